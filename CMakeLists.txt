@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.16)
+project(joulery VERSION 0.1.0 LANGUAGES C)
+
+option(JOULERY_TESTS "Build the tests and benchmarks" OFF)
+option(JOULERY_WERROR "Treat compiler warnings as errors" OFF)
+option(JOULERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(FeatureSummary)
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Targets.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.56)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
+
+# Each folder under src/ is one target.
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  get_filename_component(folder ${part} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+add_subdirectory(man)
+
+if(JOULERY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()
+
+feature_summary(WHAT ENABLED_FEATURES DISABLED_FEATURES)

@@ -1,0 +1,1 @@
+# The programs that the benchmark scripts run, in build/bench.

@@ -1,0 +1,40 @@
+# Each man page is made from its command's --help, so the two cannot disagree.
+find_program(HELP2MAN help2man)
+if(HELP2MAN AND NOT CMAKE_CROSSCOMPILING)
+  set(can_make_pages ON)
+endif()
+add_feature_info("man pages" can_make_pages "need help2man")
+if(NOT can_make_pages)
+  return()
+endif()
+
+# man_page(PAGE SUMMARY [COMMAND])
+function(man_page page summary)
+  set(helper "")
+  if(TARGET ${page})
+    set(helper ${page})
+  endif()
+  add_custom_command(
+    OUTPUT ${page}.1
+    COMMAND ${HELP2MAN} --no-info --name=${summary} "--version-string=${PROJECT_VERSION}"
+            "--source=joulery ${PROJECT_VERSION}" "--help-option=${ARGN} --help"
+            --output=${page}.raw $<TARGET_FILE:joulery>
+    COMMAND sed "s/^joulery \\\\- /${page} \\\\- /; s/^.TH JOULERY/.TH ${page}/" ${page}.raw > ${page}.1
+    DEPENDS joulery ${helper}
+    VERBATIM)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  set(pages ${pages} ${page}.1 PARENT_SCOPE)
+endfunction()
+
+man_page(joulery "measure and reduce the energy that jobs use")
+
+set(table ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+set(row_pattern "^    {\"([a-z-]+)\", \"([^\"]+)\".*")
+file(STRINGS ${table} rows REGEX ${row_pattern})
+foreach(row IN LISTS rows)
+  string(REGEX MATCH ${row_pattern} row "${row}")
+  man_page(joulery-${CMAKE_MATCH_1} ${CMAKE_MATCH_2} ${CMAKE_MATCH_1})
+endforeach()
+
+add_custom_target(man ALL DEPENDS ${pages})

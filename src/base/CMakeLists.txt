@@ -1,0 +1,1 @@
+joulery_part(base PkgConfig::GLIB PkgConfig::JANSSON m)

@@ -1,0 +1,7 @@
+/* Where the rest of joulery is. An installed tree can be moved, so paths start from the program. */
+#pragma once
+
+#include <glib.h>
+
+/* The absolute path of a file in the tree: install_path("libexec/joulery", "joulery-estimate"). */
+char *install_path(const char *folder, const char *name);

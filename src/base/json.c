@@ -1,0 +1,54 @@
+#include "base/json.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+json_t *json_text(const char *bytes)
+{
+    g_autofree char *valid = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
+    return json_string(valid);
+}
+
+json_t *json_texts(char *const *strv)
+{
+    json_t *array = json_array();
+    for (; strv && *strv; strv++)
+        json_array_append_new(array, json_text(*strv));
+    return array;
+}
+
+double json_get_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+const char *json_get_string(const json_t *object, const char *key, const char *fallback)
+{
+    const char *value = json_string_value(json_object_get(object, key));
+    return value ? value : fallback;
+}
+
+gboolean json_print(const json_t *document, FILE *stream)
+{
+    return json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0 &&
+           fputc('\n', stream) != EOF && fflush(stream) == 0;
+}
+
+/* g_file_set_contents would fsync, which costs more than all the rest of a short run. */
+gboolean json_save(const json_t *document, const char *path, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
+    FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!stream)
+        return error_system(error, "cannot write %s", path);
+
+    gboolean written = json_print(document, stream);
+    if (fclose(stream) == 0 && written && rename(draft, path) == 0)
+        return TRUE;
+    error_system(error, "cannot write %s", path);
+    unlink(draft);
+    return FALSE;
+}

@@ -1,0 +1,24 @@
+/* Jansson with g_autoptr, and the few things that every user of it needs. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdio.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* A JSON string from any bytes: those that are not UTF-8 become U+FFFD. NULL gives NULL. */
+json_t *json_text(const char *bytes);
+
+/* A JSON array of such strings. */
+json_t *json_texts(char *const *strv);
+
+/* A member of an object. Where it is absent or of another type: 0, or the fallback. */
+double json_get_number(const json_t *object, const char *key);
+const char *json_get_string(const json_t *object, const char *key, const char *fallback);
+
+/* Prints a document and a newline, indented. Returns FALSE with errno set on a write error. */
+gboolean json_print(const json_t *document, FILE *stream);
+
+/* Replaces a file with a document, atomically, readable by its owner alone and without fsync. */
+gboolean json_save(const json_t *document, const char *path, GError **error);

@@ -1,0 +1,32 @@
+/* Text for terminals. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+/* A copy that is safe to print: valid UTF-8, with control characters written as escapes. */
+char *text_printable(const char *text);
+
+/* Rows of cells, printed in aligned columns. `align` has an 'l' or an 'r' for each column:
+ *
+ *     g_autoptr(TextGrid) grid = text_grid_new("lr");
+ *     text_grid_cell(grid, "%s", name);
+ *     text_grid_cell(grid, "%d", count);
+ *     text_grid_print(grid, "  ", stdout);
+ */
+typedef struct TextGrid TextGrid;
+
+TextGrid *text_grid_new(const char *align);
+void text_grid_free(TextGrid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextGrid, text_grid_free)
+
+/* Adds the next cell, made printable. A row ends after its last column. */
+void text_grid_cell(TextGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a whole row: one string for each column. */
+void text_grid_row(TextGrid *grid, ...);
+
+void text_grid_print(const TextGrid *grid, const char *indent, FILE *stream);
+
+/* Whether a stream is a terminal that may be given colour. */
+gboolean text_wants_colour(FILE *stream);

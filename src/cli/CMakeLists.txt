@@ -1,0 +1,12 @@
+add_library(joulery_cli STATIC cli.c)
+target_link_libraries(joulery_cli PUBLIC joulery_base)
+
+# The front program holds the commands that must start fast, and links no heavy library.
+joulery_program(joulery bin
+  SOURCES main.c
+  LINKS joulery_cli)
+
+# helper_command(NAME LINK...): NAME.c as the program that `joulery NAME` executes.
+function(helper_command name)
+  joulery_program(joulery-${name} ${JOULERY_LIBEXEC} SOURCES ${name}.c LINKS joulery_cli ${ARGN})
+endfunction()

@@ -1,0 +1,52 @@
+/* What every command shares. A command is one short file that parses, calls and prints:
+ *
+ *     GOptionEntry options[] = {CLI_OPTION_JSON(&json), {NULL}};
+ *     if (!cli_parse(&USAGE, options, &argc, &argv, &error) || !do_the_work(argv[1], &error))
+ *         return cli_fail(error);
+ *
+ * Take text as G_OPTION_ARG_FILENAME, which passes bytes through in any locale, and print with
+ * stdio for the same reason.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+
+#define CLI_ANY_NUMBER G_MAXINT
+
+typedef struct {
+    const char *name;
+    const char *operands; /* as the usage line shows them */
+    int min_operands;
+    int max_operands;
+    gboolean runs_command; /* options end at the first operand */
+    const char *description;
+    const char *examples; /* lines indented by two spaces; further sections may follow */
+} Usage;
+
+/* clang-format off */
+#define CLI_OPTION_JSON(flag) \
+    {"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL}
+#define CLI_OPTION_STORE(path) \
+    {"store", 'd', 0, G_OPTION_ARG_FILENAME, path, \
+     "Where runs are kept (default: $JOULERY_STORE, else ~/.local/share/joulery)", "DIR"}
+#define CLI_OPTION_SYSROOT(path) \
+    {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, path, \
+     "Read hardware from this folder or capture instead of / (default: $JOULERY_SYSROOT)", "PATH"}
+/* clang-format on */
+
+/* Parses the options, or prints the help and exits. Leaves the operands in argv[1] onwards. */
+gboolean cli_parse(const Usage *usage, const GOptionEntry *options, int *argc, char ***argv,
+                   GError **error);
+
+/* Prints an error and returns the exit status that it calls for. */
+int cli_fail(const GError *error);
+
+/* Prints a warning on standard error. */
+void cli_warn(const char *message);
+
+/* The exit status of a command that has printed its result: 1 if that could not be written. */
+int cli_done(void);
+
+/* Prints the result of --json and returns the exit status. */
+int cli_print_json(const json_t *document);

@@ -1,0 +1,70 @@
+/* The front program: finds the command and runs it. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/install.h"
+#include "cli/cli.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    int (*main)(int argc, char **argv); /* NULL: the program libexec/joulery/joulery-NAME */
+} Command;
+
+/* The man pages are listed from these rows, so keep each on one line. */
+static const Command COMMANDS[] = {
+    {NULL},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: joulery COMMAND [OPTION...]\n\n"
+          "Tells how much energy a job uses, where it goes, and how far to trust the figure.\n\n"
+          "Commands:\n",
+          stream);
+    for (const Command *command = COMMANDS; command->name; command++)
+        fprintf(stream, "  %-10s  %s\n", command->name, command->summary);
+    fputs("\n'joulery COMMAND --help' describes a command.\n\n"
+          "Examples:\n  joulery run xz -k data.tar\n",
+          stream);
+}
+
+static int execute_helper(char **argv)
+{
+    g_autofree char *name = g_strconcat("joulery-", argv[0], NULL);
+    g_autofree char *path = install_path("libexec/joulery", name);
+    execv(path, argv);
+
+    g_autoptr(GError) error = NULL;
+    error_system(&error, "this installation lacks '%s': cannot execute %s", argv[0], path);
+    return cli_fail(error);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return JOULERY_ERROR_INPUT;
+    }
+    const char *const help[] = {"--help", "-h", "help", NULL};
+    if (g_strv_contains(help, argv[1])) {
+        if (argc == 2) {
+            print_help(stdout);
+            return cli_done();
+        }
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("joulery " JOULERY_VERSION);
+        return cli_done();
+    }
+
+    for (const Command *command = COMMANDS; command->name; command++) {
+        if (strcmp(argv[1], command->name) == 0)
+            return command->main ? command->main(argc - 1, argv + 1) : execute_helper(argv + 1);
+    }
+    g_autoptr(GError) error = NULL;
+    error_input(&error, "no command '%s' (see 'joulery --help')", argv[1]);
+    return cli_fail(error);
+}

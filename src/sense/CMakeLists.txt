@@ -1,0 +1,1 @@
+joulery_part(sense joulery_base)

@@ -1,0 +1,8 @@
+/* What this machine says about itself, for the power model and for a run's record. */
+#pragma once
+
+#include "model/node.h"
+#include "sense/sysroot.h"
+
+/* Never fails: what cannot be found out stays 0 or empty, except that `cpus` is at least 1. */
+MachineFacts machine_describe(Sysroot *root);

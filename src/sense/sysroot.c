@@ -1,0 +1,132 @@
+#include "sense/sysroot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+struct Sysroot {
+    char *folder; /* empty for the real machine */
+    gboolean has_proc;
+};
+
+Sysroot *sysroot_new(const char *path, GError **error)
+{
+    if (!path)
+        path = g_getenv("JOULERY_SYSROOT");
+    if (!path)
+        path = "";
+    if (*path && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        error_input(error, "the sysroot %s is not a folder", path);
+        return NULL;
+    }
+    g_autofree char *proc = g_strconcat(path, "/proc", NULL);
+    Sysroot *root = g_new0(Sysroot, 1);
+    root->folder = g_strdup(path);
+    root->has_proc = access(proc, F_OK) == 0;
+    return root;
+}
+
+void sysroot_free(Sysroot *root)
+{
+    g_free(root->folder);
+    g_free(root);
+}
+
+static char *locate(const Sysroot *root, const char *path)
+{
+    gboolean stays = !root->has_proc && g_str_has_prefix(path, "/proc/");
+    return g_strconcat(stays ? "" : root->folder, path, NULL);
+}
+
+static int open_path(Sysroot *root, const char *path)
+{
+    g_autofree char *real = locate(root, path);
+    return open(real, O_RDONLY | O_CLOEXEC);
+}
+
+static char *read_path(Sysroot *root, const char *path, size_t limit)
+{
+    int fd = open_path(root, path);
+    if (fd < 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    char block[4096];
+    ssize_t n = 0;
+    while (text->len < limit && (n = read(fd, block, MIN(sizeof block, limit - text->len))) > 0)
+        g_string_append_len(text, block, n);
+    int cause = errno;
+    close(fd);
+    char *result = g_string_free(text, n < 0);
+    errno = cause;
+    return result ? g_strstrip(result) : NULL;
+}
+
+/* Declares `path`, formatted from the enclosing function's variable arguments. */
+#define FORMAT_PATH(path, format)                                                                  \
+    char path[PATH_MAX];                                                                           \
+    va_list args;                                                                                  \
+    va_start(args, format);                                                                        \
+    g_vsnprintf(path, sizeof(path), format, args);                                                 \
+    va_end(args)
+
+int sysroot_open(Sysroot *root, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    return open_path(root, path);
+}
+
+char *sysroot_read(Sysroot *root, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    return read_path(root, path, 16 << 20);
+}
+
+char *sysroot_read_head(Sysroot *root, size_t limit, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    return read_path(root, path, limit);
+}
+
+int64_t sysroot_read_number(Sysroot *root, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    g_autofree char *text = read_path(root, path, 64);
+    return text && g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : -1;
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv sysroot_list(Sysroot *root, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    g_autofree char *real = locate(root, path);
+    g_autoptr(GDir) folder = g_dir_open(real, 0, NULL);
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, FALSE);
+}
+
+gboolean held_read_number(int fd, uint64_t *value)
+{
+    char text[32];
+    ssize_t n = pread(fd, text, sizeof text - 1, 0);
+    if (n < 0)
+        return FALSE;
+    text[n] = '\0';
+    char *end = NULL;
+    *value = strtoull(text, &end, 10);
+    if (end > text && !strchr(text, '-'))
+        return TRUE;
+    errno = ENODATA;
+    return FALSE;
+}

@@ -1,0 +1,35 @@
+/* The root through which hardware is reached, so that any machine can be emulated or replayed.
+ *
+ * Paths are written as on a real machine: sysroot_read(root, "/sys/block/%s/size", name).
+ * A root without a proc folder describes hardware only, and keeps this machine's /proc.
+ * Every function may be called from any thread.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct Sysroot Sysroot;
+
+/* `path` is a folder or a capture. NULL means $JOULERY_SYSROOT, else the real machine. */
+Sysroot *sysroot_new(const char *path, GError **error);
+void sysroot_free(Sysroot *root);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sysroot, sysroot_free)
+
+/* A read-only, close-on-exec descriptor to hold and read again, or -1 with errno set. */
+int sysroot_open(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A file's text without surrounding white space, or NULL with errno set. */
+char *sysroot_read(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, but no more than its first `limit` bytes: for files that are costly to read whole. */
+char *sysroot_read_head(Sysroot *root, size_t limit, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The non-negative number that a file starts with, or -1. */
+int64_t sysroot_read_number(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The names in a folder, with numbers in numerical order. Empty where there is no such folder. */
+GStrv sysroot_list(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Reads a held descriptor again from its start. FALSE, with errno set, unless it holds a number. */
+gboolean held_read_number(int fd, uint64_t *value);
