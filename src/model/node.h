@@ -18,6 +18,8 @@ typedef struct {
     double tdp_w; /* per socket */
     double ram_gb;
     gboolean is_guest;
+    gboolean is_server; /* not a desktop or a laptop */
+    gboolean is_laptop;
 } MachineFacts;
 
 typedef struct {

@@ -1,1 +1,1 @@
-joulery_part(sense joulery_base)
+joulery_part(sense joulery_base joulery_model)

@@ -1,0 +1,1 @@
+joulery_part(model joulery_base)
