@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from emulator import emulate  # noqa: F401 (a fixture)
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOULERY_BUILD", ROOT / "build"))

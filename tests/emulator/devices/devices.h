@@ -1,0 +1,30 @@
+/* Each device turns a section of the description into files. main.c has a row for each. */
+#pragma once
+
+#include "description.h"
+#include "sensor.h"
+#include "tree.h"
+
+/* CPUs are numbered as on x86: the first thread of every core, then the second. */
+typedef struct {
+    const char *model;
+    int packages, dies, cores, threads; /* each per the one before */
+    int mhz;
+    gboolean is_arm, is_virtual;
+} Cpus;
+
+extern Cpus cpus;
+
+int cpus_count(void);
+int cpu_die(int cpu); /* counted across packages */
+int cpu_package(int cpu);
+int cpu_core(int cpu); /* within its package */
+
+void cpus_build(const Section *section);
+void proc_build(const Section *section);
+void rapl_build(const Section *section);
+void perf_build(const Section *section);
+void hwmon_build(const Section *section);
+void nvidia_build(const Section *section);
+void disk_build(const Section *section);
+void file_build(const Section *section);

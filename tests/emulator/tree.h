@@ -1,0 +1,39 @@
+/* The files that the emulator serves. Paths are absolute, and folders appear as they are needed.
+ *
+ *     tree_text("package-0", "%s/name", zone);
+ *     *tree_file("%s/energy_uj", zone) = (File){0400, show_energy, .data = counter};
+ */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef struct Sensor Sensor;
+
+/* Callbacks return 0 or an errno value. */
+typedef struct {
+    mode_t mode;
+    int (*show)(void *data, GString *out);
+    int (*store)(void *data, const char *text); /* makes the file a knob */
+    void *data;
+    Sensor *sensor;        /* whose faults opening and reading suffer */
+    void *(*open)(void *); /* makes it a stream: each read shows anew, given what this allocated */
+} File;
+
+typedef struct Node {
+    const char *path;
+    GHashTable *children; /* of a folder: name to Node */
+    struct Node *target;  /* of a symbolic link */
+    File file;
+} Node;
+
+File *tree_file(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void tree_folder(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void tree_link(const char *target, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Read-only files that hold one line. A NULL text makes no file. */
+void tree_text(const char *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void tree_number(guint64 number, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The node at a path, following every link but the last, or NULL. */
+Node *tree_find(const char *path);

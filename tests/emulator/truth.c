@@ -1,0 +1,42 @@
+#include "control.h"
+
+#include "sensor.h"
+#include "world.h"
+
+static void append_loads(GString *out)
+{
+    for (guint i = 0; i < world.loads->len; i++) {
+        const Load *load = world.loads->pdata[i];
+        g_string_append_printf(out,
+                               "%s\n  \"%s\": {\"component\": \"%s\", \"power_w\": %.6f, "
+                               "\"energy_j\": %.6f, \"watched_j\": %.6f}",
+                               i ? "," : "", load->name, load->component,
+                               load_power_w(load, world.now_s), load_energy_j(load, world.now_s),
+                               load->last_read_j - load->first_read_j);
+    }
+}
+
+static void append_sensors(GString *out)
+{
+    for (guint i = 0; i < sensors_all()->len; i++) {
+        const Sensor *sensor = sensors_all()->pdata[i];
+        g_string_append_printf(
+            out, "%s\n  \"%s\": {\"reads\": %" G_GUINT64_FORMAT ", \"watched_j\": %.6f}",
+            i ? "," : "", sensor->name, sensor->reads, sensor->last_read_j - sensor->first_read_j);
+    }
+}
+
+static int show_truth(G_GNUC_UNUSED void *data, GString *out)
+{
+    g_string_printf(out, "{\"time_s\": %.6f, \"loads\": {", world.now_s);
+    append_loads(out);
+    g_string_append(out, "\n}, \"sensors\": {");
+    append_sensors(out);
+    g_string_append(out, "\n}}\n");
+    return 0;
+}
+
+void truth_build(void)
+{
+    *tree_file("/emulator/truth") = (File){0444, show_truth};
+}

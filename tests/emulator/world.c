@@ -1,0 +1,170 @@
+#include "world.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    HISTORY_LIMIT = 1 << 16
+};
+
+typedef struct {
+    double duration_s, power_w;
+} Step;
+
+/* From `start_s`, when it had used `energy_j`, a load drew `power_w`. */
+typedef struct {
+    double start_s, energy_j, power_w;
+} Stretch;
+
+World world = {.scale = 1};
+
+static gint64 start_us;
+
+/* The real CPUs whose use the machine follows, if any. */
+static struct {
+    const char *path;
+    double cpus;
+    double counted_s;
+} followed;
+
+static const Stretch *stretch_at(const Load *load, double time_s)
+{
+    guint i = load->history->len - 1;
+    while (i > 0 && g_array_index(load->history, Stretch, i).start_s > time_s)
+        i--;
+    return &g_array_index(load->history, Stretch, i);
+}
+
+double load_energy_j(const Load *load, double time_s)
+{
+    const Stretch *stretch = stretch_at(load, time_s);
+    return stretch->energy_j + stretch->power_w * (time_s - stretch->start_s);
+}
+
+double load_power_w(const Load *load, double time_s)
+{
+    return stretch_at(load, time_s)->power_w;
+}
+
+static double present_power_w(const Load *load)
+{
+    return (load->power_w + load->active_w * world.use) * world.scale;
+}
+
+static void begin_stretch(Load *load, double start_s, double extra_j)
+{
+    Stretch stretch = {start_s, load_energy_j(load, start_s) + extra_j, present_power_w(load)};
+    if (extra_j == 0 && stretch.power_w == load_power_w(load, start_s))
+        return;
+    if (load->history->len == HISTORY_LIMIT)
+        g_array_remove_range(load->history, 0, HISTORY_LIMIT / 2);
+    g_array_append_val(load->history, stretch);
+}
+
+void load_spend(Load *load, double energy_j)
+{
+    begin_stretch(load, world.now_s, energy_j);
+}
+
+void world_changed(void)
+{
+    for (guint i = 0; i < world.loads->len; i++)
+        begin_stretch(world.loads->pdata[i], world.now_s, 0);
+}
+
+static void run_script(Load *load)
+{
+    while (load->script->len && load->next_step_s <= world.now_s) {
+        Step step = g_array_index(load->script, Step, load->next_step++ % load->script->len);
+        load->power_w = step.power_w;
+        begin_stretch(load, load->next_step_s, 0);
+        load->next_step_s += step.duration_s;
+    }
+}
+
+/* CPU seconds from /proc/stat, a cgroup's cpu.stat or its cpuacct.usage; -1 if unreadable. */
+static double real_cpu_s(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(followed.path, &text, NULL, NULL))
+        return -1;
+    if (g_str_has_prefix(text, "usage_usec"))
+        return strtod(text + strlen("usage_usec"), NULL) / 1e6;
+    if (!g_str_has_prefix(text, "cpu "))
+        return strtod(text, NULL) / 1e9;
+    double ticks = 0;
+    char *next = text + strlen("cpu ");
+    for (int field = 0; field < 3; field++) /* user, nice, system */
+        ticks += strtod(next, &next);
+    return ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* The kernel counts in ticks, so what does not fit into this interval waits for the next. */
+static void follow_real_cpus(double elapsed_s)
+{
+    double used_s = real_cpu_s() - followed.counted_s;
+    world.use = CLAMP(used_s / (elapsed_s * followed.cpus), 0, 1);
+    followed.counted_s += world.use * elapsed_s * followed.cpus;
+    world_changed();
+}
+
+void world_advance(void)
+{
+    double now_s = (double)(g_get_monotonic_time() - start_us) / 1e6;
+    double elapsed_s = now_s - world.now_s;
+    if (followed.path && elapsed_s > 0)
+        follow_real_cpus(elapsed_s);
+    world.busy_s += world.use * elapsed_s;
+    world.now_s = now_s;
+    for (guint i = 0; i < world.loads->len; i++)
+        run_script(world.loads->pdata[i]);
+}
+
+void world_start(void)
+{
+    start_us = g_get_monotonic_time();
+    world.loads = g_ptr_array_new();
+}
+
+void use_build(const Section *section)
+{
+    world.use = section_number(section, "level", 0);
+    world.scale = section_number(section, "scale", 1);
+    followed.path = section_text(section, "follow", NULL);
+    followed.cpus = section_number(section, "cpus", (double)sysconf(_SC_NPROCESSORS_ONLN));
+    if (!followed.path)
+        return;
+    followed.counted_s = real_cpu_s();
+    if (followed.counted_s < 0)
+        section_refuse(section, "cannot read %s", followed.path);
+}
+
+static GArray *read_script(const Section *section)
+{
+    GArray *script = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_auto(GStrv) words = section_words(section, "script");
+    for (char **word = words; *word; word++) {
+        g_auto(GStrv) pair = g_strsplit(*word, ":", 2);
+        Step step;
+        if (!pair[1] || !parse_number(pair[0], &step.duration_s) || step.duration_s == 0 ||
+            !parse_number(pair[1], &step.power_w))
+            section_refuse(section, "the step '%s' is not SECONDS:WATTS", *word);
+        g_array_append_val(script, step);
+    }
+    return script;
+}
+
+void load_build(const Section *section)
+{
+    Load *load = g_new0(Load, 1);
+    load->name = section->id;
+    load->component = section_required(section, "component");
+    load->power_w = section_number(section, "power_w", 0);
+    load->active_w = section_number(section, "active_w", 0);
+    load->script = read_script(section);
+    load->history = g_array_new(FALSE, FALSE, sizeof(Stretch));
+    Stretch first = {0, 0, present_power_w(load)};
+    g_array_append_val(load->history, first);
+    g_ptr_array_add(world.loads, load);
+}

@@ -1,0 +1,47 @@
+/* What is true: the time, how busy the CPUs are, and the power that each load draws.
+ *
+ * Nothing runs in the background. Each request first brings the world up to the present, so a
+ * figure is exact however late it is asked for.
+ */
+#pragma once
+
+#include "description.h"
+
+/* A part that draws power. Loads never overlap. */
+typedef struct {
+    const char *name;
+    const char *component;
+    double power_w;  /* with idle CPUs */
+    double active_w; /* added by fully busy CPUs */
+    GArray *script;  /* steps that set power_w in turn, for ever; may be empty */
+    guint next_step;
+    double next_step_s;
+    GArray *history;
+    double first_read_j, last_read_j; /* its energy at the first and last read of any sensor */
+} Load;
+
+typedef struct {
+    double now_s;  /* since the start */
+    double busy_s; /* the integral of the fraction of the CPUs that is in use */
+    double use;    /* that fraction, unless it follows real CPUs */
+    double scale;  /* multiplies every load's power */
+    GPtrArray *loads;
+} World;
+
+extern World world;
+
+void world_start(void);
+void world_advance(void);
+
+/* Call after changing `use`, `scale` or a load's power. */
+void world_changed(void);
+
+void use_build(const Section *section);
+void load_build(const Section *section);
+
+/* At any time up to now. Before the start, a load drew what it drew at the start. */
+double load_energy_j(const Load *load, double time_s);
+double load_power_w(const Load *load, double time_s);
+
+/* Uses this much energy in an instant. */
+void load_spend(Load *load, double energy_j);
