@@ -66,6 +66,12 @@ static const Multiple *find_multiple(const UnitInfo *unit, const char *symbol)
     return n_similar == 1 ? similar : NULL;
 }
 
+double quantity_factor(const char *symbol, Unit unit)
+{
+    const Multiple *multiple = find_multiple(&UNITS[unit], symbol);
+    return multiple ? multiple->factor : 0;
+}
+
 gboolean quantity_parse(const char *what, const char *text, Unit unit, double *value,
                         GError **error)
 {

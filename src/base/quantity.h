@@ -14,6 +14,9 @@ typedef enum {
     UNIT_BYTE,
 } Unit;
 
+/* How many of `unit` a symbol stands for: 1000 for "kW" in UNIT_W. 0 if it is not such a unit. */
+double quantity_factor(const char *symbol, Unit unit);
+
 /* Parses a finite, non-negative quantity. `what` names it in the error, such as "--rate". */
 gboolean quantity_parse(const char *what, const char *text, Unit unit, double *value,
                         GError **error);

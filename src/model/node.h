@@ -1,9 +1,7 @@
 /* A machine's power from its load, for when no sensor can be read. */
 #pragma once
 
-#include <glib.h>
-
-#define MODEL_LEVELS 11 /* idle, 10%, ... full load */
+#include "model/wall.h"
 
 /* What a running system can see of itself. In a guest these describe the guest, not its host. */
 typedef struct {
@@ -13,9 +11,10 @@ typedef struct {
     int model;
     int sockets;
     int cores;
-    int cpus; /* online hardware threads */
-    double mhz;
-    double tdp_w; /* per socket */
+    int cpus;      /* online hardware threads */
+    int host_cpus; /* more than cpus in a container that is shown only some of them */
+    double mhz;    /* the base clock */
+    double tdp_w;  /* per socket */
     double ram_gb;
     gboolean is_guest;
     gboolean is_server; /* not a desktop or a laptop */
@@ -34,7 +33,11 @@ typedef struct {
     PowerCurve cpu;
     PowerCurve dram;
     PowerCurve rest;
+    PowerCurve wall; /* their sum, which is known better than they are */
 } NodeModel;
+
+/* The kind of machine, from its processor and from `is_server` and `is_laptop`. */
+CpuMarket node_market(const MachineFacts *facts);
 
 NodeModel node_model_for(const MachineFacts *facts);
 

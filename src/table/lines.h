@@ -1,0 +1,27 @@
+/* The lines of a user's file, in constant memory. The file may be gzipped, or UTF-16 with a
+ * byte-order mark, and its lines may end in LF, CRLF or CR. "-" is standard input. */
+#pragma once
+
+#include <glib.h>
+
+#define LINE_LIMIT (1 << 20) /* bytes */
+
+typedef struct Lines Lines;
+
+Lines *lines_open(const char *path, GError **error);
+void lines_free(Lines *lines);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
+
+/* The next line without its ending, which lasts until the next call. NULL at the end, or on an
+ * error. */
+char *lines_next(Lines *lines, size_t *length, GError **error);
+
+/* The text that comes next, as far as it has been read: at first, the whole file or at least
+ * 64 kB of it. `is_all` tells whether the file ends there. */
+const char *lines_ahead(const Lines *lines, gboolean *is_all);
+
+/* The number of the line that was last returned, from 1. */
+long lines_number(const Lines *lines);
+
+/* The file's name, for messages. */
+const char *lines_name(const Lines *lines);

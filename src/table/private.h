@@ -1,0 +1,38 @@
+/* What table.c, which finds rows, shares with cell.c, which reads their values. */
+#pragma once
+
+#include "table/date.h"
+#include "table/layout.h"
+#include "table/lines.h"
+#include "table/row.h"
+
+typedef struct {
+    char *heading;
+    char *heading_unit; /* or NULL */
+    char *cell_unit;    /* the first that a cell had, or NULL */
+    char mark;          /* the decimal mark, or 0 while it is in doubt */
+    DateOrder order;
+    DateSeries dates;
+    /* The last conversion, which the next row nearly always needs again. */
+    char *from_unit;
+    const char *to_unit;
+    double factor;
+} Column;
+
+struct Table {
+    Lines *lines;
+    Row row;
+    long line;
+    Column *columns;
+    int n_columns;
+    Column spare;            /* stands for any column past those that the first rows had */
+    gboolean may_use_commas; /* so "1.234" may be thousands */
+    gboolean has_header;
+    gboolean is_ragged;
+    GTimeZone *zone;
+    GError *failure;
+};
+
+/* Settles each column's decimal mark and date order, from the options and the first rows. */
+gboolean cells_prepare(Table *table, const Layout *layout, const TableOptions *options,
+                       GError **error);
