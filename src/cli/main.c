@@ -13,6 +13,8 @@ typedef struct {
 
 /* The man pages are listed from these rows, so keep each on one line. */
 static const Command COMMANDS[] = {
+    {"estimate", "Estimate machines' power from their specifications", NULL},
+    {"regress", "Fit one column of a table on others", NULL},
     {NULL},
 };
 

@@ -32,6 +32,12 @@ static const Line LINES[] = {
     {"ryzen", "*", {MAKE_AMD, MARKET_DESKTOP, .tdp_w = 65}},
     {"athlon", "*", {MAKE_AMD, MARKET_DESKTOP, .tdp_w = 50}},
 
+    /* QEMU gives these names to the processors of servers. */
+    {"intelcore", "haswell*", {MAKE_INTEL, MARKET_SERVER, 2014}},
+    {"intelcore", "broadwell*", {MAKE_INTEL, MARKET_SERVER, 2016}},
+    {"intelcore", "skylake*", {MAKE_INTEL, MARKET_SERVER, 2017}},
+    {"xeon", "e312xx*", {MAKE_INTEL, MARKET_SERVER, 2012}},
+
     {"platinum", "[0-9]*", {MAKE_INTEL, MARKET_SERVER, 0, 4}},
     {"xeongold", "*", {MAKE_INTEL, MARKET_SERVER, 0, 3}},
     {"xeonsilver", "*", {MAKE_INTEL, MARKET_SERVER, 0, 2}},

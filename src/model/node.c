@@ -121,7 +121,7 @@ NodeModel node_model_for(const MachineFacts *facts)
     double cpu_idle_w = MIN(0.2 * wall.tdp_w, 0.45 * idle_w);
     double dram_idle_w = MIN(0.06 * wall.ram_gb, 0.2 * idle_w);
 
-    NodeModel model;
+    NodeModel model = {.outside_data = wall.outside_data || facts->is_guest || share < 1};
     double margin = 0;
     for (int level = 0; level < MODEL_LEVELS; level++) {
         double load = throughput_at(level / (MODEL_LEVELS - 1.0), &host);

@@ -33,7 +33,8 @@ typedef struct {
     PowerCurve cpu;
     PowerCurve dram;
     PowerCurve rest;
-    PowerCurve wall; /* their sum, which is known better than they are */
+    PowerCurve wall;       /* their sum, which is known better than they are */
+    gboolean outside_data; /* the ranges rest on assumptions, not on measured machines */
 } NodeModel;
 
 /* The kind of machine, from its processor and from `is_server` and `is_laptop`. */
