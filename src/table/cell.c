@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "table/heading.h"
 #include "table/number.h"
 #include "table/private.h"
 
@@ -21,17 +22,23 @@ static char mark_proved(int proofs)
 static int survey(Column *column, int index, const Layout *layout)
 {
     int marks = 0;
+    gboolean has_bare_integers = FALSE;
     for (int i = layout->first_data; i < (int)layout->rows->len; i++) {
         const SampleRow *row = layout_row(layout, i);
         Number number;
         Date date;
         if (index >= row->n_cells)
             continue;
-        if (number_parse(row->cells[index], '.', &number))
+        if (number_parse(row->cells[index], '.', &number)) {
             marks |= number.mark == '.' ? PROVES_POINT : number.mark == ',' ? PROVES_COMMA : 0;
-        else if (!column->order && date_parse(row->cells[index], ORDER_UNKNOWN, &date))
+            has_bare_integers |= !number.mark && !number.is_ambiguous;
+        } else if (!column->order && date_parse(row->cells[index], ORDER_UNKNOWN, &date)) {
             column->order = date.order;
+        }
     }
+    /* Tabs come from programs, which give every value its decimals, or from any spreadsheet. */
+    column->may_use_commas =
+        layout->separator == ';' || (layout->separator == '\t' && has_bare_integers);
     column->mark = mark_proved(marks);
     return marks;
 }
@@ -63,9 +70,9 @@ gboolean cells_prepare(Table *table, const Layout *layout, const TableOptions *o
             column->mark = mark_proved(mark ? mark : marks);
         if (order)
             column->order = order;
+        column->may_use_commas |= (marks & PROVES_COMMA) != 0;
     }
     table->spare = (Column){.mark = mark_proved(mark ? mark : marks), .order = order};
-    table->may_use_commas = layout->separator == ';' || marks & PROVES_COMMA;
     return TRUE;
 }
 
@@ -79,50 +86,65 @@ gboolean table_is_missing(const Table *table, int column)
     return number_is_missing(table_text(table, column));
 }
 
-gboolean table_is_number(const Table *table, int column)
+static gboolean parse_cell(Table *table, int index, Number *number)
 {
-    Number number;
-    return number_parse(table_text(table, column), '.', &number);
+    char mark = column_at(table, index)->mark;
+    return number_parse(row_cell(&table->row, index), mark ? mark : '.', number);
+}
+
+/* Whether a number's spelling agrees with the rest of its column, and leaves no doubt. */
+static gboolean check_mark(Table *table, int index, const Number *number)
+{
+    Column *column = column_at(table, index);
+    if (number->mark && column->mark && number->mark != column->mark)
+        table_reject(table, index, "does not have the decimal %s of other numbers (use one mark)",
+                     column->mark == '.' ? "point" : "comma");
+    else if (number->is_ambiguous && !column->mark &&
+             (column->may_use_commas || strchr(table_text(table, index), ',')))
+        table_reject(table, index,
+                     "may be a fraction or thousands (give --decimal point or --decimal comma)");
+    else if (!column->mark)
+        column->mark = number->is_ambiguous ? '.' : number->mark;
+    return !table->failure;
+}
+
+static gboolean check_unit(Table *table, int index, const Number *number)
+{
+    if (!*number->unit)
+        return TRUE;
+    Column *column = column_at(table, index);
+    if (!column->cell_unit)
+        column->cell_unit = g_strdup(column->heading_unit ? column->heading_unit : number->unit);
+    if (strcmp(number->unit, column->cell_unit) != 0)
+        table_reject(table, index, "is not in %s like the rest of the column (use one unit)",
+                     column->cell_unit);
+    return !table->failure;
 }
 
 static gboolean read_number(Table *table, int index, Number *number)
 {
-    const char *text = row_cell(&table->row, index);
-    Column *column = column_at(table, index);
-    if (!number_parse(text, column->mark ? column->mark : '.', number)) {
-        if (!number_is_missing(text))
-            table_reject(table, index, "is not a number (correct it, or leave the cell empty)");
-    } else if (number->mark && column->mark && number->mark != column->mark) {
-        table_reject(table, index, "does not have the decimal %s of other numbers (use one mark)",
-                     column->mark == '.' ? "point" : "comma");
-    } else if (number->is_ambiguous && !column->mark &&
-               (table->may_use_commas || strchr(text, ','))) {
-        table_reject(table, index,
-                     "may be a fraction or thousands (give --decimal point or --decimal comma)");
-    } else {
-        if (!column->mark)
-            column->mark = number->is_ambiguous ? '.' : number->mark;
-        return !table->failure;
-    }
+    if (parse_cell(table, index, number))
+        return check_mark(table, index, number);
+    if (!table_is_missing(table, index))
+        table_reject(table, index, "is not a number (correct it, or leave the cell empty)");
     return FALSE;
 }
 
 double table_number(Table *table, int column)
 {
     Number number;
-    if (!read_number(table, column, &number))
-        return NAN;
-    if (!*number.unit)
-        return number.value;
+    gboolean is_sound = read_number(table, column, &number) && check_unit(table, column, &number);
+    return is_sound ? number.value : NAN;
+}
 
-    Column *state = column_at(table, column);
-    if (!state->cell_unit)
-        state->cell_unit = g_strdup(state->heading_unit ? state->heading_unit : number.unit);
-    if (strcmp(number.unit, state->cell_unit) == 0)
-        return number.value;
-    table_reject(table, column, "is not in %s like the rest of the column (use one unit)",
-                 state->cell_unit);
-    return NAN;
+double table_number_or_text(Table *table, int column)
+{
+    /* An id such as "12ab" has the look of a number with a unit. */
+    Number number;
+    gboolean is_sound = parse_cell(table, column, &number) &&
+                        (!*number.unit || heading_is_unit(number.unit)) &&
+                        check_mark(table, column, &number) && check_unit(table, column, &number);
+    return is_sound ? number.value : NAN;
 }
 
 /* Some programs spell out the units in their headers. */
@@ -176,7 +198,7 @@ static gboolean read_date(Table *table, int index, Date *date)
             column->order = date->order;
     } else if (number_is_missing(text)) {
         return FALSE;
-    } else if (!number_parse(text, column->mark ? column->mark : '.', &number) || *number.unit ||
+    } else if (!parse_cell(table, index, &number) || *number.unit ||
                !date_from_number(number.value, date)) {
         table_reject(table, index,
                      "is not a date and time (write it like 2024-01-31 14:05:00+01:00)");

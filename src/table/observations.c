@@ -62,20 +62,14 @@ static gboolean choose_candidates(Table *table, int outcome, char **names, GArra
 static double read_cell(Table *table, Candidate *candidate, gboolean is_named)
 {
     int column = candidate->column;
-    /* Once a column has shown text, it will not be used, and its numbers are only counted. */
-    if (candidate->texts && table_is_number(table, column)) {
+    double value = is_named ? table_number(table, column) : table_number_or_text(table, column);
+    if (is_named || !isnan(value)) {
         candidate->numbers++;
-        return NAN;
-    }
-    if (is_named || table_is_number(table, column)) {
-        candidate->numbers++;
-        return table_number(table, column);
-    }
-    if (!table_is_missing(table, column) && candidate->texts++ == 0) {
+    } else if (!table_is_missing(table, column) && candidate->texts++ == 0) {
         candidate->text_line = table_line(table);
         candidate->text = g_strndup(table_text(table, column), 60);
     }
-    return NAN;
+    return value;
 }
 
 static gboolean read_rows(Table *table, int outcome, GArray *candidates, gboolean are_named,

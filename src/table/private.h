@@ -8,9 +8,10 @@
 
 typedef struct {
     char *heading;
-    char *heading_unit; /* or NULL */
-    char *cell_unit;    /* the first that a cell had, or NULL */
-    char mark;          /* the decimal mark, or 0 while it is in doubt */
+    char *heading_unit;      /* or NULL */
+    char *cell_unit;         /* the first that a cell had, or NULL */
+    char mark;               /* the decimal mark, or 0 while it is in doubt */
+    gboolean may_use_commas; /* so "1.234" may be thousands */
     DateOrder order;
     DateSeries dates;
     /* The last conversion, which the next row nearly always needs again. */
@@ -25,8 +26,7 @@ struct Table {
     long line;
     Column *columns;
     int n_columns;
-    Column spare;            /* stands for any column past those that the first rows had */
-    gboolean may_use_commas; /* so "1.234" may be thousands */
+    Column spare; /* stands for any column past those that the first rows had */
     gboolean has_header;
     gboolean is_ragged;
     GTimeZone *zone;

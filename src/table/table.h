@@ -80,14 +80,16 @@ int table_n_cells(const Table *table);
 /* The cell's bytes, trimmed. They last until the next row, and need not be valid UTF-8. */
 const char *table_text(const Table *table, int column);
 
-/* Whether a cell is empty or says "NA" or the like, and whether it is spelled as a number. */
+/* Whether a cell is empty or says "NA" or the like. */
 gboolean table_is_missing(const Table *table, int column);
-gboolean table_is_number(const Table *table, int column);
 
 /* NAN for a missing cell, and after a failure. Cells may have a unit, if it is the same in all. */
 double table_number(Table *table, int column);
 
-/* The same, converted to the multiple `symbol` of `unit` from the unit in the cell or else in the
+/* The same, for a column that need not hold numbers: other text gives NAN and is no failure. */
+double table_number_or_text(Table *table, int column);
+
+/* A number converted to the multiple `symbol` of `unit` from the unit in the cell or else in the
  * heading. With neither, a number is taken to be in `symbol`. */
 double table_quantity(Table *table, int column, Unit unit, const char *symbol);
 
