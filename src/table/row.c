@@ -20,8 +20,8 @@ void row_clear(Row *row)
 static void add_cell(void *bytes, size_t length, void *data)
 {
     Row *row = data;
-    const char *cell = bytes;
-    if (!cell && row->separator == SEPARATOR_BLANKS)
+    const char *cell = bytes ? bytes : "";
+    if (!bytes && row->separator == SEPARATOR_BLANKS)
         return;
     /* libcsv trims only cells without quotes. */
     while (length && cell[length - 1] == ' ')
