@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#define Z_90 1.645 /* standard deviations that hold nine values in ten */
+/* Deviations that hold nine values in ten: more than 1.645, as traits are not quite normal. */
+#define Z_90 1.85
 
 /* Assumed margins of log power, for what the data cannot tell. */
-#define MARGIN_PER_YEAR 0.12  /* under a square root: for each year outside the data */
+#define MARGIN_PER_YEAR 0.13  /* under a square root: for each year outside the data */
 #define MARGIN_PER_EXCESS 0.4 /* for each factor of e by which a size is outside the data */
 #define MARGIN_OTHER_MAKE 0.4
 
