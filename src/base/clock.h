@@ -8,12 +8,23 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
 
-/* CLOCK_BOOTTIME, which never steps and goes on while the machine sleeps. */
-static inline int64_t clock_now_ns(void)
+static inline int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* The clock of every reading and trace. It never steps, and goes on while the machine sleeps. */
+static inline int64_t clock_now_ns(void)
+{
+    return clock_read_ns(CLOCK_BOOTTIME);
+}
+
+/* The same without the time asleep. */
+static inline int64_t clock_awake_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 static inline double ns_to_s(int64_t ns)

@@ -19,6 +19,24 @@ json_t *json_texts(char *const *strv)
     return array;
 }
 
+GStrv json_to_strv(const json_t *array)
+{
+    GStrv strv = g_new0(char *, json_array_size(array) + 1);
+    for (size_t i = 0, n = 0; i < json_array_size(array); i++) {
+        if (json_is_string(json_array_get(array, i)))
+            strv[n++] = g_strdup(json_string_value(json_array_get(array, i)));
+    }
+    return strv;
+}
+
+json_t *json_join_keys(json_t *object, const char *separator)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        g_string_append_printf(text, "%s%s", text->len ? separator : "", json_object_iter_key(at));
+    return json_string(text->str);
+}
+
 double json_get_number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));

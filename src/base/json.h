@@ -13,6 +13,12 @@ json_t *json_text(const char *bytes);
 /* A JSON array of such strings. */
 json_t *json_texts(char *const *strv);
 
+/* And back: the strings in an array. Empty for anything else. */
+GStrv json_to_strv(const json_t *array);
+
+/* An object's keys as one JSON string, in the order in which they were set. */
+json_t *json_join_keys(json_t *object, const char *separator);
+
 /* A member of an object. Where it is absent or of another type: 0, or the fallback. */
 double json_get_number(const json_t *object, const char *key);
 const char *json_get_string(const json_t *object, const char *key, const char *fallback);

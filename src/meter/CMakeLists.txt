@@ -1,0 +1,1 @@
+joulery_part(meter joulery_base)

@@ -1,0 +1,44 @@
+#include "meter/channel.h"
+
+const char *const COMPONENT_NAMES[] = {"cpu", "dram", "gpu", "accelerator", "disk", "other", NULL};
+const char *const ROLE_NAMES[] = {"counted", "container", "detail", "standby", "unused", NULL};
+
+GArray *channels_new(void)
+{
+    return g_array_new(FALSE, TRUE, sizeof(Channel));
+}
+
+const char *channel_text(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return g_intern_string(text);
+}
+
+const char *total_basis(const Total *total)
+{
+    if (total->estimated_uj <= 0)
+        return "measured";
+    return total->estimated_uj >= total->energy_uj * (1 - 1e-9) ? "estimated" : "mixed";
+}
+
+void total_add(Total *sum, const Total *term, double scale)
+{
+    sum->is_known |= term->is_known;
+    sum->energy_uj += scale * term->energy_uj;
+    sum->estimated_uj += scale * term->estimated_uj;
+    sum->low_uj += scale * term->low_uj;
+    sum->high_uj += scale * term->high_uj;
+}
+
+gboolean channels_have_sensor(const GArray *channels, const char *part)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channel_at(channels, i);
+        if (channel_is_sensor(channel) && g_str_has_prefix(channel->part, part))
+            return TRUE;
+    }
+    return FALSE;
+}

@@ -1,0 +1,36 @@
+/* A job's share of a machine: active power by use, idle power by allocation.
+ *
+ * A job with no allocation holds whatever others leave unused.
+ */
+#pragma once
+
+#include "meter/channel.h"
+
+/* Everything counts from the start of the job. */
+typedef struct {
+    double elapsed_s;
+    double machine_cpu_s, job_cpu_s;
+    double machine_io_bytes, job_io_bytes;
+} Use;
+
+/* Starts zeroed, apart from the first four fields. */
+typedef struct {
+    int cpus;
+    double allocated_cpus;               /* 0 without an allocation */
+    double idle_over_peak[N_COMPONENTS]; /* each component's idle power, as a part of its peak */
+    gboolean others_are_unseen;          /* a container that is shown only its own CPUs */
+
+    Use before;
+    double others_cpu_s, others_io_bytes; /* what has been put down to others so far */
+
+    /* Over the latest interval, each from 0 to 1. */
+    double busy;    /* the part of the machine that anyone used */
+    double held;    /* the part of the machine that is the job's */
+    double used;    /* the job's part of the CPU time that was used */
+    double io_used; /* the job's part of the I/O */
+} Share;
+
+void share_update(Share *share, const Use *use);
+
+/* The job's part of a channel's energy in the latest interval, when it drew `power_w`. */
+double share_of(const Share *share, const Channel *channel, double power_w);

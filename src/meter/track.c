@@ -1,0 +1,65 @@
+#include "meter/track.h"
+
+#include "base/clock.h"
+
+int64_t track_patience_ns(const Track *track)
+{
+    return MAX(NS_PER_S, 3 * MAX(track->channel->refresh_ns, track->channel->period_ns));
+}
+
+void track_note_fault(Track *track, FaultKind kind, int64_t from_ns, int64_t lost_ns)
+{
+    Fault *fault = &track->faults[kind];
+    if (fault->count++ == 0)
+        fault->first_ns = from_ns;
+    fault->lost_ns += lost_ns;
+}
+
+void track_note_guess(Track *track, double guessed_uj, double unknown_uj)
+{
+    track->doubt.estimated_uj += guessed_uj;
+    track->doubt.low_uj -= guessed_uj;
+    track->doubt.high_uj += unknown_uj;
+}
+
+void track_add_step(Track *track, const CounterStep *step, int64_t time_ns)
+{
+    Point last = series_last(&track->total_uj);
+    if (step->kind != STEP_COUNTED) {
+        track_note_fault(track, step->kind == STEP_RESET ? FAULT_RESET : FAULT_GAP, last.time_ns,
+                         step->lost_ns);
+        track_note_guess(track, step->guessed_uj, step->unknown_uj);
+    }
+    series_add(&track->total_uj, time_ns, last.value + step->energy_uj);
+    track->has_data = TRUE;
+}
+
+/* A mean describes the middle of its window best, so that is where the line goes through it. */
+void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
+{
+    int64_t middle_ns = reading->time_ns - reading->window_ns / 2;
+    double power_w = reading->power_w;
+    Point last = series_last(&track->total_uj);
+    track->least_w = track->has_data ? MIN(track->least_w, power_w) : power_w;
+    track->most_w = MAX(track->most_w, power_w);
+
+    if (middle_ns > last.time_ns) {
+        double from_w = power_w;
+        if (track->has_power && middle_ns > track->power_ns) {
+            double along =
+                (double)(last.time_ns - track->power_ns) / (double)(middle_ns - track->power_ns);
+            from_w = track->power_w + MAX(along, 0) * (power_w - track->power_w);
+        }
+        int64_t awake_ns = MAX(0, middle_ns - last.time_ns - slept_ns);
+        double step_uj = (from_w + power_w) / 2 * (double)awake_ns / 1e3;
+        if (awake_ns > track_patience_ns(track)) {
+            track_note_fault(track, FAULT_GAP, last.time_ns, awake_ns);
+            track_note_guess(track, step_uj, step_uj);
+        }
+        series_add(&track->total_uj, middle_ns, last.value + step_uj);
+    }
+    track->has_data = track->has_power = TRUE;
+    track->power_ns = middle_ns;
+    track->power_w = power_w;
+    track->window_ns = reading->window_ns;
+}

@@ -1,0 +1,211 @@
+#include "meter/tree.h"
+
+#include <string.h>
+
+typedef enum {
+    LEVEL_NODE,
+    LEVEL_PLATFORM,
+    LEVEL_MODULE,
+    LEVEL_COMPONENT,
+} Level;
+
+/* Whether `part` is `outer`, or lies inside it. */
+static gboolean part_within(const char *part, const char *outer)
+{
+    size_t length = strlen(outer);
+    return strncmp(part, outer, length) == 0 && (part[length] == '\0' || part[length] == '/');
+}
+
+static gboolean parts_overlap(const Channel *a, const Channel *b)
+{
+    return part_within(a->part, b->part) || part_within(b->part, a->part);
+}
+
+static Level level_of(const Channel *channel)
+{
+    static const char *const names[] = {"node", "platform", "module"};
+    Level level = LEVEL_NODE;
+    while (level < LEVEL_COMPONENT && !part_within(channel->part, names[level]))
+        level++;
+    return level;
+}
+
+static Component component_of(const Channel *channel)
+{
+    Component component = COMPONENT_CPU;
+    while (component < COMPONENT_OTHER && !part_within(channel->part, COMPONENT_NAMES[component]))
+        component++;
+    return component;
+}
+
+static gboolean is_covered(const GArray *channels, const Channel *channel)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        if (channel_is_sensor(channel_at(channels, i)) &&
+            parts_overlap(channel_at(channels, i), channel))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean tree_is_missed(const GArray *channels, const Channel *channel)
+{
+    return channel->denied && !channel->is_fragment && !is_covered(channels, channel);
+}
+
+int tree_estimate_for(const GArray *channels, const Channel *channel)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *estimate = channel_at(channels, i);
+        if (estimate->is_estimate && estimate->role == ROLE_STANDBY &&
+            part_within(channel->part, estimate->part))
+            return (int)i;
+    }
+    return -1;
+}
+
+gboolean tree_is_contained(const GArray *channels, const Channel *channel)
+{
+    while (channel->parent >= 0) {
+        channel = channel_at(channels, channel->parent);
+        if (channel->role == ROLE_CONTAINER)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static Role role_of_estimate(const GArray *channels, const Channel *estimate)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *sensor = channel_at(channels, i);
+        if (!channel_is_sensor(sensor))
+            continue;
+        if (estimate->component == COMPONENT_DRAM && sensor->includes_dram)
+            return ROLE_UNUSED;
+        /* A guess at the rest of the machine would drown what the sensors do tell. */
+        if (estimate->component == COMPONENT_OTHER &&
+            (sensor->component == COMPONENT_CPU || level_of(sensor) < LEVEL_COMPONENT))
+            return ROLE_UNUSED;
+    }
+    return is_covered(channels, estimate) ? ROLE_STANDBY : ROLE_COUNTED;
+}
+
+static void assign_sensor(GArray *channels, guint index, Level outermost)
+{
+    Channel *channel = channel_at(channels, index);
+    Level level = level_of(channel);
+    channel->role = level == LEVEL_COMPONENT ? ROLE_COUNTED : ROLE_CONTAINER;
+    if (channel->is_fragment || (level < LEVEL_COMPONENT && level > outermost))
+        channel->role = ROLE_DETAIL;
+
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *other = channel_at(channels, i);
+        if (other->denied || other->is_estimate || !part_within(channel->part, other->part))
+            continue;
+        if (strcmp(other->part, channel->part) != 0) {
+            if (!other->is_fragment)
+                channel->role = ROLE_DETAIL;
+        } else if (i < index) {
+            /* Two counters of one part are two views of one register, and fail together. */
+            gboolean same = channel->kind == CHANNEL_COUNTER && other->kind == CHANNEL_COUNTER;
+            channel->role = same ? ROLE_UNUSED : ROLE_STANDBY;
+            channel->doubles = (int)i;
+            return;
+        }
+    }
+}
+
+/* A socket that is denied beside one that is not must still be counted, from the estimate. */
+static Role role_of_denied(const GArray *channels, const Channel *channel)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *other = channel_at(channels, i);
+        if (other->denied && other->role == ROLE_COUNTED && parts_overlap(other, channel))
+            return ROLE_UNUSED;
+    }
+    gboolean is_needed =
+        tree_is_missed(channels, channel) && tree_estimate_for(channels, channel) >= 0;
+    return is_needed ? ROLE_COUNTED : ROLE_UNUSED;
+}
+
+/* Modules are alike, so a component's counted channels are dealt out to them in order. */
+static int module_of(const GArray *channels, const Channel *channel)
+{
+    g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(int));
+    guint n_peers = 0, position = 0;
+    for (int i = 0; i < (int)channels->len; i++) {
+        const Channel *other = channel_at(channels, i);
+        if (level_of(other) == LEVEL_MODULE && channel_is_traced(other))
+            g_array_append_val(modules, i);
+        if (other->role == ROLE_COUNTED && other->component == channel->component) {
+            position += other < channel;
+            n_peers++;
+        }
+    }
+    if (modules->len == 0 || position >= n_peers)
+        return -1;
+    return g_array_index(modules, int, position * modules->len / n_peers);
+}
+
+static int parent_of(const GArray *channels, const Channel *channel)
+{
+    int by_path = -1, by_level = -1;
+    Level level = level_of(channel);
+    for (int i = 0; i < (int)channels->len; i++) {
+        const Channel *other = channel_at(channels, i);
+        if (!channel_is_traced(other) || strcmp(other->part, channel->part) == 0)
+            continue;
+        if (part_within(channel->part, other->part) &&
+            (by_path < 0 || part_within(other->part, channel_at(channels, by_path)->part)))
+            by_path = i;
+        if (level_of(other) < MIN(level, LEVEL_MODULE) &&
+            (by_level < 0 || level_of(other) > level_of(channel_at(channels, by_level))))
+            by_level = i;
+    }
+    if (by_path < 0 && channel->role == ROLE_COUNTED && channel->component <= COMPONENT_GPU)
+        by_path = module_of(channels, channel);
+    return by_path >= 0 ? by_path : by_level;
+}
+
+/* Names become column headings, so they hold nothing that CSV would have to quote. */
+static void make_names_unique(GArray *channels)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < channels->len; i++) {
+        Channel *channel = channel_at(channels, i);
+        g_autofree char *stem = g_strcanon(g_strdup(channel->name),
+                                           G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./:", '_');
+        channel->name = g_intern_string(stem);
+        for (int n = 2; g_hash_table_contains(taken, channel->name); n++)
+            channel->name = channel_text("%s.%d", stem, n);
+        g_hash_table_add(taken, (gpointer)channel->name);
+    }
+}
+
+void tree_arrange(GArray *channels)
+{
+    Level outermost = LEVEL_COMPONENT;
+    for (guint i = 0; i < channels->len; i++) {
+        Channel *channel = channel_at(channels, i);
+        channel->component = component_of(channel);
+        channel->role = ROLE_UNUSED;
+        channel->doubles = -1;
+        if (channel_is_sensor(channel))
+            outermost = MIN(outermost, level_of(channel));
+    }
+    for (guint i = 0; i < channels->len; i++) {
+        Channel *channel = channel_at(channels, i);
+        if (channel->is_estimate)
+            channel->role = role_of_estimate(channels, channel);
+        else if (!channel->denied)
+            assign_sensor(channels, i, outermost);
+    }
+    for (guint i = 0; i < channels->len; i++) {
+        Channel *channel = channel_at(channels, i);
+        if (channel->denied)
+            channel->role = role_of_denied(channels, channel);
+    }
+    for (guint i = 0; i < channels->len; i++)
+        channel_at(channels, i)->parent = parent_of(channels, channel_at(channels, i));
+    make_names_unique(channels);
+}
