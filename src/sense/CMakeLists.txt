@@ -1,1 +1,1 @@
-joulery_part(sense joulery_base joulery_model)
+joulery_part(sense joulery_meter joulery_model Threads::Threads ${CMAKE_DL_LIBS})

@@ -7,33 +7,58 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sense/capture.h"
+
+#define FILE_LIMIT (16 << 20)
 
 struct Sysroot {
     char *folder; /* empty for the real machine */
     gboolean has_proc;
+    Capture *replayed;
+    Capture *recorded;
 };
 
 Sysroot *sysroot_new(const char *path, GError **error)
 {
     if (!path)
         path = g_getenv("JOULERY_SYSROOT");
-    if (!path)
-        path = "";
-    if (*path && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        error_input(error, "the sysroot %s is not a folder", path);
+    g_autoptr(Sysroot) root = g_new0(Sysroot, 1);
+    root->folder = g_strdup(path ? path : "");
+    if (*root->folder && !g_file_test(path, G_FILE_TEST_IS_DIR) &&
+        !(root->replayed = capture_load(path, error)))
         return NULL;
-    }
-    g_autofree char *proc = g_strconcat(path, "/proc", NULL);
-    Sysroot *root = g_new0(Sysroot, 1);
-    root->folder = g_strdup(path);
+
+    g_autofree char *proc = g_strconcat(root->folder, "/proc", NULL);
     root->has_proc = access(proc, F_OK) == 0;
-    return root;
+    return g_steal_pointer(&root);
 }
 
 void sysroot_free(Sysroot *root)
 {
+    g_clear_pointer(&root->replayed, capture_free);
+    g_clear_pointer(&root->recorded, capture_free);
     g_free(root->folder);
     g_free(root);
+}
+
+gboolean sysroot_is_capture(const Sysroot *root)
+{
+    return root->replayed != NULL;
+}
+
+gboolean sysroot_has_own_proc(const Sysroot *root)
+{
+    return *root->folder && root->has_proc;
+}
+
+void sysroot_start_capture(Sysroot *root)
+{
+    root->recorded = capture_new();
+}
+
+json_t *sysroot_capture(Sysroot *root)
+{
+    return capture_document(root->recorded);
 }
 
 static char *locate(const Sysroot *root, const char *path)
@@ -42,15 +67,17 @@ static char *locate(const Sysroot *root, const char *path)
     return g_strconcat(stays ? "" : root->folder, path, NULL);
 }
 
-static int open_path(Sysroot *root, const char *path)
+static int open_quietly(Sysroot *root, const char *path)
 {
+    if (root->replayed)
+        return capture_open(root->replayed, path);
     g_autofree char *real = locate(root, path);
     return open(real, O_RDONLY | O_CLOEXEC);
 }
 
-static char *read_path(Sysroot *root, const char *path, size_t limit)
+static char *read_quietly(Sysroot *root, const char *path, size_t limit)
 {
-    int fd = open_path(root, path);
+    int fd = open_quietly(root, path);
     if (fd < 0)
         return NULL;
     GString *text = g_string_new(NULL);
@@ -62,7 +89,28 @@ static char *read_path(Sysroot *root, const char *path, size_t limit)
     close(fd);
     char *result = g_string_free(text, n < 0);
     errno = cause;
-    return result ? g_strstrip(result) : NULL;
+    return result;
+}
+
+static void record(Sysroot *root, const char *path)
+{
+    if (root->recorded) {
+        g_autofree char *text = read_quietly(root, path, FILE_LIMIT);
+        capture_add_file(root->recorded, path, text, errno);
+    }
+}
+
+static int open_path(Sysroot *root, const char *path)
+{
+    record(root, path);
+    return open_quietly(root, path);
+}
+
+static char *read_path(Sysroot *root, const char *path, size_t limit)
+{
+    record(root, path);
+    char *text = read_quietly(root, path, limit);
+    return text ? g_strstrip(text) : NULL;
 }
 
 /* Declares `path`, formatted from the enclosing function's variable arguments. */
@@ -82,7 +130,7 @@ int sysroot_open(Sysroot *root, const char *format, ...)
 char *sysroot_read(Sysroot *root, const char *format, ...)
 {
     FORMAT_PATH(path, format);
-    return read_path(root, path, 16 << 20);
+    return read_path(root, path, FILE_LIMIT);
 }
 
 char *sysroot_read_head(Sysroot *root, size_t limit, const char *format, ...)
@@ -106,6 +154,8 @@ static int compare_names(gconstpointer a, gconstpointer b)
 GStrv sysroot_list(Sysroot *root, const char *format, ...)
 {
     FORMAT_PATH(path, format);
+    if (root->replayed)
+        return capture_list(root->replayed, path);
     g_autofree char *real = locate(root, path);
     g_autoptr(GDir) folder = g_dir_open(real, 0, NULL);
     GPtrArray *names = g_ptr_array_new();
@@ -113,6 +163,8 @@ GStrv sysroot_list(Sysroot *root, const char *format, ...)
         g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     g_ptr_array_add(names, NULL);
+    if (root->recorded && folder)
+        capture_add_folder(root->recorded, path, (GStrv)names->pdata);
     return (GStrv)g_ptr_array_free(names, FALSE);
 }
 

@@ -6,8 +6,9 @@
  */
 #pragma once
 
-#include <glib.h>
 #include <stdint.h>
+
+#include "base/json.h"
 
 typedef struct Sysroot Sysroot;
 
@@ -15,6 +16,17 @@ typedef struct Sysroot Sysroot;
 Sysroot *sysroot_new(const char *path, GError **error);
 void sysroot_free(Sysroot *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sysroot, sysroot_free)
+
+/* Whether it is a capture, behind which there are no devices to open and no drivers to call. */
+gboolean sysroot_is_capture(const Sysroot *root);
+
+gboolean sysroot_has_own_proc(const Sysroot *root);
+
+/* From now on, remembers every file and folder that is looked at. */
+void sysroot_start_capture(Sysroot *root);
+
+/* What was remembered, as the document that sysroot_new replays. */
+json_t *sysroot_capture(Sysroot *root);
 
 /* A read-only, close-on-exec descriptor to hold and read again, or -1 with errno set. */
 int sysroot_open(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);

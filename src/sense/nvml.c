@@ -1,0 +1,227 @@
+/* NVIDIA GPUs. A board has an energy counter from Volta on, and always a power reading, which
+ * stands in where the counter is missing or fails. */
+#include <string.h>
+
+#include "sense/gpu_share.h"
+#include "sense/nvml_api.h"
+
+#define REFRESH_NS (100 * NS_PER_MS)
+#define FIELD_INSTANT_POWER 186
+#define MAX_PROCESSES 256
+
+typedef struct {
+    NvmlDevice *device;
+    GpuBoard board;
+    gboolean has_instant_power;
+    int64_t listed_ns;
+} Gpu;
+
+typedef struct {
+    Gpu *gpu; /* NULL for a channel that is denied */
+    ChannelKind kind;
+} GpuChannel;
+
+typedef struct {
+    const NvmlApi *api;
+    GPtrArray *gpus;
+    GArray *channels;
+    GMutex lock; /* guards each board's pids */
+} Nvml;
+
+static void slice_clear(gpointer slice)
+{
+    g_free(((GpuSlice *)slice)->uuid);
+}
+
+static void gpu_free(gpointer data)
+{
+    Gpu *gpu = data;
+    g_free(gpu->board.uuid);
+    g_array_unref(gpu->board.slices);
+    g_array_unref(gpu->board.pids);
+    g_free(gpu);
+}
+
+static char *text_of(int (*get)(NvmlDevice *, char *, unsigned), NvmlDevice *device)
+{
+    char text[NVML_TEXT_SIZE + 1] = "";
+    return g_strdup(get(device, text, NVML_TEXT_SIZE) == NVML_SUCCESS ? text : "unknown");
+}
+
+static GArray *find_slices(const NvmlApi *api, NvmlDevice *device)
+{
+    GArray *slices = g_array_new(FALSE, FALSE, sizeof(GpuSlice));
+    g_array_set_clear_func(slices, slice_clear);
+    unsigned most = 0;
+    api->max_mig_count(device, &most);
+    for (unsigned i = 0; i < most; i++) {
+        NvmlDevice *instance = NULL;
+        NvmlAttributes attributes = {.compute_instance_slices = 1};
+        if (api->mig_device(device, i, &instance) != NVML_SUCCESS)
+            continue;
+        api->attributes(instance, &attributes);
+        GpuSlice slice = {text_of(api->uuid, instance), i,
+                          (double)attributes.compute_instance_slices / most};
+        api->gpu_instance_id(instance, &slice.instance);
+        g_array_append_val(slices, slice);
+    }
+    return slices;
+}
+
+/* On most boards since Ampere the plain power call is a mean over a second. */
+static int read_power_w(const NvmlApi *api, const Gpu *gpu, double *power_w)
+{
+    NvmlField field = {.id = FIELD_INSTANT_POWER};
+    int status = gpu->has_instant_power ? api->fields(gpu->device, 1, &field)
+                                        : api->power_mw(gpu->device, &field.value.uint);
+    *power_w = field.value.uint / 1e3;
+    return status == NVML_SUCCESS ? field.status : status;
+}
+
+static void add_channel(Nvml *nvml, Discovery *discovery, Gpu *gpu, Channel channel)
+{
+    GpuChannel entry = {gpu, channel.kind};
+    channel.refresh_ns = channel.period_ns = REFRESH_NS;
+    channel.unit_uj = 1e3;
+    g_array_append_val(nvml->channels, entry);
+    discovery_add(discovery, channel);
+}
+
+static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
+{
+    const NvmlApi *api = nvml->api;
+    int index = (int)nvml->gpus->len;
+    Gpu *gpu = g_new0(Gpu, 1);
+    gpu->device = device;
+    gpu->board = (GpuBoard){index, text_of(api->uuid, device), find_slices(api, device),
+                            g_array_new(FALSE, FALSE, sizeof(unsigned))};
+    g_ptr_array_add(nvml->gpus, gpu);
+
+    g_autofree char *name = text_of(api->name, device);
+    Channel channel = {.name = channel_text("gpu%d", index),
+                       .part = channel_text("gpu/%d", index),
+                       .label = g_intern_string(name)};
+    unsigned long long energy_mj = 0;
+    gboolean has_counter = api->energy_mj(device, &energy_mj) == NVML_SUCCESS;
+    if (has_counter)
+        add_channel(nvml, discovery, gpu, channel);
+
+    double power_w = 0;
+    gpu->has_instant_power = TRUE;
+    gpu->has_instant_power = read_power_w(api, gpu, &power_w) == NVML_SUCCESS;
+    int status = read_power_w(api, gpu, &power_w);
+    channel.kind = CHANNEL_POWER;
+    if (has_counter)
+        channel.name = channel_text("gpu%d/power", index);
+    if (status != NVML_SUCCESS) {
+        channel.denied = g_intern_string(api->error_string(status));
+        channel.remedy = "check that 'nvidia-smi -q -d POWER' shows a reading";
+    }
+    add_channel(nvml, discovery, gpu, channel);
+}
+
+/* A board that the driver has and NVML does not offer still draws on a whole-node meter. */
+static void add_hidden_gpus(Nvml *nvml, Discovery *discovery, guint n_boards, Channel channel)
+{
+    for (guint index = nvml->gpus->len; index < n_boards; index++) {
+        channel.name = channel_text("gpu%u", index);
+        channel.part = channel_text("gpu/%u", index);
+        add_channel(nvml, discovery, NULL, channel);
+    }
+}
+
+static guint count_driver_boards(Sysroot *root)
+{
+    g_auto(GStrv) boards = sysroot_list(root, "/proc/driver/nvidia/gpus");
+    return g_strv_length(boards);
+}
+
+static gboolean nvml_is_present(const Discovery *discovery)
+{
+    return count_driver_boards(discovery->root) > 0 ||
+           (!sysroot_is_capture(discovery->root) && nvml_api());
+}
+
+static gpointer nvml_open(Discovery *discovery)
+{
+    Nvml *nvml = g_new0(Nvml, 1);
+    const NvmlApi *api = nvml->api = sysroot_is_capture(discovery->root) ? NULL : nvml_api();
+    nvml->gpus = g_ptr_array_new_with_free_func(gpu_free);
+    nvml->channels = g_array_new(FALSE, FALSE, sizeof(GpuChannel));
+
+    Channel hidden = {.denied = "not given to this job"};
+    unsigned count = 0;
+    int status = api ? api->init() : NVML_NOT_SUPPORTED;
+    if (status == NVML_SUCCESS)
+        status = api->count(&count);
+    if (status != NVML_SUCCESS) {
+        hidden.denied = api ? g_intern_string(api->error_string(status)) : "no libnvidia-ml.so.1";
+        hidden.remedy = "make 'nvidia-smi' work here: install NVML, or start the container with "
+                        "--gpus or --nv";
+    }
+    for (unsigned i = 0; i < count; i++) {
+        NvmlDevice *device = NULL;
+        if (api->device(i, &device) == NVML_SUCCESS)
+            add_gpu(nvml, discovery, device);
+    }
+    add_hidden_gpus(nvml, discovery, MAX(count, count_driver_boards(discovery->root)), hidden);
+    return nvml;
+}
+
+static void list_processes(Nvml *nvml, Gpu *gpu)
+{
+    NvmlProcess processes[MAX_PROCESSES];
+    unsigned count = MAX_PROCESSES;
+    if (nvml->api->processes(gpu->device, &count, processes) != NVML_SUCCESS)
+        count = 0;
+    g_mutex_lock(&nvml->lock);
+    g_array_set_size(gpu->board.pids, 0);
+    for (unsigned i = 0; i < count; i++)
+        g_array_append_val(gpu->board.pids, processes[i].pid);
+    g_mutex_unlock(&nvml->lock);
+}
+
+static gboolean nvml_read(gpointer state, guint index, Reading *reading)
+{
+    Nvml *nvml = state;
+    GpuChannel channel = g_array_index(nvml->channels, GpuChannel, index);
+    Gpu *gpu = channel.gpu;
+    unsigned long long energy_mj = 0;
+    int status = channel.kind == CHANNEL_POWER ? read_power_w(nvml->api, gpu, &reading->power_w)
+                                               : nvml->api->energy_mj(gpu->device, &energy_mj);
+    reading->count = energy_mj;
+    if (reading->time_ns - gpu->listed_ns >= NS_PER_S / 2) {
+        gpu->listed_ns = reading->time_ns;
+        list_processes(nvml, gpu);
+    }
+    return status == NVML_SUCCESS;
+}
+
+static double nvml_share(gpointer state, guint index, const Tenant *tenant)
+{
+    Nvml *nvml = state;
+    const Gpu *gpu = g_array_index(nvml->channels, GpuChannel, index).gpu;
+    g_mutex_lock(&nvml->lock);
+    double share = gpu ? gpu_share(&gpu->board, "CUDA_VISIBLE_DEVICES", tenant) : 0;
+    g_mutex_unlock(&nvml->lock);
+    return share;
+}
+
+/* NVML is left initialised: shutting it down takes long, and the process is about to end. */
+static void nvml_close(gpointer state)
+{
+    Nvml *nvml = state;
+    g_ptr_array_unref(nvml->gpus);
+    g_array_unref(nvml->channels);
+    g_free(nvml);
+}
+
+const Source NVML_SOURCE = {
+    .name = "nvml",
+    .blocks = TRUE,
+    .is_present = nvml_is_present,
+    .open = nvml_open,
+    .read = nvml_read,
+    .share = nvml_share,
+    .close = nvml_close,
+};

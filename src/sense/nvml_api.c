@@ -1,0 +1,42 @@
+#include "sense/nvml_api.h"
+
+#include <dlfcn.h>
+
+static int not_supported(void)
+{
+    return NVML_NOT_SUPPORTED;
+}
+
+static void *find(void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+    return function ? function : (void *)not_supported;
+}
+
+static gpointer load(G_GNUC_UNUSED gpointer unused)
+{
+    static NvmlApi api;
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library || !(api.error_string = dlsym(library, "nvmlErrorString")))
+        return NULL;
+    api.init = find(library, "nvmlInit_v2");
+    api.count = find(library, "nvmlDeviceGetCount_v2");
+    api.device = find(library, "nvmlDeviceGetHandleByIndex_v2");
+    api.uuid = find(library, "nvmlDeviceGetUUID");
+    api.name = find(library, "nvmlDeviceGetName");
+    api.energy_mj = find(library, "nvmlDeviceGetTotalEnergyConsumption");
+    api.power_mw = find(library, "nvmlDeviceGetPowerUsage");
+    api.fields = find(library, "nvmlDeviceGetFieldValues");
+    api.max_mig_count = find(library, "nvmlDeviceGetMaxMigDeviceCount");
+    api.mig_device = find(library, "nvmlDeviceGetMigDeviceHandleByIndex");
+    api.attributes = find(library, "nvmlDeviceGetAttributes_v2");
+    api.gpu_instance_id = find(library, "nvmlDeviceGetGpuInstanceId");
+    api.processes = find(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    return &api;
+}
+
+const NvmlApi *nvml_api(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load, NULL);
+}

@@ -1,0 +1,59 @@
+/* The part of NVIDIA's management library that joulery calls, loaded when it is there. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct NvmlDevice NvmlDevice;
+
+enum {
+    NVML_SUCCESS = 0,
+    NVML_NOT_SUPPORTED = 3,
+    NVML_DRIVER_NOT_LOADED = 9,
+};
+
+#define NVML_TEXT_SIZE 96
+
+typedef struct {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned gpu_instance, compute_instance;
+} NvmlProcess;
+
+typedef struct {
+    unsigned multiprocessors;
+    unsigned engines[5];
+    unsigned gpu_instance_slices, compute_instance_slices;
+    unsigned long long memory_mb;
+} NvmlAttributes;
+
+typedef struct {
+    unsigned id, scope;
+    long long timestamp_us, latency_us;
+    int type, status;
+    union {
+        double real;
+        unsigned uint;
+        unsigned long long ulong;
+    } value;
+} NvmlField;
+
+/* A function that the installed library lacks answers NVML_NOT_SUPPORTED. */
+typedef struct {
+    int (*init)(void);
+    const char *(*error_string)(int status);
+    int (*count)(unsigned *count);
+    int (*device)(unsigned index, NvmlDevice **device);
+    int (*uuid)(NvmlDevice *device, char *text, unsigned size);
+    int (*name)(NvmlDevice *device, char *text, unsigned size);
+    int (*energy_mj)(NvmlDevice *device, unsigned long long *energy_mj);
+    int (*power_mw)(NvmlDevice *device, unsigned *power_mw);
+    int (*fields)(NvmlDevice *device, int count, NvmlField *fields);
+    int (*max_mig_count)(NvmlDevice *device, unsigned *count);
+    int (*mig_device)(NvmlDevice *device, unsigned index, NvmlDevice **instance);
+    int (*attributes)(NvmlDevice *device, NvmlAttributes *attributes);
+    int (*gpu_instance_id)(NvmlDevice *instance, unsigned *id);
+    int (*processes)(NvmlDevice *device, unsigned *count, NvmlProcess *processes);
+} NvmlApi;
+
+/* NULL where the library is not installed. */
+const NvmlApi *nvml_api(void);

@@ -1,0 +1,36 @@
+/* One open source, and when to read each of its channels. Private to sense/.
+ *
+ * A source that can block gets a thread, whose readings wait in an inbox. Nothing here waits for
+ * that thread beyond a deadline, so a source that hangs costs only its own channels.
+ */
+#pragma once
+
+#include "meter/meter.h"
+#include "sense/source.h"
+
+typedef struct Reader Reader;
+
+/* Opens a source and appends its channels to `channels`. NULL if it is not present. */
+Reader *reader_open(const Source *source, const Discovery *site, GArray *channels);
+
+/* Returns FALSE if the source hangs. It then still uses what `site` pointed to. */
+gboolean reader_close(Reader *reader);
+
+/* Starts reading, now that the channels have their roles. */
+void reader_begin(Reader *reader, const GArray *channels);
+
+/* Feeds the meter what is due or, with `all`, whatever can be read without blocking. */
+void reader_sample(Reader *reader, Meter *meter, int64_t now_ns, gboolean all);
+
+/* For the ends of a run. Asks the thread for fresh readings, and later waits for them. */
+void reader_request(Reader *reader);
+void reader_await(Reader *reader, int64_t deadline_us);
+
+/* Feeds the meter what the thread has read, as if read no later than `latest_ns`. */
+void reader_drain(Reader *reader, Meter *meter, int64_t latest_ns);
+
+/* Overwrites `weights` for the channels whose source knows the job's part of them. */
+void reader_share(Reader *reader, const Tenant *tenant, double *weights);
+
+/* The longest that reader_sample may be put off without losing accuracy. */
+int64_t reader_longest_period_ns(const Reader *reader);

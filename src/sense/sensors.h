@@ -1,0 +1,44 @@
+/* Every source on this machine, read into a meter.
+ *
+ *     Sensors *sensors = sensors_open(root, FALSE);
+ *     Meter *meter = sensors_start(sensors, &start_ns);
+ *     sensors_sample(sensors, meter, clock_now_ns(), FALSE);     again and again
+ *     sensors_finish(sensors, meter, clock_now_ns());
+ *
+ * Opening can be slow and starting is quick, so one Sensors serves many runs in turn.
+ */
+#pragma once
+
+#include "meter/meter.h"
+#include "sense/source.h"
+
+typedef struct {
+    Sysroot *root;
+    MachineFacts machine;
+    Load load;
+    GArray *channels; /* arranged */
+    GPtrArray *readers;
+} Sensors;
+
+/* Takes the root. Never fails: what has no sensor is estimated. */
+Sensors *sensors_open(Sysroot *root, gboolean wants_duplicates);
+void sensors_close(Sensors *sensors);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensors, sensors_close)
+
+/* Takes the first readings, and returns a meter that starts then. */
+Meter *sensors_start(Sensors *sensors, int64_t *start_ns);
+
+/* Reads the channels that are due or, with `all`, every one that is quick. Never blocks. */
+void sensors_sample(Sensors *sensors, Meter *meter, int64_t now_ns, gboolean all);
+
+/* Takes the last readings, and finishes the meter. */
+void sensors_finish(Sensors *sensors, Meter *meter, int64_t end_ns);
+
+/* The longest time between samples that keeps the totals exact. */
+int64_t sensors_longest_period_ns(const Sensors *sensors);
+
+/* Overwrites `weights`, by channel, for each device whose source knows the job's part of it. */
+void sensors_share(Sensors *sensors, const Tenant *tenant, double *weights);
+
+/* Sets "node_type" and "machine". */
+void sensors_describe_machine(const Sensors *sensors, json_t *document);
