@@ -1,0 +1,1 @@
+joulery_part(store joulery_meter)

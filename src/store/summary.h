@@ -1,0 +1,18 @@
+/* A run's summary: the one document that `run`, `show`, `list` and all that follows them use.
+ * docs/formats.md lists its keys. */
+#pragma once
+
+#include "base/json.h"
+
+/* Merges the records of a run's nodes, of which there is at least one. Totals are sums, and never
+ * depend on the nodes' clocks agreeing. */
+json_t *summary_merge(const json_t *records);
+
+/* Every node's record in a run's folder. A damaged one beside good ones is left out and flagged. */
+json_t *summary_load_records(const char *folder, GError **error);
+
+/* The summary of a stored run. That of a finished run on many nodes is cached in its folder. */
+json_t *summary_load(const char *folder, GError **error);
+
+/* The means of some summaries, in the form of a summary, with "ci95" and "runs" added. */
+json_t *summary_mean(json_t *runs);

@@ -1,0 +1,266 @@
+#include "store/writer.h"
+
+#include <string.h>
+
+#include "base/flag.h"
+#include "store/record.h"
+#include "store/store.h"
+#include "store/trace.h"
+
+typedef struct {
+    int64_t time_ns;
+    gboolean kept;
+} Sample;
+
+struct RunWriter {
+    RunPlace place;
+    json_t *record;
+    Meter *meter;
+    Ledger *ledger;
+    int64_t start_ns;
+    GArray *samples; /* that wait for late readings */
+
+    TraceWriter *trace;
+    gboolean has_component[N_COMPONENTS];
+    guint n_columns;
+    int64_t *row, *provisional_row;
+    double *totals_uj;
+
+    char *folder, *stem, *trace_path;
+    json_t *own_flags;   /* about the store */
+    json_t *saved_flags; /* as on disk; NULL before the first save */
+};
+
+static GStrv name_columns(RunWriter *writer, const GArray *channels)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_ptr_array_add(names, g_strdup("time_us"));
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channel_at(channels, i);
+        if (channel_is_traced(channel))
+            g_ptr_array_add(names, record_channel_column(channel));
+        writer->has_component[channel->component] |= channel_is_added(channel);
+    }
+    for (Component component = 0; component < N_COMPONENTS; component++) {
+        if (writer->has_component[component])
+            g_ptr_array_add(names, record_job_column(component));
+    }
+    writer->n_columns = names->len;
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, FALSE);
+}
+
+RunWriter *run_writer_new(const RunPlace *place, json_t *record, Meter *meter, GArray *channels,
+                          int64_t start_ns)
+{
+    RunWriter *writer = g_new(RunWriter, 1);
+    *writer = (RunWriter){*place,   json_incref(record),
+                          meter,    ledger_new(channels),
+                          start_ns, g_array_new(FALSE, FALSE, sizeof(Sample))};
+    writer->trace = trace_writer_new(name_columns(writer, channels));
+    writer->row = g_new0(int64_t, writer->n_columns);
+    writer->provisional_row = g_new0(int64_t, writer->n_columns);
+    writer->totals_uj = g_new0(double, channels->len);
+    writer->own_flags = json_array();
+    trace_writer_add(writer->trace, writer->row);
+
+    g_autofree char *id = store_id_for((gint64)json_get_number(record, "start_unix_us"));
+    json_object_set_new(record, "id", json_string(id));
+    return writer;
+}
+
+void run_writer_free(RunWriter *writer)
+{
+    json_decref(writer->record);
+    json_decref(writer->own_flags);
+    json_decref(writer->saved_flags);
+    ledger_free(writer->ledger);
+    trace_writer_free(writer->trace);
+    g_array_unref(writer->samples);
+    g_free(writer->row);
+    g_free(writer->provisional_row);
+    g_free(writer->totals_uj);
+    g_free(writer->folder);
+    g_free(writer->stem);
+    g_free(writer->trace_path);
+    g_free(writer);
+}
+
+void run_writer_sample(RunWriter *writer, int64_t time_ns, gboolean kept)
+{
+    Sample sample = {time_ns, kept};
+    g_array_append_val(writer->samples, sample);
+}
+
+double *run_writer_weights(RunWriter *writer)
+{
+    return writer->ledger->weights;
+}
+
+const char *run_writer_folder(const RunWriter *writer)
+{
+    return writer->folder;
+}
+
+char *run_writer_path(const RunWriter *writer, const char *suffix)
+{
+    return writer->folder ? g_strconcat(writer->folder, "/", writer->stem, suffix, NULL) : NULL;
+}
+
+static void complain(RunWriter *writer, const char *code, const GError *error, const char *outcome)
+{
+    if (flag_is_set(writer->own_flags, code))
+        return;
+    flag_add(writer->own_flags, code, "%s; %s", error->message, outcome);
+    flag_add(json_object_get(writer->record, "flags"), code, "%s; %s", error->message, outcome);
+}
+
+/* A rank that comes after its node's meter has finished adds a further part, NODE~2, to the run.
+ * Returns NULL if this rank is in the run already, and so has gone on to its next command. */
+static char *choose_stem(const char *folder, const char *node, int rank)
+{
+    for (int part = 1;; part++) {
+        g_autofree char *stem = part == 1 ? g_strdup(node) : g_strdup_printf("%s~%d", node, part);
+        g_autofree char *path = g_strdup_printf("%s/%s.json", folder, stem);
+        g_autoptr(json_t) earlier = json_load_file(path, 0, NULL);
+        if (!earlier)
+            return g_steal_pointer(&stem);
+        if (record_lists_rank(earlier, rank))
+            return NULL;
+    }
+}
+
+static void make_folder(RunWriter *writer)
+{
+    const RunPlace *place = &writer->place;
+    gint64 unix_us = (gint64)json_get_number(writer->record, "start_unix_us");
+    g_autofree char *node = g_strcanon(g_strdup(json_get_string(writer->record, "node", "")),
+                                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_", '_');
+    g_autoptr(GError) error = NULL;
+    for (int attempt = 0; !writer->stem; attempt++) {
+        g_free(writer->folder);
+        writer->folder = place->launch
+                             ? store_join_run(place->store, place->launch, attempt, unix_us, &error)
+                             : store_create_run(place->store, unix_us, &error);
+        if (!writer->folder) {
+            complain(writer, "not-stored", error, "the run is not kept (choose one with --store)");
+            return;
+        }
+        writer->stem =
+            place->launch ? choose_stem(writer->folder, node, place->rank) : g_strdup(node);
+    }
+    writer->trace_path = run_writer_path(writer, ".csv");
+    json_object_set_new(writer->record, "id", json_string(strrchr(writer->folder, '/') + 1));
+    if (place->job_id)
+        store_link_job(place->store, place->job_id, writer->folder);
+}
+
+static void save_record(RunWriter *writer)
+{
+    g_autofree char *path = run_writer_path(writer, ".json");
+    g_autoptr(GError) error = NULL;
+    if (path && !json_save(writer->record, path, &error))
+        complain(writer, "not-stored", error, "the run is not kept in full");
+}
+
+/* A late reading can revise a provisional total downwards, but a column never falls. */
+static void fill_row(const RunWriter *writer, int64_t time_ns, const double *job_uj, int64_t *row)
+{
+    const GArray *channels = writer->ledger->channels;
+    guint column = 0;
+    row[column++] = (time_ns - writer->start_ns) / NS_PER_US;
+    for (guint i = 0; i < channels->len; i++) {
+        if (channel_is_traced(channel_at(channels, i))) {
+            row[column] = MAX(writer->row[column], (int64_t)(writer->totals_uj[i] + 0.5));
+            column++;
+        }
+    }
+    for (Component component = 0; component < N_COMPONENTS; component++) {
+        if (writer->has_component[component]) {
+            row[column] = MAX(writer->row[column], (int64_t)(job_uj[component] + 0.5));
+            column++;
+        }
+    }
+}
+
+static void enter_samples(RunWriter *writer, int64_t settled_ns)
+{
+    guint n = 0;
+    for (; n < writer->samples->len; n++) {
+        Sample sample = g_array_index(writer->samples, Sample, n);
+        if (sample.time_ns > settled_ns)
+            break;
+        meter_totals_at(writer->meter, sample.time_ns, writer->totals_uj);
+        ledger_add(writer->ledger, sample.time_ns - writer->start_ns, writer->totals_uj);
+        if (sample.kept && (sample.time_ns - writer->start_ns) / NS_PER_US > writer->row[0]) {
+            fill_row(writer, sample.time_ns, writer->ledger->job_uj, writer->row);
+            trace_writer_add(writer->trace, writer->row);
+        }
+    }
+    g_array_remove_range(writer->samples, 0, n);
+    meter_forget(writer->meter, settled_ns);
+}
+
+static void write_trace(RunWriter *writer, const int64_t *provisional)
+{
+    if (!writer->saved_flags)
+        make_folder(writer);
+    g_autoptr(GError) error = NULL;
+    trace_writer_flush(writer->trace, writer->trace_path, provisional, &error);
+    if (error)
+        complain(writer, "trace-lost", error, "the trace has a gap, but the totals do not");
+}
+
+static json_t *gather_flags(const RunWriter *writer)
+{
+    json_t *flags = json_copy(writer->own_flags);
+    meter_flags(writer->meter, flags);
+    return flags;
+}
+
+static void set_figures(RunWriter *writer, json_t *flags)
+{
+    const GArray *channels = writer->ledger->channels;
+    g_autofree Total *totals = g_new(Total, channels->len);
+    for (guint i = 0; i < channels->len; i++)
+        totals[i] = meter_total(writer->meter, (int)i);
+    json_object_set_new(writer->record, "flags", json_copy(flags));
+    record_set_figures(writer->record, totals, writer->ledger);
+}
+
+void run_writer_flush(RunWriter *writer, int64_t now_ns)
+{
+    enter_samples(writer, meter_settle(writer->meter, now_ns));
+
+    double job_uj[N_COMPONENTS];
+    meter_totals_at(writer->meter, now_ns, writer->totals_uj);
+    ledger_preview(writer->ledger, writer->totals_uj, job_uj);
+    fill_row(writer, now_ns, job_uj, writer->provisional_row);
+    gboolean is_ahead = writer->provisional_row[0] > writer->row[0];
+    write_trace(writer, is_ahead ? writer->provisional_row : NULL);
+
+    /* The record is written again when a new flag is raised, so that a kill cannot hide it. */
+    g_autoptr(json_t) flags = gather_flags(writer);
+    if (writer->saved_flags && json_array_size(flags) == json_array_size(writer->saved_flags))
+        return;
+    set_figures(writer, flags);
+    json_object_del(writer->record, "time_s");
+    save_record(writer);
+    json_decref(writer->saved_flags);
+    writer->saved_flags = g_steal_pointer(&flags);
+}
+
+void run_writer_finish(RunWriter *writer, int64_t end_ns)
+{
+    run_writer_sample(writer, end_ns, TRUE);
+    enter_samples(writer, end_ns);
+    write_trace(writer, NULL);
+    g_autoptr(json_t) flags = gather_flags(writer);
+    set_figures(writer, flags);
+}
+
+void run_writer_commit(RunWriter *writer)
+{
+    json_object_set(writer->record, "complete", json_true());
+    save_record(writer);
+}
