@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -49,6 +51,30 @@ gboolean cli_parse(const Usage *usage, const GOptionEntry *options, int *argc, c
         return error_input(error, "unexpected argument '%s' (see '%s --help')",
                            (*argv)[usage->max_operands + 1], name);
     return TRUE;
+}
+
+gboolean cli_check_count(const char *option, int count, int most, GError **error)
+{
+    return (count >= 1 && count <= most) ||
+           error_input(error, "%s: %d is not from 1 to %d", option, count, most);
+}
+
+gboolean cli_check_writable(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        errno = EISDIR;
+    else if (access(path, W_OK) == 0 || (errno == ENOENT && access(folder, W_OK) == 0))
+        return TRUE;
+    return error_system(error, "cannot write %s", path);
+}
+
+gboolean cli_export_json(const json_t *document, const char *path, GError **error)
+{
+    FILE *stream = fopen(path, "we");
+    gboolean is_written = stream && json_print(document, stream);
+    return (stream && fclose(stream) == 0 && is_written) ||
+           error_system(error, "cannot write %s", path);
 }
 
 void cli_warn(const char *message)

@@ -27,6 +27,8 @@ typedef struct {
 /* clang-format off */
 #define CLI_OPTION_JSON(flag) \
     {"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL}
+#define CLI_OPTION_EXPORT_JSON(path) \
+    {"export-json", 0, 0, G_OPTION_ARG_FILENAME, path, "Also write the result as JSON", "FILE"}
 #define CLI_OPTION_STORE(path) \
     {"store", 'd', 0, G_OPTION_ARG_FILENAME, path, \
      "Where runs are kept (default: $JOULERY_STORE, else ~/.local/share/joulery)", "DIR"}
@@ -38,6 +40,15 @@ typedef struct {
 /* Parses the options, or prints the help and exits. Leaves the operands in argv[1] onwards. */
 gboolean cli_parse(const Usage *usage, const GOptionEntry *options, int *argc, char ***argv,
                    GError **error);
+
+/* Checks that an option's number is from 1 to `most`. */
+gboolean cli_check_count(const char *option, int count, int most, GError **error);
+
+/* Checks, before a long job, that its result will have somewhere to go. */
+gboolean cli_check_writable(const char *path, GError **error);
+
+/* Writes a document to a path that the user gave, which may be a pipe or a device. */
+gboolean cli_export_json(const json_t *document, const char *path, GError **error);
 
 /* Prints an error and returns the exit status that it calls for. */
 int cli_fail(const GError *error);

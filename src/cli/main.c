@@ -4,6 +4,7 @@
 
 #include "base/install.h"
 #include "cli/cli.h"
+#include "cli/commands.h"
 
 typedef struct {
     const char *name;
@@ -13,6 +14,10 @@ typedef struct {
 
 /* The man pages are listed from these rows, so keep each on one line. */
 static const Command COMMANDS[] = {
+    {"run", "Measure the energy that a command uses", run_main},
+    {"list", "List stored runs", list_main},
+    {"show", "Print a stored run's summary", show_main},
+    {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},
     {"regress", "Fit one column of a table on others", NULL},
     {NULL},

@@ -1,0 +1,7 @@
+/* The commands that are built into the front program. */
+#pragma once
+
+int run_main(int argc, char **argv);
+int list_main(int argc, char **argv);
+int show_main(int argc, char **argv);
+int sensors_main(int argc, char **argv);

@@ -1,0 +1,154 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/flag.h"
+#include "base/quantity.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "job/job.h"
+#include "store/store.h"
+#include "store/summary.h"
+#include "view/progress.h"
+#include "view/summary_view.h"
+
+#define MIN_RATE_HZ 0.001
+#define MAX_REPEATS 100000
+
+static const Usage USAGE = {
+    .name = "run",
+    .operands = "[--] COMMAND...",
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .runs_command = TRUE,
+    .description =
+        "Runs a command, stores its run, and prints on standard error how much energy it used.\n"
+        "The command's streams, signals and exit status pass through. As with env, the status is\n"
+        "125 if joulery fails, 126 if the command cannot be run, and 127 if it is not found.",
+    .examples = "  joulery run xz -k data.tar\n"
+                "  joulery run --repeat 10 --export-json solver.json -- ./solver -n 4096\n"
+                "  srun -N 4 joulery run ./solver\n",
+};
+
+static gboolean parse_rate(const char *text, double *rate_hz, GError **error)
+{
+    if (!text)
+        return TRUE;
+    if (!quantity_parse("--rate", text, UNIT_HZ, rate_hz, error))
+        return FALSE;
+    return (*rate_hz >= MIN_RATE_HZ && *rate_hz <= JOB_MAX_RATE_HZ) ||
+           error_input(error, "--rate: %s is not from %g to %d Hz", text, MIN_RATE_HZ,
+                       JOB_MAX_RATE_HZ);
+}
+
+/* If we were given no stream N, a file of ours must not become stream N and get the summary. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
+}
+
+/* Stops at the first run that fails or is interrupted, since that one would spoil the mean. */
+static JobResult run_repeatedly(Sensors *sensors, const JobOptions *options, int count,
+                                GError **error)
+{
+    g_autoptr(json_t) runs = json_array();
+    Progress progress = progress_start("runs", count, isatty(STDOUT_FILENO));
+    JobResult result = {0};
+    for (int i = 0; i < count && result.end.status == 0 && !result.end.interrupt; i++) {
+        progress_update(&progress, i);
+        const char *first = json_get_string(json_array_get(runs, 0), "id", NULL);
+        json_object_set_new(options->labels, "repeat",
+                            json_pack("{si si ss*}", "number", i + 1, "of", count, "first", first));
+        result = job_run(sensors, options, error);
+        if (i == 0 || (result.end.status == 0 && !result.end.interrupt))
+            json_array_append(runs, result.summary);
+        g_clear_pointer(&result.summary, json_decref);
+    }
+    progress_finish(&progress);
+
+    if (json_array_size(runs) > 0)
+        result.summary = summary_mean(runs);
+    if (result.summary && (int)json_array_size(runs) < count) {
+        json_object_set_new(result.summary, "exit_status", json_integer(result.end.status));
+        flag_add(json_object_get(result.summary, "flags"), "repeats-cut",
+                 "a run failed or was interrupted, so the figures are of %zu of the %d runs",
+                 json_array_size(runs), count);
+    }
+    return result;
+}
+
+static JobResult measure(const JobOptions *options, int repeats, GError **error)
+{
+    JobResult failure = {{EXIT_OWN_FAILURE}};
+    g_autoptr(Sysroot) root = sysroot_new(options->sysroot, error);
+    Launch launch;
+    if (!root)
+        return failure;
+    if (launch_detect(&launch)) {
+        if (repeats == 0)
+            return job_run_rank(&launch, options, error);
+        error_input(error, "--repeat cannot work within one rank; repeat the launcher instead");
+        return failure;
+    }
+    g_autoptr(Sensors) sensors = sensors_open(g_steal_pointer(&root), FALSE);
+    return repeats ? run_repeatedly(sensors, options, repeats, error)
+                   : job_run(sensors, options, error);
+}
+
+int run_main(int argc, char **argv)
+{
+    g_autofree char *store_option = NULL, *sysroot = NULL, *rate = NULL, *tag = NULL,
+                    *export = NULL;
+    int repeats = G_MININT;
+    gboolean quiet = FALSE;
+    const GOptionEntry entries[] = {
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
+         "Samples a second, up to 1000 (default: 50, and fewer as the job ages)", "HZ"},
+        {"tag", 0, 0, G_OPTION_ARG_FILENAME, &tag, "A name for this kind of job", "NAME"},
+        {"repeat", 0, 0, G_OPTION_ARG_INT, &repeats,
+         "Run N times, and give the mean and its confidence interval", "N"},
+        CLI_OPTION_EXPORT_JSON(&export),
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        CLI_OPTION_STORE(&store_option),
+        CLI_OPTION_SYSROOT(&sysroot),
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) labels = json_object();
+    JobOptions options = {.labels = labels};
+    reserve_standard_streams();
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        !parse_rate(rate, &options.rate_hz, &error) ||
+        (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
+        (export && !cli_check_writable(export, &error))) {
+        cli_fail(error);
+        return EXIT_OWN_FAILURE;
+    }
+
+    g_autofree char *store = store_locate(store_option);
+    options.command = argv + 1;
+    options.store = store;
+    options.sysroot = sysroot;
+    json_object_set_new(labels, "tag", json_text(tag));
+    JobResult result = measure(&options, MAX(repeats, 0), &error);
+    g_autoptr(json_t) summary = result.summary;
+
+    /* In one piece, so that other ranks' output cannot land in the middle of it. */
+    static char buffer[BUFSIZ];
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    if (summary && !quiet)
+        summary_print(summary, stderr);
+    if (summary && export && !error && !cli_export_json(summary, export, &error))
+        result.end.status = result.end.status ? result.end.status : EXIT_OWN_FAILURE;
+    if (error)
+        cli_fail(error);
+    fflush(stderr);
+
+    /* A shell ends its loop on Ctrl-C only if the command dies of the signal. */
+    if (result.end.interrupt == SIGINT && result.end.status == 128 + SIGINT)
+        raise(SIGINT);
+    return result.end.status;
+}

@@ -1,0 +1,1 @@
+joulery_part(job joulery_sense joulery_store)

@@ -1,0 +1,168 @@
+#include "job/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "job/witness.h"
+
+/* A job that is over sooner is spared the cost of a witness. */
+#define WITNESS_AFTER_NS (15 * NS_PER_MS)
+
+struct Child {
+    pid_t pid;
+    sigset_t handled;
+    Witness witness;
+    int64_t witness_due_ns;
+    ChildEnd end;
+};
+
+/* The mask that we were started with, which every command inherits. */
+static const sigset_t *original_mask(void)
+{
+    static sigset_t mask;
+    static gboolean is_known;
+    if (!is_known)
+        sigprocmask(SIG_BLOCK, NULL, &mask);
+    is_known = TRUE;
+    return &mask;
+}
+
+Child *child_new(void)
+{
+    static const int left_alone[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGTTIN, SIGTTOU};
+    Child *child = g_new0(Child, 1);
+    sigfillset(&child->handled);
+    for (size_t i = 0; i < G_N_ELEMENTS(left_alone); i++)
+        sigdelset(&child->handled, left_alone[i]);
+    original_mask();
+    sigprocmask(SIG_BLOCK, &child->handled, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    child->end.status = EXIT_OWN_FAILURE;
+    return child;
+}
+
+/* SIGPIPE and SIGXFSZ stay blocked, so that a write that fails cannot change the exit status. */
+void child_free(Child *child)
+{
+    witness_stop(&child->witness);
+    while (sigtimedwait(&child->handled, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigset_t mask = *original_mask();
+    sigaddset(&mask, SIGPIPE);
+    sigaddset(&mask, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    g_free(child);
+}
+
+static int spawn(Child *child, char **command, char **environment)
+{
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, original_mask());
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int cause = posix_spawnp(&child->pid, command[0], NULL, &attributes, command, environment);
+    posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+/* A script with no #! line is the shell's to run, as it is for execvp. */
+static int spawn_script(Child *child, char **command, char **environment)
+{
+    static char *const shell[] = {"/bin/sh", "-c", "exec \"$0\" \"$@\""};
+    size_t n = g_strv_length(command) + 1;
+    g_autofree char **wrapped = g_new(char *, G_N_ELEMENTS(shell) + n);
+    memcpy(mempcpy(wrapped, shell, sizeof shell), command, n * sizeof *command);
+    return spawn(child, wrapped, environment);
+}
+
+gboolean child_start(Child *child, char **command, char **environment, GError **error)
+{
+    int cause = spawn(child, command, environment);
+    if (cause == ENOEXEC)
+        cause = spawn_script(child, command, environment);
+    if (cause != 0) {
+        child->end.status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+        errno = cause;
+        return error_system(error, "cannot run '%s'", command[0]);
+    }
+    child->witness_due_ns = clock_now_ns() + WITNESS_AFTER_NS;
+    return TRUE;
+}
+
+static gboolean reap(Child *child)
+{
+    gboolean has_ended = FALSE;
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid != child->pid)
+            continue;
+        child->end.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        has_ended = TRUE;
+    }
+    return has_ended;
+}
+
+static gboolean has_reached_child(Child *child, const siginfo_t *info)
+{
+    gboolean is_for_group = child->witness.pid
+                                ? witness_saw(&child->witness, info->si_signo)
+                                : info->si_code == SI_KERNEL && info->si_signo != SIGHUP;
+    return is_for_group && getpgid(child->pid) == getpgrp();
+}
+
+/* Stops us as SIGTSTP would have, so that the shell sees the job stop. */
+static void stop_self(void)
+{
+    sigset_t stop, pending;
+    sigpending(&pending);
+    if (sigismember(&pending, SIGCONT))
+        return;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+static void pass_on(Child *child, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    gboolean is_our_own = info->si_code == SI_USER && info->si_pid == getpid();
+    if (!is_our_own && !has_reached_child(child, info))
+        kill(child->pid, number);
+    if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+        child->end.interrupt = number;
+    if (number == SIGTSTP)
+        stop_self();
+}
+
+gboolean child_wait(Child *child, int64_t deadline_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    if (now_ns >= child->witness_due_ns) {
+        witness_start(&child->witness);
+        child->witness_due_ns = INT64_MAX;
+    }
+    int64_t wait_ns = MIN(deadline_ns, child->witness_due_ns) - now_ns;
+    struct timespec patience = ns_to_timespec(CLAMP(wait_ns, 0, 3600 * NS_PER_S));
+    siginfo_t info;
+    if (sigtimedwait(&child->handled, &info, &patience) < 0)
+        return FALSE;
+    if (info.si_signo == SIGCHLD)
+        return reap(child);
+    pass_on(child, &info);
+    return FALSE;
+}
+
+ChildEnd child_end(const Child *child)
+{
+    return child->end;
+}

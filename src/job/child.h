@@ -1,0 +1,33 @@
+/* The user's command, run as `time` would run it: with our streams, terminal and process group.
+ * Signals that are sent to us reach it, once, and its orphans become our children. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* As with env. */
+enum {
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+typedef struct {
+    int status;    /* as a shell gives it: 128 + N after signal N */
+    int interrupt; /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that we got, or 0 */
+} ChildEnd;
+
+typedef struct Child Child;
+
+/* From here until child_free, signals wait for child_wait instead of acting on us. */
+Child *child_new(void);
+void child_free(Child *child);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
+
+/* On failure, the status is one of those above. */
+gboolean child_start(Child *child, char **command, char **environment, GError **error);
+
+/* Returns TRUE once the command has ended, and FALSE at the deadline or after a signal. */
+gboolean child_wait(Child *child, int64_t deadline_ns);
+
+ChildEnd child_end(const Child *child);

@@ -1,0 +1,15 @@
+#include "job/observer.h"
+
+const Observer *const OBSERVERS[] = {
+    NULL,
+};
+
+GStrv observers_prepare(const JobOptions *options, const json_t *handout, GError **error)
+{
+    g_auto(GStrv) environment = g_get_environ();
+    for (const Observer *const *observer = OBSERVERS; *observer; observer++) {
+        if ((*observer)->prepare && !(*observer)->prepare(options, handout, &environment, error))
+            return NULL;
+    }
+    return g_steal_pointer(&environment);
+}

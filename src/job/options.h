@@ -1,0 +1,15 @@
+/* What to measure, and how. */
+#pragma once
+
+#include "base/json.h"
+
+#define JOB_DEFAULT_RATE_HZ 50
+#define JOB_MAX_RATE_HZ 1000
+
+typedef struct {
+    char **command;
+    const char *store;   /* from store_locate */
+    const char *sysroot; /* for sysroot_new */
+    double rate_hz;      /* 0: the default, which backs off as the job ages */
+    json_t *labels;      /* members for the record, such as "tag"; may be NULL */
+} JobOptions;

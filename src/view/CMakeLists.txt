@@ -1,0 +1,1 @@
+joulery_part(view joulery_store)
