@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 MACHINES = ROOT / "tests" / "emulator" / "machines"
 PROGRAMS = Path(os.environ.get("JOULERY_BUILD", ROOT / "build")) / "tests" / "emulator"
 NO_FUSE = 77
+
+# The part of its power that a machine draws before and after a burst.
+DIM = 0.002
 
 
 class Machine:
@@ -44,6 +48,8 @@ class Machine:
             raise ValueError(reason)
 
     def stop(self):
+        if self.process.returncode is not None:
+            return
         self.process.terminate()
         try:
             self.process.communicate(timeout=10)
@@ -67,6 +73,18 @@ class Machine:
     def job(self, *commands):
         """The arguments of `joulery run` for a job that only gives these commands."""
         return ["--", "sh", "-c", self.shell(*commands)]
+
+    def burst(self, *commands, seconds=0.25):
+        """Dims the machine, and returns a job that lights it for a while and gives the commands.
+
+        Nearly all of the energy then falls inside the job, so the true figure does not depend on
+        just when the meter starts and stops.
+        """
+        self.control(f"scale {DIM}")
+        time.sleep(0.03)  # longer than any counter takes to update
+        self.control("forget")
+        steps = [self.shell("scale 1", *commands), f"sleep {seconds}", self.shell(f"scale {DIM}")]
+        return ["--", "sh", "-ec", "\n".join([*steps, "sleep 0.05"])]
 
     def truth(self):
         return json.loads(self.read("emulator/truth"))

@@ -264,6 +264,20 @@ Status nvmlDeviceGetMigDeviceHandleByIndex(Device *device, unsigned index, Devic
     return NVML_SUCCESS;
 }
 
+static unsigned instance_id(const Device *device)
+{
+    return device == device->board ? UINT_MAX : 1 + (unsigned)(device - device->board->instances);
+}
+
+Status nvmlDeviceGetGpuInstanceId(Device *device, unsigned *id)
+{
+    Status status = check(device && id);
+    if (status || device == device->board)
+        return status ? status : NVML_NOT_SUPPORTED;
+    *id = instance_id(device);
+    return NVML_SUCCESS;
+}
+
 Status nvmlDeviceGetAttributes_v2(Device *device, Attributes *attributes)
 {
     unsigned long long slices = 0;
@@ -285,12 +299,11 @@ static void add_processes(const Device *device, Process *processes, unsigned roo
     char pids[1024];
     if (state_read(device->folder, "pids", pids, sizeof pids) != 0)
         return;
-    bool is_board = device == device->board;
-    unsigned instance = is_board ? UINT_MAX : 1 + (unsigned)(device - device->board->instances);
+    unsigned compute_instance = device == device->board ? UINT_MAX : 0;
     char *next = pids;
     for (unsigned pid; (pid = strtoul(next, &next, 10)); ++*count)
         if (*count < room)
-            processes[*count] = (Process){pid, 1ULL << 30, instance, is_board ? UINT_MAX : 0};
+            processes[*count] = (Process){pid, 1ULL << 30, instance_id(device), compute_instance};
 }
 
 Status nvmlDeviceGetComputeRunningProcesses_v3(Device *device, unsigned *count, Process *processes)

@@ -69,5 +69,6 @@ Status nvmlDeviceGetPowerUsage(Device *device, unsigned *power_mw);
 Status nvmlDeviceGetFieldValues(Device *device, int count, Field *fields);
 Status nvmlDeviceGetMaxMigDeviceCount(Device *device, unsigned *count);
 Status nvmlDeviceGetMigDeviceHandleByIndex(Device *device, unsigned index, Device **instance);
+Status nvmlDeviceGetGpuInstanceId(Device *device, unsigned *id);
 Status nvmlDeviceGetAttributes_v2(Device *device, Attributes *attributes);
 Status nvmlDeviceGetComputeRunningProcesses_v3(Device *device, unsigned *count, Process *processes);
