@@ -36,6 +36,8 @@ static double given_by_list(const GpuBoard *board, const char *list, GHashTable 
         if (!is_index(*item) && !g_str_has_prefix(*item, "GPU-") &&
             !g_str_has_prefix(*item, "MIG-"))
             break;
+        if (is_index(*item) && g_ascii_strtoll(*item, NULL, 10) >= board->n_boards)
+            break;
         if (names_board(board, *item))
             return 1;
 

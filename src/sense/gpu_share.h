@@ -14,6 +14,7 @@ typedef struct {
     char *uuid;
     GArray *slices; /* GpuSlice; empty without MIG */
     GArray *pids;   /* of the processes that run on it */
+    int n_boards;   /* that this process can open */
 } GpuBoard;
 
 /* `variable` is the one that lists a job's devices, such as CUDA_VISIBLE_DEVICES. */

@@ -164,6 +164,8 @@ static gpointer nvml_open(Discovery *discovery)
         if (api->device(i, &device) == NVML_SUCCESS)
             add_gpu(nvml, discovery, device);
     }
+    for (guint i = 0; i < nvml->gpus->len; i++)
+        ((Gpu *)nvml->gpus->pdata[i])->board.n_boards = (int)nvml->gpus->len;
     add_hidden_gpus(nvml, discovery, MAX(count, count_driver_boards(discovery->root)), hidden);
     return nvml;
 }
