@@ -74,7 +74,7 @@ class Machine:
         """The arguments of `joulery run` for a job that only gives these commands."""
         return ["--", "sh", "-c", self.shell(*commands)]
 
-    def burst(self, *commands, seconds=0.25):
+    def burst(self, *commands, seconds=0.15):
         """Dims the machine, and returns a job that lights it for a while and gives the commands.
 
         Nearly all of the energy then falls inside the job, so the true figure does not depend on

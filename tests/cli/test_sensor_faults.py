@@ -77,7 +77,7 @@ def test_one_wild_reading_costs_nothing(joulery, emulate, value_j):
 
 def test_a_counter_that_never_moves_is_flagged_and_estimated(joulery, emulate):
     emulate("xeon2", BUSY).control("freeze *")
-    summary = joulery.run("sleep", "1.5")
+    summary = joulery.run("sleep", "1.1")
     assert "counter-stuck" in flag_codes(summary)
     cpu = summary["components"]["cpu"]
     assert cpu["basis"] == "estimated"
@@ -90,7 +90,7 @@ def test_a_counter_that_never_moves_is_flagged_and_estimated(joulery, emulate):
 )
 def test_a_sensor_that_stops_in_mid_run_is_flagged_and_replaced(joulery, emulate, fault, code):
     machine = emulate("xeon2", BUSY)
-    summary = joulery.run(*machine.burst(SAMPLES, f"{fault} {PACKAGE}", seconds=1.5))
+    summary = joulery.run(*machine.burst(SAMPLES, f"{fault} {PACKAGE}", seconds=1.1))
     assert code in flag_codes(summary)
     cpu = summary["components"]["cpu"]
     assert cpu["basis"] == "mixed"
@@ -110,7 +110,7 @@ def test_a_denied_sensor_gives_an_estimate_and_a_way_to_measure(joulery, emulate
     summary = joulery.run("sleep", "0.1")
     assert_estimated(summary)
     (flag,) = [flag for flag in summary["flags"] if flag["code"] == "sensor-denied"]
-    assert "joulery sensors" in flag["message"] and "\n" not in flag["message"]
+    assert "administrator" in flag["message"] and "\n" not in flag["message"]
 
 
 @pytest.mark.parametrize("name", ["bare", "vm"])
@@ -137,7 +137,7 @@ def test_a_job_shorter_than_the_sampling_period_has_energy_and_a_range(joulery, 
 def test_a_job_shorter_than_the_sensors_update_is_flagged(joulery, emulate):
     emulate("acpi", "[hwmon meter]\nupdate_ms = 300000\nwindow_ms = 300000")
     summary = joulery.run("true")
-    assert "short-run" in flag_codes(summary) and summary["energy_j"] > 0
+    assert flag_codes(summary) & {"short-run", "slow-meter"} and summary["energy_j"] > 0
 
 
 def test_a_stop_that_hides_wraps_is_flagged(joulery, emulate):

@@ -65,7 +65,7 @@ def test_other_gpus_are_not_charged_through_other(joulery, emulate):
     # With power and no counters, every figure covers exactly the same stretch of time.
     machine = emulate("gpu-acpi")
     machine.control("fail gpu*.energy EOPNOTSUPP")
-    summary = joulery.run("sleep", "0.3", env={"CUDA_VISIBLE_DEVICES": "0"})
+    summary = joulery.run("sleep", "0.15", env={"CUDA_VISIBLE_DEVICES": "0"})
     assert summary["job_energy_j"] / summary["time_s"] <= (230 + 50) * (1 + CLOSE)
     assert charged_w(summary) == approx(50, rel=CLOSE)
 
@@ -73,7 +73,7 @@ def test_other_gpus_are_not_charged_through_other(joulery, emulate):
 def test_gpus_hidden_by_a_cgroup_are_not_charged_through_other(joulery, emulate):
     machine = emulate("gpu-acpi", "[nvidia gpu0]\nhidden = true\n[nvidia gpu3]\nhidden = true")
     machine.control("fail gpu*.energy EOPNOTSUPP")
-    summary = joulery.run("sleep", "0.3", env={"CUDA_VISIBLE_DEVICES": "0,1"})
+    summary = joulery.run("sleep", "0.15", env={"CUDA_VISIBLE_DEVICES": "0,1"})
     assert "hidden-gpus" in flag_codes(summary)
     assert summary["energy_j"] / summary["time_s"] == approx(980, rel=CLOSE)
     assert summary["components"]["gpu"]["job_energy_j"] / summary["time_s"] == approx(300, CLOSE)
@@ -83,7 +83,7 @@ def test_gpus_hidden_by_a_cgroup_are_not_charged_through_other(joulery, emulate)
 @pytest.mark.parametrize("unsupported", [["energy"], ["energy", "instant"]])
 def test_power_is_integrated_where_there_is_no_counter(joulery, emulate, unsupported):
     emulate("gpu").control(*(f"fail gpu*.{sensor} EOPNOTSUPP" for sensor in unsupported))
-    summary = joulery.run("sleep", "0.3")
+    summary = joulery.run("sleep", "0.15")
     gpu = summary["components"]["gpu"]
     assert gpu["energy_j"] == approx(ALL_W * summary["time_s"], rel=CLOSE)
     assert gpu["basis"] == "measured"

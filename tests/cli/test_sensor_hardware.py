@@ -50,6 +50,7 @@ def verdicts(report):
 CHECKS = [
     "believable",
     "advances",
+    "no faults in a run",
     "rises under load",
     "parts fit the whole",
     "rapl agrees with perf",
@@ -59,16 +60,17 @@ CHECKS = [
 
 def test_a_sound_machine_passes(emulate, check):
     result = check(emulate("gpu-acpi", PERF + "[hwmon meter]\nupdate_ms = 1\nwindow_ms = 1"))
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["ok"] * 6, result.stdout
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["ok"] * 7, result.stdout
     assert result.returncode == 0
 
 
 def test_each_fault_of_a_broken_machine_is_named(emulate, check):
     machine = emulate("gpu-acpi", PERF + BROKEN)
-    machine.control("freeze intel-rapl:0:0")
+    machine.control("freeze intel-rapl:0:0", "freeze gpu1.energy")
     result = check(machine, smi="50.00 100.00 [N/A] 90.00")
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["FAIL"] * 6, result.stdout
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["FAIL"] * 7, result.stdout
     assert "package-0/dram shows no power" in result.stdout
+    assert any("gpu1" in line for line in result.stdout.splitlines() if line[:1] == " ")
     assert result.returncode == 1
 
 
