@@ -107,3 +107,8 @@ def test_a_lost_gpu_is_flagged_and_the_others_still_count(joulery, emulate):
     assert "sensor-lost" in flag_codes(summary)
     truth = machine.by_component()["gpu"]
     assert summary["components"]["gpu"]["energy_j"] >= truth * 700 / ALL_W
+
+
+def test_a_slurm_job_that_asked_for_no_gpu_is_charged_for_none(joulery, emulate):
+    job = emulate("gpu").burst(seconds=0.1)
+    assert charged_w(joulery.run(*job, env={"SLURM_CPUS_ON_NODE": 4})) == 0

@@ -127,11 +127,13 @@ def test_a_drive_costs_more_with_traffic_and_virtual_ones_cost_nothing(joulery, 
     machine = emulate("storage")
 
     def disk_w(device):
-        traffic = f"echo 40 20000000 40 20000000 200 > {machine.root}/emulator/disks/{device}"
+        traffic = (
+            f"echo 4000 2000000000 4000 2000000000 60000 > {machine.root}/emulator/disks/{device}"
+        )
         summary = joulery.run("--", "sh", "-ec", f"{traffic}; sleep 0.25")
         assert summary["components"]["disk"]["basis"] == "estimated"
         return energies(summary)["disk"] / summary["time_s"]
 
-    idle_w = disk_w("loop0")
-    assert disk_w("dm-0") == approx(idle_w, rel=CLOSE)
-    assert disk_w("sda") > 1.001 * idle_w > 0
+    parts = {c["part"] for c in joulery.json("sensors")["channels"] if c["component"] == "disk"}
+    assert parts == {"disk/sda", "disk/sdb", "disk/nvme0n1"}
+    assert disk_w("sda") > 1.05 * disk_w("dm-0") > 0
