@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,32 +60,28 @@ void child_free(Child *child)
     g_free(child);
 }
 
+/* Returns the errno of a failure. posix_spawn would leave two signals ignored in the command, and
+ * refuse a script that has no #! line. */
 static int spawn(Child *child, char **command, char **environment)
 {
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, original_mask());
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int cause = posix_spawnp(&child->pid, command[0], NULL, &attributes, command, environment);
-    posix_spawnattr_destroy(&attributes);
-    return cause;
-}
-
-/* A script with no #! line is the shell's to run, as it is for execvp. */
-static int spawn_script(Child *child, char **command, char **environment)
-{
-    static char *const shell[] = {"/bin/sh", "-c", "exec \"$0\" \"$@\""};
-    size_t n = g_strv_length(command) + 1;
-    g_autofree char **wrapped = g_new(char *, G_N_ELEMENTS(shell) + n);
-    memcpy(mempcpy(wrapped, shell, sizeof shell), command, n * sizeof *command);
-    return spawn(child, wrapped, environment);
+    const sigset_t *mask = original_mask();
+    volatile int cause = 0;
+    /* NOLINTBEGIN(clang-analyzer-*fork) */
+    pid_t pid = vfork();
+    if (pid == 0) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvpe(command[0], command, environment);
+        cause = errno;
+        _exit(EXIT_NOT_FOUND);
+    }
+    /* NOLINTEND(clang-analyzer-*fork) */
+    child->pid = pid;
+    return pid < 0 ? errno : cause;
 }
 
 gboolean child_start(Child *child, char **command, char **environment, GError **error)
 {
     int cause = spawn(child, command, environment);
-    if (cause == ENOEXEC)
-        cause = spawn_script(child, command, environment);
     if (cause != 0) {
         child->end.status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
         errno = cause;

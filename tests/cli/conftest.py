@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -68,3 +69,12 @@ def data():
     if not DATA.is_dir():
         pytest.skip("no public data: set JOULERY_DATA")
     return DATA
+
+
+def wait_until(condition):
+    """Polls until something has happened, and returns what the condition then gave."""
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
