@@ -31,7 +31,7 @@ def make_machine(root: Path) -> None:
 def cpu_s(command: Command) -> float:
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def per_sample_us(command_for: Callable[[float], Command], rate_hz: int) -> float:
@@ -49,7 +49,7 @@ def bench_sampling(root: Path, rate_hz: int) -> None:
         lambda s: ["perf", "stat", "-e", "task-clock", f"-I{1000 // rate_hz}", "sleep", str(s)],
     ]
     rounds = [[per_sample_us(command, rate_hz) for command in commands] for _ in range(3)]
-    ours, least, perf = map(statistics.median, zip(*rounds))
+    ours, least, perf = (statistics.median(row[i] for row in rounds) for i in range(3))
     figures = f"{ours:.1f} us, {ours / least:.2f}x the floor; perf stat -I {perf:.1f} us"
     report(f"CPU per sample at {rate_hz} Hz", figures, "1.5x", ours <= 1.5 * least)
 

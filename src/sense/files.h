@@ -14,4 +14,4 @@ void held_files_add(HeldFiles *files, Discovery *discovery, Channel channel, con
 
 /* For a Source's `read` and `close`. */
 gboolean held_files_read(gpointer files, guint index, Reading *reading);
-void held_files_close(gpointer files);
+void held_files_close(gpointer state);

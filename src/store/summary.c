@@ -108,7 +108,7 @@ static void add_derived(json_t *summary, double peak_w)
  * say, so each begins at zero; only the later parts of one node are placed by its own clock. */
 static double *place_in_time(const json_t *records, json_t *nodes, double *time_s)
 {
-    double *starts_s = g_new(double, json_array_size(records));
+    double *starts_s = g_new0(double, json_array_size(records));
     g_autoptr(json_t) first_starts = json_object();
     size_t i = 0;
     const json_t *record = NULL;
