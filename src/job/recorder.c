@@ -11,7 +11,9 @@
 /* A tick that is later than this means that the meter was stopped, or the machine asleep. */
 #define PAUSE_NS (500 * NS_PER_MS)
 
-/* Counting a job of many processes is put off so that it takes no more than 1/500 of a CPU. */
+/* The job's processes are counted at every other flush, and less often where there are so many
+ * that it would take more than 1/500 of a CPU. */
+#define COUNT_PERIOD_NS (3 * FLUSH_PERIOD_NS / 2)
 #define COUNTING_BUDGET 500
 
 struct Recorder {
@@ -147,7 +149,7 @@ static void flush(Recorder *recorder, int64_t now_ns)
         int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         job_usage_count(recorder->usage);
         int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-        recorder->count_due_ns = now_ns + COUNTING_BUDGET * cost_ns;
+        recorder->count_due_ns = now_ns + MAX(COUNT_PERIOD_NS, COUNTING_BUDGET * cost_ns);
         weigh(recorder, now_ns);
     }
     run_writer_flush(recorder->recording.writer, now_ns);
