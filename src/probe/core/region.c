@@ -1,0 +1,123 @@
+#include "probe/core/region.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Names are told apart by content, since callers reuse buffers. */
+static inline uint64_t name_key(const char *name, size_t length)
+{
+    const uint64_t odd = UINT64_C(0xff51afd7ed558ccd);
+    uint64_t key = length * odd;
+    uint64_t word;
+    for (; length >= sizeof word; name += sizeof word, length -= sizeof word) {
+        memcpy(&word, name, sizeof word);
+        key = (key ^ word) * odd;
+        key ^= key >> 29;
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)*name++;
+    return (key ^ word) * odd;
+}
+
+static bool grow(Thread *thread)
+{
+    int saved_errno = errno;
+    unsigned capacity = 2 * thread->capacity + 16;
+    OpenRegion *regions = NULL;
+    if (capacity < 1 << 20) /* a program that never ends its regions must not fill the memory */
+        regions = realloc(thread->regions, capacity * sizeof *regions);
+    errno = saved_errno;
+    if (!regions) {
+        process_saw(thread->process, PROBE_SAW_OVERFLOW);
+        return false;
+    }
+    thread->regions = regions;
+    thread->capacity = capacity;
+    return true;
+}
+
+/* Opens a region of `owner` again, which is not a call. */
+static void reopen(Thread *thread, const Process *owner, OpenRegion region, uint64_t tick)
+{
+    const char *name = region.state == region.outer ? NULL : owner->notes[region.state].name;
+    StateId outer = thread->state;
+    Site site = {STATE_USER, 0, region.key, name, name ? strlen(name) : 0};
+    StateId state = name ? state_find(thread->process, outer, site) : 0;
+    if (state)
+        thread_switch(thread, state, tick);
+    thread->regions[thread->depth++] = (OpenRegion){region.key, thread->state, outer};
+}
+
+void region_inherit(Thread *thread, const Thread *parent)
+{
+    for (unsigned i = 0; i < parent->depth && (i < thread->capacity || grow(thread)); i++)
+        reopen(thread, parent->process, parent->regions[i], probe_tick());
+}
+
+void region_begin(const char *name, size_t length)
+{
+    Thread *thread = thread_self();
+    if (!thread || (thread->depth == thread->capacity && !grow(thread)))
+        return;
+    uint64_t key = name_key(name, length);
+    StateId outer = thread_enter(thread, (Site){STATE_USER, 0, key, name, length});
+    thread->regions[thread->depth++] = (OpenRegion){key, thread->state, outer};
+}
+
+/* Regions may overlap: those that were opened inside this one stay open. */
+static void end_out_of_turn(Thread *thread, uint64_t key)
+{
+    unsigned depth = thread->depth;
+    unsigned at = depth;
+    StateId expected = thread->state;
+    bool is_reachable = true; /* no OpenMP construct began or ended in between */
+    while (at-- > 0) {
+        OpenRegion region = thread->regions[at];
+        is_reachable &= region.state == expected;
+        expected = region.outer;
+        if (region.key != key)
+            continue;
+        if (!is_reachable)
+            break;
+        uint64_t tick = probe_tick();
+        thread_switch(thread, region.outer, tick);
+        thread->depth = at;
+        while (++at < depth)
+            reopen(thread, thread->process, thread->regions[at], tick);
+        return;
+    }
+    process_saw(thread->process, PROBE_SAW_UNMATCHED_END);
+}
+
+void region_end(const char *name, size_t length)
+{
+    Thread *thread = thread_self();
+    if (!thread)
+        return;
+    uint64_t key = name_key(name, length);
+    const OpenRegion *top = thread->depth ? &thread->regions[thread->depth - 1] : NULL;
+    if (top && top->key == key && top->state == thread->state) {
+        thread_switch(thread, top->outer, probe_tick());
+        thread->depth--;
+    } else {
+        end_out_of_turn(thread, key);
+    }
+}
+
+void region_work(double units)
+{
+    Thread *thread = thread_self();
+    if (!thread || !isfinite(units))
+        return;
+    _Atomic double *work = &thread->shared->work;
+    atomic_store_explicit(work, atomic_load_explicit(work, memory_order_relaxed) + units,
+                          memory_order_relaxed);
+}
+
+double region_energy_j(void)
+{
+    Thread *thread = thread_self();
+    return thread ? process_energy_j(thread->process) : NAN;
+}
