@@ -1,0 +1,2 @@
+pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
+joulery_part(attribute PkgConfig::GLIB PkgConfig::LAPACKE m)
