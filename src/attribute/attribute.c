@@ -9,7 +9,7 @@
 /* Over less than this many updates, a reading's age matters more than the states do. */
 #define UPDATES_PER_STRETCH 12
 /* The part of its effect by which a fit may be off, in ways that its residuals do not show. */
-#define UNSEEN_ERROR 0.06
+#define UNSEEN_ERROR 0.045
 
 enum {
     OWN_COLUMNS = 40,
@@ -28,6 +28,17 @@ static double window_s(const Occupancy *occupancy, guint w)
     return occupancy->time_s[w + 1] - occupancy->time_s[w];
 }
 
+double *occupancy_times_s(const Occupancy *occupancy)
+{
+    double *times_s = g_new0(double, occupancy->n_states);
+    for (guint w = 0; w < occupancy->n_windows; w++) {
+        for (guint i = occupancy->first[w]; i < occupancy->first[w + 1]; i++)
+            times_s[occupancy->presences[i].state] +=
+                occupancy->presences[i].part * window_s(occupancy, w);
+    }
+    return times_s;
+}
+
 static int by_falling_time(gconstpointer a, gconstpointer b, gpointer times)
 {
     double difference = ((double *)times)[*(guint *)b] - ((double *)times)[*(guint *)a];
@@ -38,12 +49,7 @@ static int by_falling_time(gconstpointer a, gconstpointer b, gpointer times)
 static void choose_columns(Layout *layout)
 {
     const Occupancy *occupancy = layout->occupancy;
-    g_autofree double *times_s = g_new0(double, occupancy->n_states);
-    for (guint w = 0; w < occupancy->n_windows; w++) {
-        for (guint i = occupancy->first[w]; i < occupancy->first[w + 1]; i++)
-            times_s[occupancy->presences[i].state] +=
-                occupancy->presences[i].part * window_s(occupancy, w);
-    }
+    g_autofree double *times_s = occupancy_times_s(occupancy);
     g_autofree guint *order = g_new(guint, occupancy->n_states);
     for (guint state = 0; state < occupancy->n_states; state++)
         order[state] = state;
@@ -141,6 +147,15 @@ typedef struct {
     double length_s, counted, charged;
 } Stretch;
 
+/* A total as it would have been at a sample if readings had no age. */
+static double fresh(const Layout *layout, const double *totals, guint i)
+{
+    if (i == 0 || i == layout->occupancy->n_windows)
+        return totals[i];
+    double part = layout->signal->refresh_s / 2 / window_s(layout->occupancy, i);
+    return totals[i] + MIN(part, 1) * (totals[i + 1] - totals[i]);
+}
+
 /* Gathers the stretch that starts at window w, and returns the next one's start. */
 static guint stretch_gather(Stretch *stretch, const Layout *layout, guint w)
 {
@@ -159,8 +174,8 @@ static guint stretch_gather(Stretch *stretch, const Layout *layout, guint w)
         }
         stretch->length_s = occupancy->time_s[++w] - occupancy->time_s[start];
     } while (w < occupancy->n_windows && stretch->length_s < least_s);
-    stretch->counted = signal->counted[w] - signal->counted[start];
-    stretch->charged = signal->charged[w] - signal->charged[start];
+    stretch->counted = fresh(layout, signal->counted, w) - fresh(layout, signal->counted, start);
+    stretch->charged = fresh(layout, signal->charged, w) - fresh(layout, signal->charged, start);
     return w;
 }
 

@@ -31,6 +31,9 @@ typedef struct {
     const guint *family; /* of each state: minor states share one power with their family */
 } Occupancy;
 
+/* A new array of each state's time in all. */
+double *occupancy_times_s(const Occupancy *occupancy);
+
 /* Both are cumulative, with a value for each sample. */
 typedef struct {
     const double *counted;
@@ -54,7 +57,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attribution, attribution_free)
 
 Attribution *attribute(const Occupancy *occupancy, const Signal *signal);
 
-void attribution_add(Attribution *sum, const Attribution *term, double scale);
+void attribution_add(Attribution *sum, const Attribution *term);
 
 typedef struct {
     double value, low, high;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    ARRAYS = ATTRIBUTION_DRAWS + 3, /* in one block, with `variance` last */
+    ARRAYS = ATTRIBUTION_DRAWS + 3, /* in one block */
 };
 
 Attribution *attribution_new(guint n_states)
@@ -25,12 +25,10 @@ void attribution_free(Attribution *attribution)
     g_free(attribution);
 }
 
-void attribution_add(Attribution *sum, const Attribution *term, double scale)
+void attribution_add(Attribution *sum, const Attribution *term)
 {
-    for (guint i = 0; i < (ARRAYS - 1) * sum->n_states; i++)
-        sum->amount[i] += scale * term->amount[i];
-    for (guint i = 0; i < sum->n_states; i++)
-        sum->variance[i] += scale * scale * term->variance[i];
+    for (guint i = 0; i < ARRAYS * sum->n_states; i++)
+        sum->amount[i] += term->amount[i];
 }
 
 static double sum_over(const double *values, const guint *states, guint n_states)

@@ -1,0 +1,114 @@
+#include "explain/accounts.h"
+
+#define gauge_at(profile, g) (&g_array_index((profile)->gauges, Gauge, g))
+
+GArray *states_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(guint));
+}
+
+static Attribution *attribute_gauge(const Profile *profile, const Occupancy *occupancy, guint g)
+{
+    guint n = profile->time_s->len;
+    g_autofree double *counted = g_new(double, n);
+    g_autofree double *charged = g_new(double, n);
+    for (guint i = 0; i < n; i++) {
+        GaugeTotal total = g_array_index(profile->totals, GaugeTotal, i * profile->gauges->len + g);
+        counted[i] = total.counted;
+        charged[i] = total.charged * gauge_at(profile, g)->scale;
+    }
+    return attribute(occupancy, &(Signal){counted, charged, gauge_at(profile, g)->refresh_s});
+}
+
+Accounts *accounts_new(const Profile *profile)
+{
+    guint n = profile->states->len;
+    g_autofree guint *family = g_new(guint, n);
+    for (guint state = 0; state < n; state++)
+        family[state] = profile_at(profile, state)->kind;
+    Occupancy occupancy = {
+        profile->time_s->len - 1,         n,
+        (double *)profile->time_s->data,  (uint32_t *)profile->first->data,
+        (Presence *)profile->presences->data, family,
+    };
+
+    Accounts *accounts = g_new(Accounts, 1);
+    *accounts = (Accounts){profile, occupancy_times_s(&occupancy), attribution_new(n),
+                           g_ptr_array_new_with_free_func((GDestroyNotify)attribution_free)};
+    for (guint g = 0; g < profile->gauges->len; g++) {
+        Attribution *attribution = attribute_gauge(profile, &occupancy, g);
+        g_ptr_array_add(accounts->by_gauge, attribution);
+        if (gauge_at(profile, g)->kind == GAUGE_ENERGY)
+            attribution_add(accounts->energy, attribution);
+    }
+    return accounts;
+}
+
+void accounts_free(Accounts *accounts)
+{
+    g_free(accounts->held_s);
+    attribution_free(accounts->energy);
+    g_ptr_array_unref(accounts->by_gauge);
+    g_free(accounts);
+}
+
+static Portion portion_of(const Attribution *attribution, const GArray *states)
+{
+    return attribution_portion(attribution, (guint *)states->data, states->len);
+}
+
+Portion accounts_energy(const Accounts *accounts, const GArray *states)
+{
+    Portion energy = portion_of(accounts->energy, states);
+    double low_j = 0, high_j = 0;
+    for (guint g = 0; energy.value > 0 && g < accounts->by_gauge->len; g++) {
+        const Gauge *gauge = gauge_at(accounts->profile, g);
+        double energy_j = portion_of(accounts->by_gauge->pdata[g], states).value;
+        low_j += gauge->kind == GAUGE_ENERGY ? energy_j * gauge->low : 0;
+        high_j += gauge->kind == GAUGE_ENERGY ? energy_j * gauge->high : 0;
+    }
+    if (energy.value > 0) {
+        energy.low *= MIN(low_j / energy.value, 1);
+        energy.high *= MAX(high_j / energy.value, 1);
+    }
+    return energy;
+}
+
+json_t *accounts_figures(const Accounts *accounts, const GArray *states)
+{
+    double time_s = 0;
+    for (guint i = 0; i < states->len; i++)
+        time_s += accounts->held_s[g_array_index(states, guint, i)];
+    Portion energy = accounts_energy(accounts, states);
+    return json_pack("{sf sf s[ff] ss*}", "time_s", time_s, "energy_j", energy.value, "range_j",
+                     energy.low, energy.high, "split", energy.is_by_time ? "time" : NULL);
+}
+
+static json_t *member_object(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+static void add_number(json_t *object, const char *key, double amount)
+{
+    json_object_set_new(object, key, json_real(json_get_number(object, key) + amount));
+}
+
+void accounts_add_gauges(const Accounts *accounts, const GArray *states, json_t *figures)
+{
+    static const char *const GROUPS[] = {"components", "details", "counters"};
+    for (guint g = 0; g < accounts->by_gauge->len; g++) {
+        const Gauge *gauge = gauge_at(accounts->profile, g);
+        Portion portion = portion_of(accounts->by_gauge->pdata[g], states);
+        json_t *entry = member_object(member_object(figures, GROUPS[gauge->kind]), gauge->name);
+        const char *range_key = gauge->kind == GAUGE_EVENTS ? "range" : "range_j";
+        json_t *range = json_object_get(entry, range_key);
+        add_number(entry, gauge->kind == GAUGE_EVENTS ? "count" : "energy_j", portion.value);
+        json_object_set_new(
+            entry, range_key,
+            json_pack("[ff]", json_number_value(json_array_get(range, 0)) + portion.low * gauge->low,
+                      json_number_value(json_array_get(range, 1)) + portion.high * gauge->high));
+    }
+}

@@ -1,0 +1,1 @@
+joulery_part(regions joulery_base)

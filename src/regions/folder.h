@@ -1,0 +1,29 @@
+/* The meter's side of the private folder that probe/format.h describes. */
+#pragma once
+
+#include <glib.h>
+
+#include "probe/format.h"
+
+typedef struct {
+    char *path;
+    int lock; /* held while the meter lives, which tells its folder from a killed meter's */
+    MeterPage *page;
+} Folder;
+
+/* The path of this user's folder for a run. It is in memory where the machine has /dev/shm. */
+char *folder_path(const char *run_id);
+
+/* Also removes the folders that killed meters left. */
+Folder *folder_create(const char *path, GError **error);
+void folder_remove(Folder *folder);
+
+/* Maps a folder's page, with further flags for open(). NULL, with errno, if it cannot. */
+MeterPage *folder_map_page(const char *path, int flags);
+void folder_unmap_page(MeterPage *page);
+
+/* Tells the job's processes the energy used so far. */
+void folder_publish(Folder *folder, int64_t time_ns, double energy_j, double power_w);
+
+/* Adds to an environment what makes a command report to the folder, and load the probes. */
+char **folder_environment(const char *path, gboolean openmp, gboolean mpi, char **environment);

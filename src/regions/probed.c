@@ -1,0 +1,217 @@
+#include "regions/probed.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A state of the process. A program can overwrite its file, so this is a checked copy. */
+typedef struct {
+    guint parent, in_profile;
+    StateKind kind;
+    guint parallel; /* the innermost region that holds it, or 0 */
+    guint team;
+    double weight; /* of one thread in it: a team counts as one */
+    double total_share_s, total_thread_s;
+
+    /* In the present step. */
+    double own_s, inside_s, busy_s; /* of the thread being read */
+    double thread_s, sum_busy_s, max_busy_s;
+    double shares_inside_s;
+} Local;
+
+struct Probed {
+    int fd;
+    const ProbeFile *file;
+    GArray *states;
+    GPtrArray *ticks; /* for each thread, a GArray of each cell's at the last sample */
+};
+
+#define local_at(probed, state) (&g_array_index((probed)->states, Local, state))
+
+Probed *probed_open(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    uint32_t version = 0;
+    void *file = MAP_FAILED;
+    if (pread(fd, &version, sizeof version, 0) > 0 && version == PROBE_VERSION &&
+        lseek(fd, 0, SEEK_END) == sizeof(ProbeFile))
+        file = mmap(NULL, sizeof(ProbeFile), PROT_READ, MAP_SHARED, fd, 0);
+    if (file == MAP_FAILED) {
+        close(fd);
+        return NULL;
+    }
+    Probed *probed = g_new(Probed, 1);
+    *probed = (Probed){fd, file, g_array_new(FALSE, TRUE, sizeof(Local)),
+                       g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    g_array_append_val(probed->states, (Local){.weight = 1});
+    return probed;
+}
+
+void probed_free(Probed *probed)
+{
+    munmap((void *)probed->file, sizeof *probed->file);
+    close(probed->fd);
+    g_array_unref(probed->states);
+    g_ptr_array_unref(probed->ticks);
+    g_free(probed);
+}
+
+gboolean probed_is_alive(const Probed *probed)
+{
+    return flock(probed->fd, LOCK_SH | LOCK_NB) != 0;
+}
+
+static gboolean probed_is_rank(const Probed *probed)
+{
+    return probed->file->rank >= 0;
+}
+
+static void learn_states(Probed *probed, Profile *profile)
+{
+    const ProbeFile *file = probed->file;
+    guint n = file->n_states;
+    for (guint i = probed->states->len; i < MIN(n, PROBE_MAX_STATES); i++) {
+        ProbeState state = file->states[i];
+        if (state.parent >= i || state.kind >= STATE_KINDS || state.text >= PROBE_TEXT_BYTES)
+            return;
+        g_autofree char *text = g_strndup(file->text + state.text,
+                                          strnlen(file->text + state.text, PROBE_TEXT_BYTES - state.text));
+        const Local *parent = local_at(probed, state.parent);
+        gboolean is_in_team = parent->kind == STATE_PARALLEL;
+        Local local = {
+            .parent = state.parent,
+            .in_profile = profile_state(profile, parent->in_profile, &state, text),
+            .kind = state.kind,
+            .parallel = is_in_team ? state.parent : parent->parallel,
+            .team = MAX(state.team, 1),
+            .weight = parent->weight / (is_in_team ? parent->team : 1),
+        };
+        g_array_append_val(probed->states, local);
+    }
+}
+
+/* Returns how long the thread was inside any state, apart from other threads' regions. */
+static double read_thread(Probed *probed, guint thread, const Step *step, uint64_t now)
+{
+    guint n = probed->states->len;
+    int64_t *before = (int64_t *)g_array_set_size(probed->ticks->pdata[thread], n)->data;
+    const ProbeCell *cells = probed->file->threads[thread].cells;
+    Local *states = local_at(probed, 0);
+    for (guint i = 1; i < n; i++) {
+        int64_t ticks = probe_cell_ticks(&cells[i], now);
+        states[i].own_s = (double)(ticks - before[i]) * step->tick_s;
+        before[i] = ticks;
+    }
+
+    states->inside_s = 0;
+    for (guint i = n - 1; i > 0; i--) {
+        Local *state = &states[i];
+        double inside_s = state->own_s + (state->kind == STATE_PARALLEL ? 0 : state->inside_s);
+        state->thread_s += state->own_s;
+        state->sum_busy_s += state->busy_s;
+        state->max_busy_s = MAX(state->max_busy_s, state->busy_s);
+        state->inside_s = state->busy_s = 0;
+        states[state->parent].inside_s += inside_s;
+        if (!state_is_waiting(state->kind) && state->kind != STATE_FORK &&
+            state->kind != STATE_JOIN)
+            states[state->parallel].busy_s += state->own_s;
+        double *elapsed_s = &g_array_index(step->elapsed_s, double, state->in_profile);
+        if (inside_s > *elapsed_s || *elapsed_s == 0)
+            *elapsed_s = inside_s;
+    }
+    return states->inside_s;
+}
+
+static void give(Profile *profile, Local *state, double share_s)
+{
+    profile_at(profile, state->in_profile)->share_s += share_s;
+    profile_at(profile, state->in_profile)->thread_s += share_s / state->weight;
+    state->total_share_s += share_s;
+    state->total_thread_s += share_s / state->weight;
+}
+
+/* Moves the threads' sums to the profile, from the leaves inwards. */
+static void give_shares(Probed *probed, Profile *profile)
+{
+    guint n = probed->states->len;
+    for (guint i = n - 1; i > 0; i--) {
+        Local *state = local_at(probed, i);
+        double share_s = state->thread_s * state->weight;
+        guint end_barrier = i + STATE_END_BARRIER - STATE_PARALLEL;
+        if (state->kind != STATE_PARALLEL) {
+            give(profile, state, share_s);
+            share_s += state->shares_inside_s;
+        } else if (end_barrier < n) {
+            give(profile, local_at(probed, end_barrier), share_s - state->shares_inside_s);
+            ProfileState *region = profile_at(profile, state->in_profile);
+            region->mean_busy_s += state->sum_busy_s / state->team;
+            region->max_busy_s += state->max_busy_s;
+        }
+        local_at(probed, state->parent)->shares_inside_s += share_s;
+        state->thread_s = state->sum_busy_s = state->max_busy_s = state->shares_inside_s = 0;
+    }
+}
+
+double probed_sample(Probed *probed, Profile *profile, const Step *step)
+{
+    const ProbeFile *file = probed->file;
+    learn_states(probed, profile);
+    g_array_set_size(step->elapsed_s, profile->states->len);
+    guint n_threads = file->n_threads;
+    while (probed->ticks->len < MIN(n_threads, PROBE_MAX_THREADS))
+        g_ptr_array_add(probed->ticks, g_array_new(FALSE, TRUE, sizeof(int64_t)));
+
+    uint64_t end_tick = file->end_tick;
+    uint64_t now = end_tick ? end_tick : step->to_tick;
+    double held_s = 0;
+    for (guint thread = 0; thread < probed->ticks->len; thread++) {
+        double inside_s = read_thread(probed, thread, step, now);
+        held_s = MAX(held_s, inside_s);
+    }
+    give_shares(probed, profile);
+    if (!probed_is_rank(probed))
+        return held_s;
+
+    /* A rank has its part of the node whether or not it says what it is doing. */
+    int64_t alive = (int64_t)(now - MAX(file->start_tick, step->from_tick));
+    double alive_s = (double)MAX(alive, 0) * step->tick_s;
+    local_at(probed, 0)->in_profile = PROFILE_COMPUTE;
+    give(profile, local_at(probed, 0), alive_s - held_s);
+    local_at(probed, 0)->in_profile = PROFILE_ROOT;
+    return alive_s;
+}
+
+static void add_rank_time(Profile *profile, RankTime time)
+{
+    /* Several processes in turn may have the same rank. Rows are in order of first appearance. */
+    for (guint i = profile->rank_times->len; i-- > 0;) {
+        RankTime *held = &g_array_index(profile->rank_times, RankTime, i);
+        if (held->rank == time.rank && held->state == time.state) {
+            held->share_s += time.share_s;
+            held->thread_s += time.thread_s;
+            return;
+        }
+    }
+    g_array_append_val(profile->rank_times, time);
+}
+
+double probed_finish(Probed *probed, Profile *profile)
+{
+    double work = 0;
+    for (guint thread = 0; thread < probed->ticks->len; thread++) {
+        const ProbeThread *shared = &probed->file->threads[thread];
+        work += shared->work;
+        for (guint i = 1; i < probed->states->len; i++)
+            profile_at(profile, local_at(probed, i)->in_profile)->calls += shared->cells[i].calls;
+    }
+    for (guint i = 0; probed_is_rank(probed) && i < probed->states->len; i++) {
+        const Local *state = local_at(probed, i);
+        add_rank_time(profile, (RankTime){probed->file->rank, i ? state->in_profile : PROFILE_COMPUTE,
+                                          state->total_share_s, state->total_thread_s});
+    }
+    return work;
+}

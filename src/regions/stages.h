@@ -1,0 +1,24 @@
+/* The stages of shell scripts: `joulery mark` writes them, and the meter reads them.
+ *
+ * A stage holds everything that runs during it, so stages have a profile of their own.
+ */
+#pragma once
+
+#include "regions/profile.h"
+
+/* Leaves a mark for the meter of $JOULERY_PROBES. Without one it does nothing, and succeeds. */
+gboolean stages_mark(const char *stage, double work, GError **error);
+
+typedef struct {
+    char *path;
+    off_t offset;
+    GHashTable *open; /* each rank's stage */
+    int64_t sampled_ns;
+    double work;
+} Stages;
+
+Stages *stages_new(const char *folder, int64_t start_ns);
+void stages_free(Stages *stages);
+
+/* Adds the time up to now to the profile's shares. Returns whether new marks are still to read. */
+gboolean stages_sample(Stages *stages, Profile *profile, int64_t now_ns, gboolean has_news);
