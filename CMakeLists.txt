@@ -27,6 +27,7 @@ if(JOULERY_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples/in-situ)
 endif()
 
 feature_summary(WHAT ENABLED_FEATURES DISABLED_FEATURES)

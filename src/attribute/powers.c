@@ -10,7 +10,7 @@
 #define PRIOR_SPREAD 0.45
 
 enum {
-    STRETCH = 16,  /* windows */
+    STRETCH = 16,   /* windows */
     NEIGHBOURS = 4, /* on each side of a window */
     BLOCKS = 32,
 };
@@ -50,8 +50,8 @@ static double span(const Problem *problem, guint from, guint to, double *row)
 
 static double neighbourhood(const Problem *problem, guint w, double *row)
 {
-    return span(problem, MAX(w, NEIGHBOURS) - NEIGHBOURS,
-                MIN(w + 1 + NEIGHBOURS, problem->windows), row);
+    return span(problem, MAX(w, NEIGHBOURS) - NEIGHBOURS, MIN(w + 1 + NEIGHBOURS, problem->windows),
+                row);
 }
 
 /* A window as the fit sees it. */

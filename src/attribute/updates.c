@@ -13,7 +13,8 @@
 
 enum {
     PHASES = 64,
-    BLOCK = 128, /* the windows over which the phase is taken to hold, in the search for the period */
+    BLOCK =
+        128, /* the windows over which the phase is taken to hold, in the search for the period */
     BLOCKS = 8,
     PEAKS = 6,
 };
@@ -70,7 +71,8 @@ static void find_peaks(const Samples *s, double peaks_hz[PEAKS])
             weakest = strengths[i] < strengths[weakest] ? i : weakest;
         if (step > 1 && middle > left && middle >= right && middle > strengths[weakest]) {
             strengths[weakest] = middle;
-            peaks_hz[weakest] = hz - step_hz * (1 - (right - left) / (4 * middle - 2 * (left + right)));
+            peaks_hz[weakest] =
+                hz - step_hz * (1 - (right - left) / (4 * middle - 2 * (left + right)));
         }
         left = middle;
         middle = right;

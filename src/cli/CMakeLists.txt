@@ -10,5 +10,6 @@ joulery_program(joulery bin
 function(helper_command name)
   joulery_program(joulery-${name} ${JOULERY_LIBEXEC} SOURCES ${name}.c LINKS joulery_cli ${ARGN})
 endfunction()
+helper_command(explain joulery_explain)
 helper_command(estimate joulery_sense joulery_table)
 helper_command(regress joulery_fit joulery_table)

@@ -27,9 +27,12 @@ Accounts *accounts_new(const Profile *profile)
     for (guint state = 0; state < n; state++)
         family[state] = profile_at(profile, state)->kind;
     Occupancy occupancy = {
-        profile->time_s->len - 1,         n,
-        (double *)profile->time_s->data,  (uint32_t *)profile->first->data,
-        (Presence *)profile->presences->data, family,
+        profile->time_s->len - 1,
+        n,
+        (double *)profile->time_s->data,
+        (uint32_t *)profile->first->data,
+        (Presence *)profile->presences->data,
+        family,
     };
 
     Accounts *accounts = g_new(Accounts, 1);
@@ -108,7 +111,8 @@ void accounts_add_gauges(const Accounts *accounts, const GArray *states, json_t 
         add_number(entry, gauge->kind == GAUGE_EVENTS ? "count" : "energy_j", portion.value);
         json_object_set_new(
             entry, range_key,
-            json_pack("[ff]", json_number_value(json_array_get(range, 0)) + portion.low * gauge->low,
+            json_pack("[ff]",
+                      json_number_value(json_array_get(range, 0)) + portion.low * gauge->low,
                       json_number_value(json_array_get(range, 1)) + portion.high * gauge->high));
     }
 }

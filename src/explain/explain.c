@@ -125,6 +125,7 @@ json_t *explain_profile(const Profile *profile)
     g_autoptr(GArray) all = states_new();
     for (guint state = 0; state < profile->states->len; state++)
         g_array_append_val(all, state);
-    return json_pack("{so s{so so so}}", "regions", regions, "profile", "intervals", rows_intervals(accounts, all),
-                     "ranks", explain_ranks(accounts), "timeline", explain_timeline(profile, rows));
+    return json_pack("{so s{so so so}}", "regions", regions, "profile", "intervals",
+                     rows_intervals(accounts, all), "ranks", explain_ranks(accounts), "timeline",
+                     explain_timeline(profile, rows));
 }

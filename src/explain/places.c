@@ -16,7 +16,8 @@ Places *places_new(void)
 {
     g_unsetenv("DEBUGINFOD_URLS"); /* the end of a job must not wait for a download */
     Places *places = g_new(Places, 1);
-    places->sessions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)dwfl_end);
+    places->sessions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)dwfl_end);
     return places;
 }
 
@@ -114,8 +115,7 @@ static const char *inlined_at(Dwarf_Die *unit, Dwarf_Addr address)
     g_autofree Dwarf_Die *scopes = NULL;
     int n = dwarf_getscopes(unit, address, &scopes);
     for (int i = 0; i < n; i++) {
-        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine &&
-            dwarf_diename(&scopes[i]))
+        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine && dwarf_diename(&scopes[i]))
             return source_name(dwarf_diename(&scopes[i]));
     }
     return NULL;
@@ -162,9 +162,9 @@ gboolean places_find(Places *places, const char *binary, uint64_t address, Place
         find_source(module, address, symbol && offset == 0, place);
 
     g_autofree char *file_name = place->file ? g_path_get_basename(place->file) : NULL;
-    g_autofree char *label = file_name ? g_strdup_printf("%s:%d", file_name, place->line)
-                                       : g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x",
-                                                         binary_name, address);
+    g_autofree char *label =
+        file_name ? g_strdup_printf("%s:%d", file_name, place->line)
+                  : g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", binary_name, address);
     place->label = g_intern_string(label);
     return TRUE;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 typedef struct {
-    const char *row; /* NULL: it is a part of its parent's */
+    const char *row;      /* NULL: it is a part of its parent's */
     const char *interval; /* NULL: that of its parent */
 } KindNames;
 
@@ -84,7 +84,8 @@ static json_t *identify(const Profile *profile, guint state, const Place *place)
                                     : g_strconcat(end, label, NULL);
         row = json_pack("{so ss so so* so* so*}", "name", json_text(name), "kind", NAMES[kind].row,
                         "place", json_text(label), "function", json_text(place->function), "file",
-                        json_text(place->file), "line", place->file ? json_integer(place->line) : NULL);
+                        json_text(place->file), "line",
+                        place->file ? json_integer(place->line) : NULL);
     }
     if (state_is_waiting(kind))
         json_object_set_new(row, "waiting", json_true());
@@ -151,7 +152,8 @@ static void add_figures(Row *row, const Accounts *accounts, Row **row_of)
     if (sum.kind == STATE_USER || sum.kind == STATE_PARALLEL)
         json_object_set_new(json, "time_s", json_real(CLAMP(sum.elapsed_s, 0, run_s)));
     json_object_set_new(json, "thread_time_s", json_real(MAX(sum.thread_s, 0)));
-    json_object_set_new(json, "self_energy_j", json_real(accounts_energy(accounts, row->own).value));
+    json_object_set_new(json, "self_energy_j",
+                        json_real(accounts_energy(accounts, row->own).value));
     accounts_add_gauges(accounts, row->states, json);
     if (sum.kind == STATE_PARALLEL) {
         double balance = sum.max_busy_s > 0 ? sum.mean_busy_s / sum.max_busy_s : 1;

@@ -26,6 +26,7 @@ endforeach()
 set_target_properties(libjoulery_shared PROPERTIES
   EXPORT_NAME joulery VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(libjoulery_static PROPERTIES EXPORT_NAME static)
+add_library(joulery::joulery ALIAS libjoulery_shared)
 
 install(TARGETS libjoulery_shared libjoulery_static EXPORT joulery)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

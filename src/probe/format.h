@@ -36,7 +36,8 @@ typedef enum {
     STATE_OUTSIDE, /* the root, whose time is not kept */
     STATE_USER,
     /* A parallel region is five states in a row. The first holds the span from fork to join, on the
-     * thread that forked. No thread is ever in the last: it is what the others leave of the span. */
+     * thread that forked. No thread is ever in the last: it is what the others leave of the span.
+     */
     STATE_PARALLEL,
     STATE_FORK,
     STATE_WORK,
@@ -69,8 +70,8 @@ enum {
 typedef struct {
     uint16_t parent; /* always an earlier state */
     uint16_t kind;
-    uint32_t team;    /* the threads of a parallel region */
-    uint32_t text;    /* where its name, or the path of the binary that holds it, starts in `text` */
+    uint32_t team; /* the threads of a parallel region */
+    uint32_t text; /* where its name, or the path of the binary that holds it, starts in `text` */
     uint64_t address; /* as that binary was linked; 0 for a state that has a name */
 } ProbeState;
 

@@ -52,8 +52,8 @@ static void add_sentence(json_t *findings, const json_t *row, double total_j)
 {
     g_autofree char *what = activity(row);
     g_autofree char *sentence = g_strdup_printf(
-        "%.0f%% of the energy went to %s%s.", 100 * json_get_number(row, "energy_j") / total_j, what,
-        json_object_get(row, "split") ? ", going by its share of the time" : "");
+        "%.0f%% of the energy went to %s%s.", 100 * json_get_number(row, "energy_j") / total_j,
+        what, json_object_get(row, "split") ? ", going by its share of the time" : "");
     json_array_append_new(findings, json_string(sentence));
 }
 
@@ -76,8 +76,8 @@ json_t *findings_of(const json_t *summary)
     json_array_foreach (regions, i, row)
         waiting_j += is_waiting(row) ? json_get_number(row, "self_energy_j") : 0;
     if (waiting_j - json_get_number(wait, "energy_j") >= NOTABLE * total_j)
-        json_array_append_new(findings, json_sprintf("Waiting of all kinds took %.0f%%.",
-                                                     100 * waiting_j / total_j));
+        json_array_append_new(
+            findings, json_sprintf("Waiting of all kinds took %.0f%%.", 100 * waiting_j / total_j));
 
     const json_t *cpu = json_object_get(json_object_get(summary, "components"), "cpu");
     if (strcmp(json_get_string(cpu, "basis", "measured"), "measured") != 0)

@@ -130,7 +130,8 @@ char **folder_environment(const char *path, gboolean openmp, gboolean mpi, char 
     g_autofree char *library = install_path("libexec/joulery", name);
     g_autofree char *link = g_build_filename(path, name, NULL);
     /* LD_PRELOAD has no way to quote these. */
-    gboolean is_linked = strpbrk(library, " :$") && (symlink(library, link) == 0 || errno == EEXIST);
+    gboolean is_linked =
+        strpbrk(library, " :$") && (symlink(library, link) == 0 || errno == EEXIST);
     environment = prepend(environment, "LD_PRELOAD", is_linked ? link : library);
     if (openmp)
         environment = prepend(environment, "OMP_TOOL_LIBRARIES", is_linked ? link : library);

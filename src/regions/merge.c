@@ -99,13 +99,15 @@ static void merge(json_t *summary, const json_t *parts, double weight)
     json_object_set_new(summary, "regions", sorted_rows(regions));
     if (json_object_size(regions))
         json_object_set_new(summary, "profile",
-                            json_pack("{so sO so sO*}", "findings", findings_of(summary), "intervals",
-                                      intervals, "ranks", sorted_rows(ranks), "timeline", timeline));
+                            json_pack("{so sO so sO*}", "findings", findings_of(summary),
+                                      "intervals", intervals, "ranks", sorted_rows(ranks),
+                                      "timeline", timeline));
     if (units > 0)
         json_object_set_new(summary, "work",
                             json_pack("{sf sf sf}", "units", units, "energy_per_unit_j",
                                       json_get_number(summary, "job_energy_j") / units,
-                                      "time_per_unit_s", json_get_number(summary, "time_s") / units));
+                                      "time_per_unit_s",
+                                      json_get_number(summary, "time_s") / units));
 }
 
 void regions_merge_nodes(json_t *summary, const json_t *records)

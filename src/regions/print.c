@@ -158,7 +158,8 @@ void regions_print(const json_t *summary, gboolean is_brief, FILE *stream)
 {
     const json_t *work = json_object_get(summary, "work");
     if (work)
-        fprintf(stream, "\n  %.10g units of work, at %s and %s each\n", json_get_number(work, "units"),
+        fprintf(stream, "\n  %.10g units of work, at %s and %s each\n",
+                json_get_number(work, "units"),
                 quantity_format(json_get_number(work, "energy_per_unit_j"), UNIT_J).text,
                 quantity_format(json_get_number(work, "time_per_unit_s"), UNIT_S).text);
     const json_t *profile = json_object_get(summary, "profile");
@@ -175,7 +176,8 @@ void regions_print(const json_t *summary, gboolean is_brief, FILE *stream)
     if (!is_brief && json_object_size(json_object_get(profile, "intervals")) > 1)
         has_marks |= print_intervals(json_object_get(profile, "intervals"), stream);
     if (has_marks)
-        fputs("  ~ split by time: the samples could not tell its power from that of the rest\n", stream);
+        fputs("  ~ split by time: the samples could not tell its power from that of the rest\n",
+              stream);
     if (!is_brief && json_array_size(json_object_get(profile, "ranks")))
         print_ranks(json_object_get(profile, "ranks"), stream);
     if (!is_brief && json_array_size(json_object_get(profile, "timeline")))

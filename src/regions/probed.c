@@ -78,8 +78,9 @@ static void learn_states(Probed *probed, Profile *profile)
         ProbeState state = file->states[i];
         if (state.parent >= i || state.kind >= STATE_KINDS || state.text >= PROBE_TEXT_BYTES)
             return;
-        g_autofree char *text = g_strndup(file->text + state.text,
-                                          strnlen(file->text + state.text, PROBE_TEXT_BYTES - state.text));
+        g_autofree char *text =
+            g_strndup(file->text + state.text,
+                      strnlen(file->text + state.text, PROBE_TEXT_BYTES - state.text));
         const Local *parent = local_at(probed, state.parent);
         gboolean is_in_team = parent->kind == STATE_PARALLEL;
         Local local = {
@@ -210,8 +211,9 @@ double probed_finish(Probed *probed, Profile *profile)
     }
     for (guint i = 0; probed_is_rank(probed) && i < probed->states->len; i++) {
         const Local *state = local_at(probed, i);
-        add_rank_time(profile, (RankTime){probed->file->rank, i ? state->in_profile : PROFILE_COMPUTE,
-                                          state->total_share_s, state->total_thread_s});
+        add_rank_time(profile,
+                      (RankTime){probed->file->rank, i ? state->in_profile : PROFILE_COMPUTE,
+                                 state->total_share_s, state->total_thread_s});
     }
     return work;
 }

@@ -162,8 +162,9 @@ static json_t *explain(const Watch *watch, Profile *profile, const GArray *gauge
 
     g_autofree char *helper = install_path("libexec/joulery", "joulery-explain");
     g_autofree char *output = NULL;
-    if (!is_written || !g_spawn_sync(NULL, (char *[]){helper, path, NULL}, NULL,
-                                     G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &output, NULL, NULL, error))
+    if (!is_written ||
+        !g_spawn_sync(NULL, (char *[]){helper, path, NULL}, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+                      NULL, NULL, &output, NULL, NULL, error))
         return NULL;
     json_t *explained = json_loads(output, 0, NULL);
     if (!explained)

@@ -192,7 +192,7 @@ static void ranges_hold_in_a_fixed_loop(void)
 static void ranges_hold_when_the_phase_or_the_power_drifts(void)
 {
     const Scene scenes[] = {
-        {2, 1000, 0, 3e-6},  {8, 1000, 0, 3e-6}, {2, 50, 0, 3e-6},    {8, 50, 0, 3e-6},
+        {2, 1000, 0, 3e-6},  {8, 1000, 0, 3e-6}, {2, 50, 0, 3e-6},     {8, 50, 0, 3e-6},
         {2, 1000, 0, 29e-6}, {2, 50, 0, 29e-6},  {2, 1000, 0, 0, 0.1}, {2, 50, 0, 0, 0.1},
     };
     check_ranges(scenes, G_N_ELEMENTS(scenes));
@@ -235,7 +235,8 @@ static void long_states_get_what_was_measured(void)
 static void one_window_is_split_by_time(void)
 {
     const Presence presences[] = {{0, 0.25F}, {1, 0.75F}};
-    Occupancy occupancy = {1, 2, (double[]){0, 0.004}, (uint32_t[]){0, 2}, presences, (guint[2]){0}};
+    Occupancy occupancy = {
+        1, 2, (double[]){0, 0.004}, (uint32_t[]){0, 2}, presences, (guint[2]){0}};
     for (int total_j = 0; total_j <= 8; total_j += 8) {
         double counted[] = {0, total_j};
         g_autoptr(Attribution) result = attribute(&occupancy, &(Signal){counted, counted, 1e-3});

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     uint64_t key;
     char *name;
-    bool is_repeat;               /* a user region inside itself */
+    bool is_repeat;                /* a user region inside itself */
     _Atomic uint64_t last_arrival; /* at the end of a parallel region */
 } StateNote;
 
