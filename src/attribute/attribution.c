@@ -46,7 +46,11 @@ Portion attribution_portion(const Attribution *attribution, const guint *states,
     for (guint d = 0; d < ATTRIBUTION_DRAWS; d++)
         of_fit +=
             pow(sum_over(attribution->draws[d], states, n_states) - value, 2) / ATTRIBUTION_DRAWS;
-    double margin = 2 * sqrt(of_fit + sum_over(attribution->variance, states, n_states));
+    /* What these states gain, the others lose, so the doubt is no more than the others'. */
+    double own = sum_over(attribution->variance, states, n_states), others = -own;
+    for (guint state = 0; state < attribution->n_states; state++)
+        others += attribution->variance[state];
+    double margin = 2 * sqrt(of_fit + CLAMP(others, 0, own));
     /* States that cannot be told from each other may still be known well together. */
     gboolean is_by_time =
         sum_over(attribution->by_time, states, n_states) > value / 2 && margin > 0.15 * value;

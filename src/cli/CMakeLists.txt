@@ -3,7 +3,7 @@ target_link_libraries(joulery_cli PUBLIC joulery_base)
 
 # The front program holds the commands that must start fast, and links no heavy library.
 joulery_program(joulery bin
-  SOURCES main.c list.c run.c sensors.c show.c
+  SOURCES main.c list.c mark.c run.c sensors.c show.c
   LINKS joulery_cli joulery_job joulery_view)
 
 # helper_command(NAME LINK...): NAME.c as the program that `joulery NAME` executes.
@@ -12,4 +12,5 @@ function(helper_command name)
 endfunction()
 helper_command(explain joulery_explain)
 helper_command(estimate joulery_sense joulery_table)
+helper_command(measure joulery_job)
 helper_command(regress joulery_fit joulery_table)

@@ -17,6 +17,7 @@ static const Command COMMANDS[] = {
     {"run", "Measure the energy that a command uses", run_main},
     {"list", "List stored runs", list_main},
     {"show", "Print a stored run's summary", show_main},
+    {"mark", "Start a stage of a measured script", mark_main},
     {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},
     {"regress", "Fit one column of a table on others", NULL},

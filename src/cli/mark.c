@@ -1,3 +1,4 @@
+#include "cli/cli.h"
 #include "cli/commands.h"
 #include "regions/stages.h"
 
@@ -33,6 +34,6 @@ int mark_main(int argc, char **argv)
     else if (!stage && !ends && work == 0)
         error_input(&error, "give a stage's name, --end or --work (see 'joulery mark --help')");
     else
-        stages_mark(ends ? "" : stage, work, &error);
+        stages_mark(g_getenv(PROBE_VARIABLE), ends ? "" : stage, work, &error);
     return error ? cli_fail(error) : 0;
 }

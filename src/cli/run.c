@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "job/job.h"
+#include "regions/tally.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "view/progress.h"
@@ -101,15 +102,20 @@ static JobResult measure(const JobOptions *options, int repeats, GError **error)
 int run_main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *sysroot = NULL, *rate = NULL, *tag = NULL,
-                    *export = NULL;
+                    *export = NULL, *pattern = NULL;
     int repeats = G_MININT;
-    gboolean quiet = FALSE;
+    gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE;
     const GOptionEntry entries[] = {
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second, up to 1000 (default: 50, and fewer as the job ages)", "HZ"},
         {"tag", 0, 0, G_OPTION_ARG_FILENAME, &tag, "A name for this kind of job", "NAME"},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &repeats,
          "Run N times, and give the mean and its confidence interval", "N"},
+        {"openmp", 0, 0, G_OPTION_ARG_NONE, &openmp,
+         "Find the energy of each OpenMP region, barrier, task and lock", NULL},
+        {"mpi", 0, 0, G_OPTION_ARG_NONE, &mpi, "Find the energy of each MPI call and rank", NULL},
+        {"work-pattern", 0, 0, G_OPTION_ARG_FILENAME, &pattern,
+         "Count a unit of work for each line of output that matches", "REGEX"},
         CLI_OPTION_EXPORT_JSON(&export),
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         CLI_OPTION_STORE(&store_option),
@@ -118,11 +124,13 @@ int run_main(int argc, char **argv)
     };
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) labels = json_object();
+    g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !parse_rate(rate, &options.rate_hz, &error) ||
         (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
+        (pattern && !(work_pattern = tally_pattern(pattern, &error))) ||
         (export && !cli_check_writable(export, &error))) {
         cli_fail(error);
         return EXIT_OWN_FAILURE;
@@ -131,6 +139,9 @@ int run_main(int argc, char **argv)
     g_autofree char *store = store_locate(store_option);
     options.command = argv + 1;
     options.store = store;
+    options.openmp = openmp;
+    options.mpi = mpi;
+    options.work_pattern = work_pattern;
     options.sysroot = sysroot;
     json_object_set_new(labels, "tag", json_text(tag));
     JobResult result = measure(&options, MAX(repeats, 0), &error);
@@ -140,7 +151,7 @@ int run_main(int argc, char **argv)
     static char buffer[BUFSIZ];
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
     if (summary && !quiet)
-        summary_print(summary, stderr);
+        summary_print(summary, TRUE, stderr);
     if (summary && export && !error && !cli_export_json(summary, export, &error))
         result.end.status = result.end.status ? result.end.status : EXIT_OWN_FAILURE;
     if (error)

@@ -31,6 +31,6 @@ int show_main(int argc, char **argv)
         return cli_fail(error);
     if (json)
         return cli_print_json(summary);
-    summary_print(summary, stdout);
+    summary_print(summary, FALSE, stdout);
     return cli_done();
 }

@@ -1,5 +1,7 @@
 #include "explain/accounts.h"
 
+#include <math.h>
+
 #define gauge_at(profile, g) (&g_array_index((profile)->gauges, Gauge, g))
 
 GArray *states_new(void)
@@ -15,7 +17,7 @@ static Attribution *attribute_gauge(const Profile *profile, const Occupancy *occ
     for (guint i = 0; i < n; i++) {
         GaugeTotal total = g_array_index(profile->totals, GaugeTotal, i * profile->gauges->len + g);
         counted[i] = total.counted;
-        charged[i] = total.charged * gauge_at(profile, g)->scale;
+        charged[i] = total.charged;
     }
     return attribute(occupancy, &(Signal){counted, charged, gauge_at(profile, g)->refresh_s});
 }
@@ -60,6 +62,17 @@ static Portion portion_of(const Attribution *attribution, const GArray *states)
     return attribution_portion(attribution, (guint *)states->data, states->len);
 }
 
+/* With the gauges' own doubt, which is independent of the fit's. Ratios add in quadrature. */
+static Portion widened(Portion portion, double low, double high)
+{
+    double value = portion.value;
+    if (value > 0) {
+        portion.low = value / exp(hypot(log(portion.low / value), log(MIN(low / value, 1))));
+        portion.high = value * exp(hypot(log(portion.high / value), log(MAX(high / value, 1))));
+    }
+    return portion;
+}
+
 Portion accounts_energy(const Accounts *accounts, const GArray *states)
 {
     Portion energy = portion_of(accounts->energy, states);
@@ -70,11 +83,7 @@ Portion accounts_energy(const Accounts *accounts, const GArray *states)
         low_j += gauge->kind == GAUGE_ENERGY ? energy_j * gauge->low : 0;
         high_j += gauge->kind == GAUGE_ENERGY ? energy_j * gauge->high : 0;
     }
-    if (energy.value > 0) {
-        energy.low *= MIN(low_j / energy.value, 1);
-        energy.high *= MAX(high_j / energy.value, 1);
-    }
-    return energy;
+    return widened(energy, low_j, high_j);
 }
 
 json_t *accounts_figures(const Accounts *accounts, const GArray *states)
@@ -105,14 +114,14 @@ void accounts_add_gauges(const Accounts *accounts, const GArray *states, json_t 
     for (guint g = 0; g < accounts->by_gauge->len; g++) {
         const Gauge *gauge = gauge_at(accounts->profile, g);
         Portion portion = portion_of(accounts->by_gauge->pdata[g], states);
+        portion = widened(portion, portion.value * gauge->low, portion.value * gauge->high);
         json_t *entry = member_object(member_object(figures, GROUPS[gauge->kind]), gauge->name);
         const char *range_key = gauge->kind == GAUGE_EVENTS ? "range" : "range_j";
         json_t *range = json_object_get(entry, range_key);
         add_number(entry, gauge->kind == GAUGE_EVENTS ? "count" : "energy_j", portion.value);
-        json_object_set_new(
-            entry, range_key,
-            json_pack("[ff]",
-                      json_number_value(json_array_get(range, 0)) + portion.low * gauge->low,
-                      json_number_value(json_array_get(range, 1)) + portion.high * gauge->high));
+        json_object_set_new(entry, range_key,
+                            json_pack("[ff]",
+                                      json_number_value(json_array_get(range, 0)) + portion.low,
+                                      json_number_value(json_array_get(range, 1)) + portion.high));
     }
 }

@@ -25,6 +25,13 @@ static const KindNames NAMES[STATE_KINDS] = {
     [STATE_MPI_CALL] = {"mpi", "mpi-other"},
 };
 
+/* A kind of each interval, as a thread meets them. */
+static const StateKind IN_ORDER[] = {
+    STATE_OUTSIDE, STATE_FORK,         STATE_WORK,          STATE_TASK_CREATE,
+    STATE_TASK,    STATE_TASK_SUSPEND, STATE_TASK_COMPLETE, STATE_LOCK,
+    STATE_BARRIER, STATE_JOIN,         STATE_MPI_WAIT,      STATE_MPI_CALL,
+};
+
 static const char *interval_of(const Profile *profile, guint state)
 {
     while (!NAMES[profile_at(profile, state)->kind].interval)
@@ -35,10 +42,8 @@ static const char *interval_of(const Profile *profile, guint state)
 json_t *rows_intervals(const Accounts *accounts, const GArray *states)
 {
     json_t *intervals = json_object();
-    for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
-        const char *name = NAMES[kind].interval;
-        if (!name || json_object_get(intervals, name))
-            continue;
+    for (guint k = 0; k < G_N_ELEMENTS(IN_ORDER); k++) {
+        const char *name = NAMES[IN_ORDER[k]].interval;
         g_autoptr(GArray) within = states_new();
         for (guint i = 0; i < states->len; i++) {
             guint state = g_array_index(states, guint, i);

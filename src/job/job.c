@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "job/recorder.h"
+#include "regions/tally.h"
 #include "store/summary.h"
 
 JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
@@ -16,11 +17,13 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
 
     job_usage_add_root(usage, getpid(),
                        json_object_get(recorder_recording(recorder)->record, "environment"));
+    g_autoptr(Tally) tally = tally_start(options->work_pattern, environment);
     recorder_start(recorder);
     if (!child_start(child, options->command, environment, error))
         return (JobResult){child_end(child)};
     while (!child_wait(child, recorder_due_ns(recorder)))
         recorder_tick(recorder);
+    g_clear_pointer(&tally, tally_finish);
 
     g_autoptr(json_t) records =
         json_pack("[O]", recorder_finish(recorder, child_end(child).status));

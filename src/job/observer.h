@@ -27,6 +27,9 @@ typedef struct {
     gboolean (*prepare)(const JobOptions *options, const json_t *handout, GStrv *environment,
                         GError **error);
 
+    /* When the meter and the writer exist. */
+    void (*start)(gpointer state, const Recording *recording);
+
     /* After each sample has been fed to the meter. It must be quick. */
     void (*sample)(gpointer state, const Recording *recording, int64_t now_ns);
 

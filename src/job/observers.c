@@ -1,6 +1,9 @@
 #include "job/observer.h"
 
+extern const Observer REGIONS_OBSERVER;
+
 const Observer *const OBSERVERS[] = {
+    &REGIONS_OBSERVER,
     NULL,
 };
 

@@ -8,8 +8,10 @@
 
 typedef struct {
     char **command;
-    const char *store;   /* from store_locate */
-    const char *sysroot; /* for sysroot_new */
-    double rate_hz;      /* 0: the default, which backs off as the job ages */
-    json_t *labels;      /* members for the record, such as "tag"; may be NULL */
+    const char *store;    /* from store_locate */
+    const char *sysroot;  /* for sysroot_new */
+    double rate_hz;       /* 0: the default, which backs off as the job ages */
+    json_t *labels;       /* members for the record, such as "tag"; may be NULL */
+    gboolean openmp, mpi; /* load these probes into the command */
+    GRegex *work_pattern; /* from tally_pattern; may be NULL */
 } JobOptions;

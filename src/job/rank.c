@@ -10,6 +10,7 @@
 #include "job/link.h"
 #include "job/node_meter.h"
 #include "job/observer.h"
+#include "regions/tally.h"
 #include "store/coverage.h"
 #include "store/record.h"
 #include "store/summary.h"
@@ -91,9 +92,11 @@ JobResult job_run_rank(const Launch *launch, const JobOptions *options, GError *
     g_autoptr(Child) child = child_new();
     g_auto(GStrv) environment =
         observers_prepare(options, json_object_get(welcome, "handout"), error);
+    g_autoptr(Tally) tally = environment ? tally_start(options->work_pattern, environment) : NULL;
     gboolean has_started = environment && child_start(child, options->command, environment, error);
     while (has_started && !child_wait(child, INT64_MAX))
         continue;
+    g_clear_pointer(&tally, tally_finish);
 
     ChildEnd end = child_end(child);
     Spent spent = descendants_spent(getpid(), TRUE, NULL, NULL);

@@ -116,6 +116,7 @@ void recorder_start(Recorder *recorder)
     recorder->due_ns = recorder->row_due_ns = start_ns;
     recorder->flush_due_ns = start_ns + FIRST_FLUSH_NS;
     schedule(recorder, start_ns);
+    FOR_EACH_OBSERVER(recorder, start, recording)
 }
 
 int64_t recorder_due_ns(const Recorder *recorder)

@@ -13,6 +13,7 @@ typedef struct {
     pid_t pid;
     gboolean has_ended;
     Spent first, latest;
+    gboolean is_counted; /* itself, besides its descendants */
 } Root;
 
 struct JobUsage {
@@ -97,6 +98,20 @@ void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables)
     g_ptr_array_add(usage->environments, environment_from_json(variables));
 }
 
+static double own_cpu_s(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? ns_to_s(clock_read_ns(clock)) : 0;
+}
+
+void job_usage_add_process(JobUsage *usage, pid_t pid, json_t *variables)
+{
+    job_usage_add_root(usage, pid, variables);
+    Root *root = &g_array_index(usage->roots, Root, usage->roots->len - 1);
+    root->is_counted = TRUE;
+    root->first.cpu_s += own_cpu_s(pid);
+}
+
 void job_usage_end_root(JobUsage *usage, pid_t root, const Spent *spent)
 {
     for (guint i = 0; i < usage->roots->len; i++) {
@@ -137,6 +152,10 @@ void job_usage_count(JobUsage *usage)
         Root *root = &g_array_index(usage->roots, Root, i);
         if (!root->has_ended) {
             Spent now = descendants_spent(root->pid, with_io, note_process, usage);
+            if (root->is_counted) {
+                now.cpu_s = MAX(now.cpu_s + own_cpu_s(root->pid), root->first.cpu_s);
+                g_hash_table_add(usage->pids, GINT_TO_POINTER(root->pid));
+            }
             root->latest = (Spent){now.cpu_s, MAX(now.io_bytes, root->latest.io_bytes)};
         }
         spent.cpu_s += root->latest.cpu_s - root->first.cpu_s;

@@ -14,6 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobUsage, job_usage_free)
 /* From now on a process's descendants are part of the job. `variables` are its recorded ones. */
 void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables);
 
+/* The same for a process that is itself part of the job. */
+void job_usage_add_process(JobUsage *usage, pid_t pid, json_t *variables);
+
 /* A root is about to end. `spent` is its own exact account, or NULL if it left none. */
 void job_usage_end_root(JobUsage *usage, pid_t root, const Spent *spent);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -13,12 +14,6 @@
 
 #define PREFIX "joulery-probes-"
 #define PROBE_PREFIX "joulery-probe-"
-
-char *folder_path(const char *run_id)
-{
-    const char *base = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : g_get_tmp_dir();
-    return g_strdup_printf("%s/" PREFIX "%u-%s", base, getuid(), run_id);
-}
 
 static void remove_with_files(const char *path, int fd)
 {
@@ -65,11 +60,12 @@ void folder_unmap_page(MeterPage *page)
     munmap(page, sizeof *page);
 }
 
-Folder *folder_create(const char *path, GError **error)
+Folder *folder_create(GError **error)
 {
-    g_autofree char *base = g_path_get_dirname(path);
+    const char *base = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : g_get_tmp_dir();
+    g_autofree char *path = g_build_filename(base, PREFIX "XXXXXX", NULL);
     remove_abandoned(base);
-    int lock = mkdir(path, 0700) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int lock = mkdtemp(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     MeterPage *page =
         lock >= 0 && flock(lock, LOCK_EX) == 0 ? folder_map_page(path, O_CREAT) : NULL;
     if (!page) {
@@ -82,7 +78,7 @@ Folder *folder_create(const char *path, GError **error)
     }
     page->version = PROBE_VERSION;
     Folder *folder = g_new(Folder, 1);
-    *folder = (Folder){g_strdup(path), lock, page};
+    *folder = (Folder){g_steal_pointer(&path), lock, page};
     return folder;
 }
 
@@ -121,6 +117,8 @@ static char **prepend(char **environment, const char *variable, const char *item
 char **folder_environment(const char *path, gboolean openmp, gboolean mpi, char **environment)
 {
     environment = g_environ_setenv(environment, PROBE_VARIABLE, path, TRUE);
+    g_autofree char *prefix = install_path("", ""); /* where Python finds libjoulery */
+    environment = g_environ_setenv(environment, "JOULERY_PREFIX", prefix, TRUE);
     if (!openmp && !mpi)
         return environment;
 

@@ -11,11 +11,9 @@ typedef struct {
     MeterPage *page;
 } Folder;
 
-/* The path of this user's folder for a run. It is in memory where the machine has /dev/shm. */
-char *folder_path(const char *run_id);
-
-/* Also removes the folders that killed meters left. */
-Folder *folder_create(const char *path, GError **error);
+/* Makes one in /dev/shm, or without that among the temporary files, and removes the folders that
+ * killed meters left there. */
+Folder *folder_create(GError **error);
 void folder_remove(Folder *folder);
 
 /* Maps a folder's page, with further flags for open(). NULL, with errno, if it cannot. */

@@ -27,6 +27,7 @@ Profile *profile_new(const GArray *gauges)
         .presences = ARRAY_OF(Presence),
         .totals = g_array_set_size(ARRAY_OF(GaugeTotal), gauges ? gauges->len : 0),
         .index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .n_settled = 1,
     };
     if (gauges)
         g_array_append_vals(profile->gauges, gauges->data, gauges->len);
@@ -62,7 +63,7 @@ static double window_start_s(const Profile *profile)
     return g_array_index(profile->time_s, double, profile->time_s->len - 1);
 }
 
-static void close_window(Profile *profile, double time_s, const GaugeTotal *totals)
+static void close_window(Profile *profile, double time_s)
 {
     double length_s = time_s - window_start_s(profile);
     for (guint state = 0; state < profile->states->len; state++) {
@@ -73,13 +74,22 @@ static void close_window(Profile *profile, double time_s, const GaugeTotal *tota
     }
     g_array_append_val(profile->time_s, time_s);
     g_array_append_val(profile->first, profile->presences->len);
-    g_array_append_vals(profile->totals, totals, profile->gauges->len);
 }
 
-/* Merges windows until they are twice as long as the mean was. */
+void profile_settle(Profile *profile, double time_s, const GaugeTotal *totals)
+{
+    for (; profile->n_settled < profile->time_s->len &&
+           g_array_index(profile->time_s, double, profile->n_settled) <= time_s;
+         profile->n_settled++)
+        g_array_append_vals(profile->totals, totals, profile->gauges->len);
+}
+
+/* Merges the settled windows until they are twice as long as the mean was. */
 static void coarsen(Profile *profile)
 {
     guint n = profile->time_s->len - 1, width = profile->gauges->len;
+    guint n_settled = profile->n_settled;
+    profile->n_settled = 1;
     profile->least_window_s = 1.9 * window_start_s(profile) / n;
     g_autoptr(GArray) time_s = profile->time_s, first = profile->first;
     g_autoptr(GArray) presences = profile->presences, totals = profile->totals;
@@ -95,12 +105,14 @@ static void coarsen(Profile *profile)
             profile_at(profile, presence.state)->held_s +=
                 presence.part * (end_s - g_array_index(time_s, double, w));
         }
-        if (w + 1 == n || end_s - window_start_s(profile) >= profile->least_window_s)
-            close_window(profile, end_s, &g_array_index(totals, GaugeTotal, (w + 1) * width));
+        if (w + 2 >= n_settled || end_s - window_start_s(profile) >= profile->least_window_s)
+            close_window(profile, end_s);
+        if (w + 1 < n_settled)
+            profile_settle(profile, end_s, &g_array_index(totals, GaugeTotal, (w + 1) * width));
     }
 }
 
-void profile_sample(Profile *profile, double time_s, const GaugeTotal *totals, gboolean is_last)
+void profile_sample(Profile *profile, double time_s, gboolean is_last)
 {
     if (time_s <= profile->sampled_s)
         return;
@@ -122,8 +134,9 @@ void profile_sample(Profile *profile, double time_s, const GaugeTotal *totals, g
     }
 
     if (is_last || time_s - window_start_s(profile) >= profile->least_window_s) {
-        close_window(profile, time_s, totals);
-        if (profile->time_s->len > MAX_WINDOWS || profile->presences->len > MAX_PRESENCES)
+        close_window(profile, time_s);
+        if (profile->n_settled > MAX_WINDOWS ||
+            g_array_index(profile->first, uint32_t, profile->n_settled - 1) > MAX_PRESENCES)
             coarsen(profile);
     }
 }

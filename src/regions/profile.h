@@ -3,7 +3,8 @@
  *
  *     state = profile_state(profile, &key, text);
  *     profile_at(profile, state)->share_s += ...;       for all that happened since the last sample
- *     profile_sample(profile, time_s, totals);
+ *     profile_sample(profile, time_s, FALSE);
+ *     profile_settle(profile, time_s, totals);          later, once slow sensors have reported
  */
 #pragma once
 
@@ -47,8 +48,7 @@ typedef struct {
     GaugeKind kind;
     char name[48];
     double refresh_s;
-    double scale;     /* from its charged total to the run's final figure */
-    double low, high; /* the truth lies between these multiples of that */
+    double low, high; /* the truth lies between these multiples of what it counted */
 } Gauge;
 
 /* A gauge's totals at a sample, as in Signal. */
@@ -59,8 +59,9 @@ typedef struct {
 typedef struct {
     GArray *states, *texts, *gauges, *rank_times;
     GArray *time_s, *first, *presences; /* as in Occupancy */
-    GArray *totals;                     /* for each time, a GaugeTotal for each gauge */
+    GArray *totals;                     /* for each settled time, a GaugeTotal for each gauge */
     GHashTable *index;
+    guint n_settled;
     double sampled_s, least_window_s;
 } Profile;
 
@@ -76,7 +77,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 guint profile_state(Profile *profile, guint parent, const ProbeState *key, const char *text);
 
 /* Divides the time since the last sample by the states' shares; with none, it is the root's. */
-void profile_sample(Profile *profile, double time_s, const GaugeTotal *totals, gboolean is_last);
+void profile_sample(Profile *profile, double time_s, gboolean is_last);
+
+/* Gives the gauges' totals at a sample. Samples settle in order. */
+void profile_settle(Profile *profile, double time_s, const GaugeTotal *totals);
 
 /* Hands a profile to another program of the same build. This is not a stored format. */
 gboolean profile_write(const Profile *profile, FILE *stream);

@@ -7,9 +7,8 @@
 #include "probe/launcher.h"
 #include "regions/folder.h"
 
-gboolean stages_mark(const char *stage, double work, GError **error)
+gboolean stages_mark(const char *folder, const char *stage, double work, GError **error)
 {
-    const char *folder = g_getenv(PROBE_VARIABLE);
     MeterPage *page = folder ? folder_map_page(folder, 0) : NULL;
     if (!page)
         return TRUE;
@@ -27,11 +26,11 @@ gboolean stages_mark(const char *stage, double work, GError **error)
     return is_written;
 }
 
-Stages *stages_new(const char *folder, int64_t start_ns)
+Stages *stages_new(const char *folder)
 {
     Stages *stages = g_new(Stages, 1);
-    *stages = (Stages){g_build_filename(folder, PROBE_MARKS_FILE, NULL), 0,
-                       g_hash_table_new(NULL, NULL), start_ns};
+    *stages =
+        (Stages){g_build_filename(folder, PROBE_MARKS_FILE, NULL), 0, g_hash_table_new(NULL, NULL)};
     return stages;
 }
 
@@ -75,9 +74,11 @@ static void apply(Stages *stages, Profile *profile, ProbeMark *mark)
     g_hash_table_insert(stages->open, GINT_TO_POINTER(mark->rank), GUINT_TO_POINTER(state));
 }
 
-gboolean stages_sample(Stages *stages, Profile *profile, int64_t now_ns, gboolean has_news)
+gboolean stages_sample(Stages *stages, Profile *profile, int64_t from_ns, int64_t now_ns,
+                       gboolean has_news)
 {
-    int fd = has_news ? open(stages->path, O_RDONLY | O_CLOEXEC) : -1;
+    stages->sampled_ns = from_ns;
+    int fd = has_news ? open(stages->path, O_RDWR | O_CLOEXEC) : -1;
     gboolean has_more = FALSE;
     ProbeMark mark;
     while (fd >= 0 && !has_more && pread(fd, &mark, sizeof mark, stages->offset) == sizeof mark) {
@@ -89,8 +90,6 @@ gboolean stages_sample(Stages *stages, Profile *profile, int64_t now_ns, gboolea
     }
     if (fd >= 0) {
         /* The folder is in memory, which a script that marks for weeks must not fill. */
-        close(fd);
-        fd = open(stages->path, O_WRONLY | O_CLOEXEC);
         (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, stages->offset);
         close(fd);
     }

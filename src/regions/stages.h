@@ -6,8 +6,9 @@
 
 #include "regions/profile.h"
 
-/* Leaves a mark for the meter of $JOULERY_PROBES. Without one it does nothing, and succeeds. */
-gboolean stages_mark(const char *stage, double work, GError **error);
+/* Leaves a mark in a meter's folder. Without a meter it does nothing, and succeeds. `stage` is
+ * empty to end the stage, and NULL to leave it as it is. */
+gboolean stages_mark(const char *folder, const char *stage, double work, GError **error);
 
 typedef struct {
     char *path;
@@ -17,8 +18,10 @@ typedef struct {
     double work;
 } Stages;
 
-Stages *stages_new(const char *folder, int64_t start_ns);
+Stages *stages_new(const char *folder);
 void stages_free(Stages *stages);
 
-/* Adds the time up to now to the profile's shares. Returns whether new marks are still to read. */
-gboolean stages_sample(Stages *stages, Profile *profile, int64_t now_ns, gboolean has_news);
+/* Adds the time since the last sample to the profile's shares. Returns whether new marks are still
+ * to read. */
+gboolean stages_sample(Stages *stages, Profile *profile, int64_t from_ns, int64_t now_ns,
+                       gboolean has_news);

@@ -1,6 +1,6 @@
 #include "regions/watch.h"
 
-#include <string.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -19,7 +19,8 @@ struct Watch {
     int64_t start_ns, sampled_ns, checked_ns;
     int64_t first_ns; /* when the tick was first_tick, which gives the ticks' rate */
     uint64_t first_tick, sampled_tick;
-    GArray *totals; /* at the last sample */
+    double settled_s;
+    GArray *totals; /* at that time */
     GArray *elapsed_s;
     GHashTable *processes; /* by path */
     Stages *stages;
@@ -40,7 +41,7 @@ Watch *watch_new(const Folder *folder, const GArray *gauges, int64_t start_ns)
         .elapsed_s = g_array_new(FALSE, TRUE, sizeof(double)),
         .processes =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)probed_free),
-        .stages = stages_new(folder->path, start_ns),
+        .stages = stages_new(folder->path),
         .of_threads = profile_new(gauges),
         .of_stages = profile_new(gauges),
     };
@@ -57,11 +58,6 @@ void watch_free(Watch *watch)
     profile_free(watch->of_threads);
     profile_free(watch->of_stages);
     g_free(watch);
-}
-
-gboolean watch_is_active(const Watch *watch)
-{
-    return watch->is_active;
 }
 
 static void admit_processes(Watch *watch)
@@ -107,45 +103,52 @@ static void sample_processes(Watch *watch, int64_t now_ns, gboolean is_last)
         profile_at(profile, state)->elapsed_s += g_array_index(watch->elapsed_s, double, state);
 }
 
-static void sample(Watch *watch, int64_t now_ns, const GaugeTotal *totals, gboolean is_last)
+static void settle(Watch *watch)
+{
+    profile_settle(watch->of_threads, watch->settled_s, (GaugeTotal *)watch->totals->data);
+    profile_settle(watch->of_stages, watch->settled_s, (GaugeTotal *)watch->totals->data);
+}
+
+static void sample(Watch *watch, int64_t now_ns, gboolean is_last)
 {
     uint32_t arrivals = watch->folder->page->arrivals;
     gboolean has_news = arrivals != watch->arrivals;
     watch->arrivals = arrivals;
-    if (has_news && !watch->is_active) {
-        /* Everything up to the last sample was outside any region. */
-        double quiet_s = ns_to_s(watch->sampled_ns - watch->start_ns);
-        profile_sample(watch->of_threads, quiet_s, (GaugeTotal *)watch->totals->data, FALSE);
-        watch->is_active = TRUE;
-    }
-    if (has_news && watch->stages->offset == 0) {
-        double quiet_s = ns_to_s(watch->sampled_ns - watch->start_ns);
-        profile_sample(watch->of_stages, quiet_s, (GaugeTotal *)watch->totals->data, FALSE);
-        watch->stages->sampled_ns = watch->sampled_ns;
-    }
+    double before_s = ns_to_s(watch->sampled_ns - watch->start_ns);
+    double now_s = ns_to_s(now_ns - watch->start_ns);
+    watch->is_active |= has_news;
 
-    double time_s = ns_to_s(now_ns - watch->start_ns);
+    /* A profile that has had no news has no samples: all of that time is its root's. */
     if (has_news)
         admit_processes(watch);
     if (watch->is_active) {
+        profile_sample(watch->of_threads, before_s, FALSE);
         sample_processes(watch, now_ns, is_last);
-        profile_sample(watch->of_threads, time_s, totals, is_last);
+        profile_sample(watch->of_threads, now_s, is_last);
     } else {
         watch->sampled_tick = probe_tick();
     }
-    if (has_news || watch->has_marks_ahead || watch->stages->offset > 0) {
-        watch->has_marks_ahead = stages_sample(watch->stages, watch->of_stages, now_ns,
-                                               has_news || watch->has_marks_ahead);
-        profile_sample(watch->of_stages, time_s, totals, is_last);
+    gboolean may_have_marks = has_news || watch->has_marks_ahead;
+    if (may_have_marks || watch->stages->offset > 0) {
+        profile_sample(watch->of_stages, before_s, FALSE);
+        watch->has_marks_ahead = stages_sample(watch->stages, watch->of_stages, watch->sampled_ns,
+                                               now_ns, may_have_marks);
+        profile_sample(watch->of_stages, now_s, is_last);
     }
     watch->sampled_ns = now_ns;
-    if (watch->totals->len)
-        memcpy(watch->totals->data, totals, watch->totals->len * sizeof *totals);
+    settle(watch);
 }
 
-void watch_sample(Watch *watch, int64_t now_ns, const GaugeTotal *totals)
+void watch_sample(Watch *watch, int64_t now_ns)
 {
-    sample(watch, now_ns, totals, FALSE);
+    sample(watch, now_ns, FALSE);
+}
+
+void watch_settle(Watch *watch, int64_t time_ns, const GaugeTotal *totals)
+{
+    watch->settled_s = ns_to_s(time_ns - watch->start_ns);
+    g_array_append_vals(g_array_set_size(watch->totals, 0), totals, watch->of_threads->gauges->len);
+    settle(watch);
 }
 
 /* The fit and the debug information need large libraries, so a helper program does this. */
@@ -187,10 +190,11 @@ static void add_stages(json_t *record, json_t *explained)
                       json_object_get(json_object_get(explained, "profile"), "timeline"));
 }
 
-gboolean watch_finish(Watch *watch, int64_t end_ns, const GaugeTotal *totals, const GArray *gauges,
-                      json_t *record, GError **error)
+gboolean watch_finish(Watch *watch, int64_t end_ns, const GArray *gauges, json_t *record,
+                      GError **error)
 {
-    sample(watch, MAX(end_ns, watch->sampled_ns + 1), totals, TRUE);
+    watch->settled_s = INFINITY;
+    sample(watch, MAX(end_ns, watch->sampled_ns + 1), TRUE);
     double work = watch->work + watch->stages->work;
     if (work != 0)
         json_object_set_new(record, "work", json_pack("{sf}", "units", work));

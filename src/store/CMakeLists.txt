@@ -1,1 +1,1 @@
-joulery_part(store joulery_meter)
+joulery_part(store joulery_meter joulery_regions)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/flag.h"
 #include "base/stats.h"
+#include "regions/merge.h"
 #include "store/coverage.h"
 #include "store/record.h"
 #include "store/store.h"
@@ -236,7 +237,7 @@ json_t *summary_merge(const json_t *records)
     coverage_flag(records, flags);
     json_object_set_new(summary, "complete", json_boolean(!flag_is_set(flags, "incomplete")));
     json_object_set_new(summary, "flags", flags);
-    json_object_set_new(summary, "regions", json_array());
+    regions_merge_nodes(summary, records);
     return summary;
 }
 
@@ -324,6 +325,7 @@ json_t *summary_mean(json_t *runs)
             json_pack("[ff]", interval.mean - interval.margin, interval.mean + interval.margin));
     }
     json_object_set_new(mean, "ci95", intervals);
+    regions_merge_runs(mean, runs);
     json_object_set(mean, "runs", runs);
     return mean;
 }

@@ -20,6 +20,9 @@ struct RunWriter {
     int64_t start_ns;
     GArray *samples; /* that wait for late readings */
 
+    LedgerListener listener;
+    gpointer listener_data;
+
     TraceWriter *trace;
     gboolean has_component[N_COMPONENTS];
     guint n_columns;
@@ -95,6 +98,17 @@ void run_writer_sample(RunWriter *writer, int64_t time_ns, gboolean kept)
 double *run_writer_weights(RunWriter *writer)
 {
     return writer->ledger->weights;
+}
+
+void run_writer_listen(RunWriter *writer, LedgerListener listener, gpointer data)
+{
+    writer->listener = listener;
+    writer->listener_data = data;
+}
+
+const Ledger *run_writer_ledger(const RunWriter *writer)
+{
+    return writer->ledger;
 }
 
 const char *run_writer_folder(const RunWriter *writer)
@@ -192,6 +206,8 @@ static void enter_samples(RunWriter *writer, int64_t settled_ns)
             break;
         meter_totals_at(writer->meter, sample.time_ns, writer->totals_uj);
         ledger_add(writer->ledger, sample.time_ns - writer->start_ns, writer->totals_uj);
+        if (writer->listener)
+            writer->listener(writer->ledger, writer->listener_data);
         if (sample.kept && (sample.time_ns - writer->start_ns) / NS_PER_US > writer->row[0]) {
             fill_row(writer, sample.time_ns, writer->ledger->job_uj, writer->row);
             trace_writer_add(writer->trace, writer->row);

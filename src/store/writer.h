@@ -31,6 +31,12 @@ void run_writer_sample(RunWriter *writer, int64_t time_ns, gboolean kept);
 /* The job's part of each channel, for the samples that are not flushed yet. */
 double *run_writer_weights(RunWriter *writer);
 
+/* Has a function called after each sample enters the ledger, when its totals are final. */
+typedef void (*LedgerListener)(const Ledger *ledger, gpointer data);
+void run_writer_listen(RunWriter *writer, LedgerListener listener, gpointer data);
+
+const Ledger *run_writer_ledger(const RunWriter *writer);
+
 /* Writes the samples for which every channel has reported, and the totals up to `now_ns`. */
 void run_writer_flush(RunWriter *writer, int64_t now_ns);
 

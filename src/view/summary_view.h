@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 /* One run, or the mean of several. */
-void summary_print(const json_t *summary, FILE *stream);
+void summary_print(const json_t *summary, gboolean is_brief, FILE *stream);
 
 /* A line for each of an array of summaries. */
 void summary_print_list(const json_t *summaries, FILE *stream);

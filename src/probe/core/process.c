@@ -183,8 +183,9 @@ double process_energy_j(Process *process)
     const MeterPage *meter = process->meter;
     for (int tries = 0; tries < 1000; tries++) {
         uint32_t sequence = meter->sequence;
+        int64_t age_ns = clock_now_ns() - meter->time_ns;
         double energy_j =
-            meter->energy_j + meter->power_w * ns_to_s(clock_now_ns() - meter->time_ns);
+            meter->energy_j + meter->power_w * (age_ns < NS_PER_S ? ns_to_s(age_ns) : 1);
         if (sequence % 2 || sequence != meter->sequence)
             continue;
         double told_j = process->energy_j;

@@ -1,4 +1,4 @@
-#include "regions/print.h"
+#include "view/regions_view.h"
 
 #include <math.h>
 

@@ -1,0 +1,50 @@
+"""Finds the installed joulery, and loads libjoulery from it."""
+
+import ctypes
+import functools
+import os
+import shutil
+from pathlib import Path
+from typing import Optional
+
+
+class Error(RuntimeError):
+    """joulery is not installed, or its meter failed."""
+
+
+def _library_path(folder: Path) -> Optional[Path]:
+    found = [*folder.glob("lib*/libjoulery.so.0"), *folder.glob("lib/*/libjoulery.so.0")]
+    return found[0] if found else None
+
+
+def prefix() -> Path:
+    """The installed tree: the one that runs this process, else the one on the PATH."""
+    command = shutil.which("joulery")
+    for folder in (
+        os.environ.get("JOULERY_PREFIX"),
+        command and Path(command).resolve().parents[1],
+    ):
+        if folder and _library_path(Path(folder)):
+            return Path(folder)
+    raise Error("joulery is not installed: put its bin folder on PATH, or set JOULERY_PREFIX")
+
+
+@functools.lru_cache(maxsize=None)
+def _load() -> ctypes.CDLL:
+    # The calls are too short to be worth giving up the interpreter's lock.
+    loaded = ctypes.PyDLL(str(_library_path(prefix())))
+    loaded.joulery_work.argtypes = [ctypes.c_double]
+    loaded.joulery_energy_j.restype = ctypes.c_double
+    return loaded
+
+
+# The library while a meter listens. Without one, regions need no installed joulery.
+attached: Optional[ctypes.CDLL] = _load() if os.environ.get("JOULERY_PROBES") else None
+
+
+def attach(folder: Optional[bytes]) -> None:
+    """Sends regions to the meter in a folder, or nowhere."""
+    global attached
+    if _load().joulery_attach(folder) != 0:
+        raise Error(f"cannot report to the meter in {folder!r}: check the space in /dev/shm")
+    attached = _load() if folder else None
