@@ -65,10 +65,16 @@ static gboolean has_name(StateKind kind)
 static Place locate(const Profile *profile, Places *places, guint state, const Place *outer)
 {
     Place place = *outer;
-    if (has_name(profile_at(profile, state)->kind))
+    StateKind kind = profile_at(profile, state)->kind;
+    if (has_name(kind) || !NAMES[kind].row || kind == STATE_END_BARRIER)
         return place;
     places_find(places, profile_text(profile, state), profile_at(profile, state)->address, &place);
-    if (!place.function)
+    guint fork = state + 1;
+    Place call;
+    if (!place.function && kind == STATE_PARALLEL && fork < profile->states->len &&
+        places_find(places, profile_text(profile, fork), profile_at(profile, fork)->address, &call))
+        place.function = call.function;
+    if (!place.function && (place.file || kind != STATE_PARALLEL))
         place.function = outer->function;
     return place;
 }

@@ -97,6 +97,8 @@ static void regions_finish(gpointer state, const Recording *recording)
                      &regions->error);
         watch_flags(regions->watch, recording->options->openmp, recording->options->mpi, flags);
     }
+    if (recording->options->work_pattern && !json_object_get(recording->record, "work"))
+        flag_add(flags, "no-work", "no line of the output matched --work-pattern");
     if (regions->error)
         flag_add(flags, "regions-lost", "%s; any regions are left out", regions->error->message);
 }

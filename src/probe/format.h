@@ -37,6 +37,7 @@ typedef enum {
     STATE_USER,
     /* A parallel region is five states in a row. The first holds the span from fork to join, on the
      * thread that forked. No thread is ever in the last: it is what the others leave of the span.
+     * The fork has the address of the call, which names the region in a stripped binary.
      */
     STATE_PARALLEL,
     STATE_FORK,

@@ -75,6 +75,8 @@ static StateId append(Process *process, StateId parent, const Site *site, const 
     file->states[state] = (ProbeState){parent, site->kind, site->team, at, address};
     for (unsigned i = 1; i <= parts; i++)
         file->states[state + i] = (ProbeState){state, site->kind + i, 0, at, address};
+    if (site->caller && address)
+        file->states[state + 1].address += site->caller - site->key;
     StateNote *note = &process->notes[state];
     note->key = site->key;
     note->name = site->kind == STATE_USER ? strdup(text) : NULL;

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t key;     /* an address in code, or anything that stands for `name` */
     const char *name; /* NULL for an address */
     size_t name_length;
+    uintptr_t caller; /* of a parallel region whose key is its outlined function */
 } Site;
 
 static inline uint64_t state_edge(StateId parent, const Site *site)

@@ -42,7 +42,8 @@ static void run_member(void *data)
             return runtime->name(function, data, a, b, c, d, e, f);                                \
         process_saw(thread->process, PROBE_SAW_GOMP);                                              \
         Word reductions = runtime->name == runtime->GOMP_parallel_reductions ? *(Word *)data : 0;  \
-        Launch launch = {reductions, function, data, team_fork(thread, (uintptr_t)function)};      \
+        Launch launch = {reductions, function, data,                                               \
+                         team_fork(thread, (uintptr_t)function, CALL_SITE())};                     \
         Word result = runtime->name(run_member, &launch, a, b, c, d, e, f);                        \
         team_join(&launch.team, thread->process->notes[launch.team.state].last_arrival);           \
         return result;                                                                             \

@@ -52,7 +52,7 @@ static void on_parallel_begin(Task *task, const void *frame, OmptData *parallel,
     errno = saved_errno;
     if (!region)
         return;
-    *region = (Region){team_fork(thread, call_site(code)), 0, forked};
+    *region = (Region){team_fork(thread, call_site(code), 0), 0, forked};
     parallel->ptr = forked = region;
 }
 

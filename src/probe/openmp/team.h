@@ -8,7 +8,7 @@
 #include "probe/core/thread.h"
 
 typedef struct {
-    uintptr_t site;
+    uintptr_t site, caller;
     uint64_t fork_tick;
     Thread *primary;
     StateId outer;
@@ -23,15 +23,16 @@ static inline StateId team_part(StateId parallel, StateKind part)
     return parallel + (part - STATE_PARALLEL);
 }
 
-static inline Team team_fork(Thread *primary, uintptr_t site)
+static inline Team team_fork(Thread *primary, uintptr_t site, uintptr_t caller)
 {
-    return (Team){site, probe_tick(), primary, primary->state, primary->team, primary->depth};
+    return (Team){site,           caller,        probe_tick(),  primary,
+                  primary->state, primary->team, primary->depth};
 }
 
 /* A thread starts on its part of a region. Returns whether team_arrive must follow. */
 static inline bool team_enter(Team *team, Thread *thread, unsigned size)
 {
-    Site site = {STATE_PARALLEL, size, team->site};
+    Site site = {STATE_PARALLEL, size, team->site, .caller = team->caller};
     StateId state = state_find(thread->process, team->outer, site);
     if (!state)
         return false;
