@@ -2,6 +2,7 @@
  * best of many short batches, which other load on the machine does not reach. */
 #include <joulery.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #ifdef WITH_MPI
@@ -9,18 +10,18 @@
 #endif
 
 enum {
-    BATCHES = 200,
     BATCH = 200,
     FIBONACCI = 12,
     FIBONACCI_TASKS = 464,
 };
 
 static volatile long sink;
+static long batches = 200;
 
 static void time_best(const char *name, void (*batch)(void), int events)
 {
     double best_ns = 1e18;
-    for (int i = 0; i < BATCHES; i++) {
+    for (int i = 0; i < batches; i++) {
         struct timespec start, end;
         clock_gettime(CLOCK_MONOTONIC, &start);
         batch();
@@ -87,6 +88,8 @@ static void mpi_calls(void)
 int main(int argc, char **argv)
 {
     const char *what = argc > 1 ? argv[1] : "";
+    if (argc > 2)
+        batches = strtol(argv[2], NULL, 10);
     if (strcmp(what, "regions") == 0)
         time_best("pair", region_pairs, BATCH);
     if (strcmp(what, "openmp") == 0) {

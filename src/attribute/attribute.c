@@ -121,7 +121,7 @@ static Powers *fit(const Layout *layout)
     const Signal *signal = layout->signal;
     guint n = layout->occupancy->n_windows + 1, k = layout->n_columns;
     g_autofree double *occupied_s = accumulate(layout);
-    g_autofree double *age_s = g_new(double, n);
+    g_autofree double *age_s = g_new0(double, n);
     for (guint i = 0; i < n; i++)
         age_s[i] = signal->refresh_s / 2;
     /* A slow sensor would leave too few windows. */

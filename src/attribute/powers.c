@@ -132,10 +132,10 @@ static void filter_rows(const Problem *problem, double *matrix, guint rows)
 {
     guint k = problem->k;
     double *row = g_newa(double, k);
-    for (guint i = 0; i < rows * k; i++) {
-        if (i % k == 0)
-            memcpy(row, matrix + i, k * sizeof *row);
-        matrix[i] = dot(problem->filter + i % k * k, row, k);
+    for (guint i = 0; i < rows; i++) {
+        memcpy(row, matrix + i * k, k * sizeof *row);
+        for (guint j = 0; j < k; j++)
+            matrix[i * k + j] = dot(problem->filter + j * k, row, k);
     }
 }
 

@@ -97,9 +97,9 @@ void region_end(const char *name, size_t length)
     if (!thread)
         return;
     uint64_t key = name_key(name, length);
-    const OpenRegion *top = thread->depth ? &thread->regions[thread->depth - 1] : NULL;
-    if (top && top->key == key && top->state == thread->state) {
-        thread_switch(thread, top->outer, probe_tick());
+    OpenRegion top = thread->depth ? thread->regions[thread->depth - 1] : (OpenRegion){~key};
+    if (top.key == key && top.state == thread->state) {
+        thread_switch(thread, top.outer, probe_tick());
         thread->depth--;
     } else {
         end_out_of_turn(thread, key);

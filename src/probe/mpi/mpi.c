@@ -34,7 +34,10 @@ static int missing(PARAMETERS)
 __attribute__((noinline)) static Entry *resolve(Call *call, uintptr_t caller)
 {
     void *library = preload_provider(call->symbol, caller);
-    return library ? (call->real = (Entry *)dlsym(library, call->symbol)) : missing;
+    if (!library)
+        return missing;
+    call->real = (Entry *)dlsym(library, call->symbol);
+    return call->real;
 }
 
 typedef struct {
@@ -45,7 +48,8 @@ typedef struct {
 
 __attribute__((noinline)) static void enter(Visit *visit, Call *call, uintptr_t caller)
 {
-    visit->real = call->real ? call->real : resolve(call, caller);
+    Entry *real = call->real;
+    visit->real = real ? real : resolve(call, caller);
     Thread *thread = thread_self();
     /* Some Fortran bindings and collectives are built on other calls. */
     visit->thread = thread && !thread->is_in_mpi ? thread : NULL;

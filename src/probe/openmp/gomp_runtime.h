@@ -67,7 +67,7 @@ typedef struct {
 /* The runtime that the program started with, which then serves everyone. */
 extern __attribute__((visibility("hidden"))) const GompRuntime *gomp_global_runtime;
 
-const GompRuntime *gomp_private_runtime(uintptr_t caller);
+const GompRuntime *gomp_private_runtime(uintptr_t address);
 
 static inline const GompRuntime *gomp_runtime(uintptr_t caller)
 {
