@@ -114,7 +114,7 @@ def try_gromacs(added_ns: Costs) -> None:
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spc.itp"\n'
         "[ system ]\nwater\n[ molecules ]\n"
     )
-    output("gmx solvate -cs spc216 -box 3 -o water.gro -p topol.top".split())
+    output("gmx solvate -cs spc216 -box 3.725 -o water.gro -p topol.top".split())
     output("gmx grompp -f md.mdp -c water.gro -maxwarn 2".split())
     command = "gmx mdrun -ntmpi 1 -ntomp 2 -reprod -c end.gro".split()
     is_same, time_s, calls = same_under_probes(command, "end.gro")

@@ -11,6 +11,7 @@
 
 /* Asking whether a process lives takes a system call, so at high rates not every sample asks. */
 #define LIVENESS_PERIOD_NS (15 * NS_PER_MS)
+#define MAX_HELD_UP 2
 
 struct Watch {
     const Folder *folder;
@@ -19,6 +20,8 @@ struct Watch {
     int64_t start_ns, sampled_ns, checked_ns;
     int64_t first_ns; /* when the tick was first_tick, which gives the ticks' rate */
     uint64_t first_tick, sampled_tick;
+    double usual_ns; /* that a sample takes */
+    int held_up;     /* samples in a row */
     double settled_s;
     GArray *totals; /* at that time */
     GArray *elapsed_s;
@@ -109,6 +112,18 @@ static void settle(Watch *watch)
     profile_settle(watch->of_stages, watch->settled_s, (GaugeTotal *)watch->totals->data);
 }
 
+/* If the meter was held up between the sensors and the threads, they show different moments, and
+ * the fit is better off with one longer window. */
+static gboolean was_held_up(Watch *watch, int64_t now_ns)
+{
+    double took_ns = (double)(clock_now_ns() - now_ns);
+    double usual_ns = watch->usual_ns > 0 ? watch->usual_ns : took_ns;
+    watch->usual_ns = usual_ns * (took_ns > usual_ns ? 1.05 : 1 / 1.05); /* tracks the median */
+    double allowed_ns = 1.5 * usual_ns + (double)(now_ns - watch->sampled_ns) / 50;
+    watch->held_up = took_ns > allowed_ns ? (watch->held_up + 1) % (MAX_HELD_UP + 1) : 0;
+    return watch->held_up > 0;
+}
+
 static void sample(Watch *watch, int64_t now_ns, gboolean is_last)
 {
     uint32_t arrivals = watch->folder->page->arrivals;
@@ -116,15 +131,17 @@ static void sample(Watch *watch, int64_t now_ns, gboolean is_last)
     watch->arrivals = arrivals;
     double before_s = ns_to_s(watch->sampled_ns - watch->start_ns);
     double now_s = ns_to_s(now_ns - watch->start_ns);
-    watch->is_active |= has_news;
 
     /* A profile that has had no news has no samples: all of that time is its root's. */
+    if (has_news && !watch->is_active)
+        profile_sample(watch->of_threads, before_s, FALSE);
+    watch->is_active |= has_news;
     if (has_news)
         admit_processes(watch);
     if (watch->is_active) {
-        profile_sample(watch->of_threads, before_s, FALSE);
         sample_processes(watch, now_ns, is_last);
-        profile_sample(watch->of_threads, now_s, is_last);
+        if (is_last || !was_held_up(watch, now_ns))
+            profile_sample(watch->of_threads, now_s, is_last);
     } else {
         watch->sampled_tick = probe_tick();
     }

@@ -53,7 +53,7 @@ def spend(machine, joules):
 
     Whoever runs it is the only one to be charged, however slow the machine is.
     """
-    settle = "await intel-rapl:0 4"
+    settle = "await intel-rapl:0 6"
     return machine.shell(settle, f"spend cpu0 {joules}", settle)
 
 

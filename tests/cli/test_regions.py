@@ -202,3 +202,32 @@ def test_the_in_situ_study_compares_identical_images(joulery):
     assert saved["idling_avoided_j"] == pytest.approx(
         result["idle_w"] * (serial["time_s"] - in_situ["time_s"])
     )
+
+
+def test_microsecond_states_are_resolved_end_to_end(joulery, emulate, tmp_path):
+    machine = f"""
+[load thread{{n}}]
+count = 2
+component = cpu
+journal = {tmp_path}/journal.{{n}}
+
+[rapl intel-rapl:0]
+name = package-0
+measures = thread*
+update_ms = 0.9766
+"""
+    emulate("bare", machine)
+    job = [SCRIPT.with_name("mix"), tmp_path / "journal", 5]
+    truth = dict(line.split() for line in joulery("run", "--rate", 1000, *job).stdout.splitlines())
+    summary = joulery.json("show", "last")
+    total_j = sum(map(float, truth.values()))
+    total_s = sum(r["thread_time_s"] for r in summary["regions"])
+    error = by_time = held = 0
+    for name, text in truth.items():
+        region, true_j = row(summary, name=name), float(text)
+        error += abs(cpu_j(region) - true_j) / total_j
+        by_time += abs(region["thread_time_s"] / total_s - true_j / total_j)
+        low, high = region["components"]["cpu"]["range_j"]
+        held += low <= true_j <= high
+    print(f"error {error:.2%}, by time {by_time:.2%}, {held} of 5 held")
+    assert error < 0.05 and by_time > 0.2 and held >= 3

@@ -1,5 +1,6 @@
 #include "world.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,6 +84,23 @@ static void run_script(Load *load)
     }
 }
 
+static void read_journal(Load *load)
+{
+    struct {
+        double time_s, power_w;
+    } entries[64];
+    for (ssize_t size = sizeof entries; load->journal >= 0 && size == sizeof entries;) {
+        size = pread(load->journal, entries, sizeof entries, load->journal_offset);
+        for (ssize_t i = 0; i < size / (ssize_t)sizeof *entries; i++) {
+            if (entries[i].time_s == 0)
+                return;
+            load->power_w = entries[i].power_w;
+            begin_stretch(load, entries[i].time_s - (double)start_us / 1e6, 0);
+            load->journal_offset += sizeof *entries;
+        }
+    }
+}
+
 /* CPU seconds from /proc/stat, a cgroup's cpu.stat or its cpuacct.usage; -1 if unreadable. */
 static double real_cpu_s(void)
 {
@@ -117,8 +135,10 @@ void world_advance(void)
         follow_real_cpus(elapsed_s);
     world.busy_s += world.use * elapsed_s;
     world.now_s = now_s;
-    for (guint i = 0; i < world.loads->len; i++)
+    for (guint i = 0; i < world.loads->len; i++) {
         run_script(world.loads->pdata[i]);
+        read_journal(world.loads->pdata[i]);
+    }
 }
 
 void world_start(void)
@@ -163,6 +183,10 @@ void load_build(const Section *section)
     load->power_w = section_number(section, "power_w", 0);
     load->active_w = section_number(section, "active_w", 0);
     load->script = read_script(section);
+    const char *journal = section_text(section, "journal", NULL);
+    load->journal = journal ? open(journal, O_RDONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (journal && load->journal < 0)
+        section_refuse(section, "cannot open %s", journal);
     load->history = g_array_new(FALSE, FALSE, sizeof(Stretch));
     Stretch first = {0, 0, present_power_w(load)};
     g_array_append_val(load->history, first);

@@ -16,6 +16,8 @@ typedef struct {
     GArray *script;  /* steps that set power_w in turn, for ever; may be empty */
     guint next_step;
     double next_step_s;
+    int journal; /* a file in which a program says what it draws, or -1 */
+    gint64 journal_offset;
     GArray *history;
     double first_read_j, last_read_j; /* its energy at the first and last read of any sensor */
 } Load;

@@ -1,6 +1,8 @@
 # The tests also build these with other compilers and MPI libraries.
 add_executable(script script.c)
 target_link_libraries(script PRIVATE libjoulery_shared Threads::Threads)
+add_executable(mix mix.c)
+target_link_libraries(mix PRIVATE libjoulery_shared Threads::Threads m)
 
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
