@@ -29,6 +29,11 @@ typedef struct {
     {"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL}
 #define CLI_OPTION_EXPORT_JSON(path) \
     {"export-json", 0, 0, G_OPTION_ARG_FILENAME, path, "Also write the result as JSON", "FILE"}
+#define CLI_OPTIONS_POLICY(policy, slowdown) \
+    {"policy", 0, 0, G_OPTION_ARG_FILENAME, policy, \
+     "What to choose the setting for", "min-energy|min-time|min-edp"}, \
+    {"max-slowdown", 0, 0, G_OPTION_ARG_FILENAME, slowdown, \
+     "How much longer than at the default a run may take (default for min-energy: 10%)", "P%"}
 #define CLI_OPTION_STORE(path) \
     {"store", 'd', 0, G_OPTION_ARG_FILENAME, path, \
      "Where runs are kept (default: $JOULERY_STORE, else ~/.local/share/joulery)", "DIR"}

@@ -20,6 +20,7 @@ static const Command COMMANDS[] = {
     {"mark", "Start a stage of a measured script", mark_main},
     {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},
+    {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
     {"regress", "Fit one column of a table on others", NULL},
     {NULL},
 };

@@ -1,0 +1,1 @@
+joulery_part(plan joulery_model)
