@@ -71,7 +71,7 @@ enum {
 typedef struct {
     uint16_t parent; /* always an earlier state */
     uint16_t kind;
-    uint32_t team; /* the threads of a parallel region */
+    uint32_t team; /* the threads of a parallel region; 1 for a region that another thread hosts */
     uint32_t text; /* where its name, or the path of the binary that holds it, starts in `text` */
     uint64_t address; /* as that binary was linked; 0 for a state that has a name */
 } ProbeState;

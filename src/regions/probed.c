@@ -12,13 +12,15 @@ typedef struct {
     StateKind kind;
     guint parallel; /* the innermost region that holds it, or 0 */
     guint team;
-    double weight; /* of one thread in it: a team counts as one */
+    gboolean is_hosted; /* its parent is another thread's region */
+    double weight;      /* of one thread in it: a team counts as one */
     double total_share_s, total_thread_s;
 
     /* In the present step. */
     double own_s, inside_s, busy_s; /* of the thread being read */
     double thread_s, sum_busy_s, max_busy_s;
     double shares_inside_s;
+    gboolean was_open;
 } Local;
 
 struct Probed {
@@ -83,12 +85,15 @@ static void learn_states(Probed *probed, Profile *profile)
                       strnlen(file->text + state.text, PROBE_TEXT_BYTES - state.text));
         const Local *parent = local_at(probed, state.parent);
         gboolean is_in_team = parent->kind == STATE_PARALLEL;
+        gboolean is_hosted = state.kind == STATE_USER && state.team;
+        state.team -= is_hosted;
         Local local = {
             .parent = state.parent,
             .in_profile = profile_state(profile, parent->in_profile, &state, text),
             .kind = state.kind,
             .parallel = is_in_team ? state.parent : parent->parallel,
             .team = MAX(state.team, 1),
+            .is_hosted = is_hosted,
             .weight = parent->weight / (is_in_team ? parent->team : 1),
         };
         g_array_append_val(probed->states, local);
@@ -116,7 +121,8 @@ static double read_thread(Probed *probed, guint thread, const Step *step, uint64
         state->sum_busy_s += state->busy_s;
         state->max_busy_s = MAX(state->max_busy_s, state->busy_s);
         state->inside_s = state->busy_s = 0;
-        states[state->parent].inside_s += inside_s;
+        state->was_open |= inside_s > 0;
+        states[state->is_hosted ? 0 : state->parent].inside_s += inside_s;
         if (!state_is_waiting(state->kind) && state->kind != STATE_FORK &&
             state->kind != STATE_JOIN)
             states[state->parallel].busy_s += state->own_s;
@@ -125,6 +131,24 @@ static double read_thread(Probed *probed, guint thread, const Step *step, uint64
             *elapsed_s = inside_s;
     }
     return states->inside_s;
+}
+
+/* A region that outlasts its host is inside it no longer. */
+static void follow_hosts(Probed *probed, Profile *profile)
+{
+    for (guint i = 1; i < probed->states->len; i++) {
+        Local *state = local_at(probed, i);
+        guint parent = state->parent;
+        while (state->is_hosted && parent && !local_at(probed, parent)->was_open)
+            parent = local_at(probed, parent)->parent;
+        parent = local_at(probed, parent)->in_profile;
+        ProfileState old = *profile_at(profile, state->in_profile);
+        if (!state->in_profile || old.parent == parent || (state->is_hosted && !state->was_open))
+            continue;
+        g_autofree char *text = g_strdup(profile_text(profile, state->in_profile));
+        ProbeState key = {.kind = old.kind, .team = old.team, .address = old.address};
+        state->in_profile = profile_state(profile, parent, &key, text);
+    }
 }
 
 static void give(Profile *profile, Local *state, double share_s)
@@ -154,6 +178,7 @@ static void give_shares(Probed *probed, Profile *profile)
         }
         local_at(probed, state->parent)->shares_inside_s += share_s;
         state->thread_s = state->sum_busy_s = state->max_busy_s = state->shares_inside_s = 0;
+        state->was_open = FALSE;
     }
 }
 
@@ -173,6 +198,7 @@ double probed_sample(Probed *probed, Profile *profile, const Step *step)
         double inside_s = read_thread(probed, thread, step, now);
         held_s = MAX(held_s, inside_s);
     }
+    follow_hosts(probed, profile);
     give_shares(probed, profile);
     if (!probed_is_rank(probed))
         return held_s;

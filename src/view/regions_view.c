@@ -31,13 +31,17 @@ static gboolean add_energy(TextGrid *grid, const json_t *figures)
     return is_by_time;
 }
 
-/* The end of a long name says most. */
+/* A long name keeps its function's start and its line. */
 static void add_name(TextGrid *grid, const json_t *row)
 {
     const char *name = json_get_string(row, "name", "");
-    glong excess = g_utf8_strlen(name, -1) - NAME_WIDTH;
-    text_grid_cell(grid, "%s%s", excess > 0 ? "…" : "",
-                   g_utf8_offset_to_pointer(name, excess > 0 ? excess + 1 : 0));
+    glong length = g_utf8_strlen(name, -1), tail = NAME_WIDTH / 3;
+    if (length <= NAME_WIDTH)
+        text_grid_cell(grid, "%s", name);
+    else
+        text_grid_cell(grid, "%.*s…%s",
+                       (int)(g_utf8_offset_to_pointer(name, NAME_WIDTH - tail - 1) - name), name,
+                       g_utf8_offset_to_pointer(name, length - tail));
 }
 
 static gboolean print_rows(const json_t *summary, size_t most, FILE *stream)

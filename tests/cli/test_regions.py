@@ -66,6 +66,32 @@ def test_threads_and_recursion_are_counted_exactly(joulery):
     assert not {"regions-full", "region-unmatched"} & flag_codes(summary)
 
 
+def test_the_main_threads_region_includes_other_threads(joulery, machine):
+    worker = ["spawn", "+worker", "!" + spend(machine, 3), "-worker", "done"]
+    summary = joulery.run(SCRIPT, "+all", *worker, "join", "-all")
+    assert cpu_j(row(summary, name="all")) == pytest.approx(3, abs=0.15)
+    assert 0 < cpu_j(row(summary, name="worker")) <= 3.15
+
+
+def test_but_only_while_it_lasts(joulery, machine):
+    os.mkfifo(joulery.folder / "turn")
+    os.mkfifo(joulery.folder / "back")
+    give, take = "!echo > back", "!read x < turn"
+    worker = [
+        "spawn",
+        "+worker",
+        "!echo > turn",
+        "!read x < back",
+        "!" + spend(machine, 3),
+        "-worker",
+        "done",
+    ]
+    words = ["+setup", *worker, take, "-setup", "!" + spend(machine, 0), give, "join"]
+    summary = joulery.run(SCRIPT, *words)
+    assert cpu_j(row(summary, name="setup")) == pytest.approx(0, abs=0.15)
+    assert cpu_j(row(summary, name="worker")) == pytest.approx(3, abs=0.15)
+
+
 def test_a_forked_child_goes_on_inside_its_parents_regions(joulery, machine):
     child = ["+child", "!" + spend(machine, 3), "-child", "-parent", "=2", "exit"]
     summary = joulery.run(SCRIPT, "+parent", "=1", "fork", *child, "-parent")
@@ -76,10 +102,10 @@ def test_a_forked_child_goes_on_inside_its_parents_regions(joulery, machine):
 
 
 def test_a_crash_keeps_the_regions_and_ends_them(joulery, machine):
-    words = ["+done", "-done", "+open", "!" + spend(machine, 2), "crash"]
+    words = ["+closed", "-closed", "+open", "!" + spend(machine, 2), "crash"]
     job = f'"$@"; {spend(machine, 3)}; exit 9'
     summary = joulery.run("sh", "-c", job, "sh", SCRIPT, *words, status=9)
-    assert calls(summary) == {"done": 1, "open": 1}
+    assert calls(summary) == {"closed": 1, "open": 1}
     assert cpu_j(row(summary, name="open")) == pytest.approx(2, abs=0.15)
 
 

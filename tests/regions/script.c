@@ -5,6 +5,7 @@
  *     fork ... exit  a child, awaited      threads   eight threads, each with 1000 nested regions
  *     recurse        two regions that call each other 5000 deep
  *     names          10000 different names crash     die of SIGSEGV
+ *     spawn ... done  another thread does these, while this one goes on     join  waits for it
  */
 #include <errno.h>
 #include <joulery.h>
@@ -71,15 +72,22 @@ static int call(const char *word)
     return errno == EDOM;
 }
 
-int main(int argc, char **argv)
+static char **skip_to(char **words, const char *last)
 {
-    setvbuf(stdout, NULL, _IONBF, 0);
-    for (int i = 1; i < argc; i++) {
-        const char *word = argv[i];
+    while (words[1] && strcmp(*words, last) != 0)
+        words++;
+    return words;
+}
+
+static void *follow(void *script)
+{
+    pthread_t thread = 0;
+    for (char **words = script; *words && strcmp(*words, "done") != 0; words++) {
+        const char *word = *words;
         if (strchr("+-=", *word) && !call(word))
-            return 3;
+            _exit(3);
         if (*word == '!' && system(word + 1) != 0) // NOLINT(cert-env33-c)
-            return 4;
+            _exit(4);
         if (*word == '?')
             printf("%f\n", joulery_energy_j());
         if (strcmp(word, "threads") == 0)
@@ -94,9 +102,20 @@ int main(int argc, char **argv)
             _exit(0);
         if (strcmp(word, "fork") == 0 && fork() > 0) {
             wait(NULL);
-            while (i + 1 < argc && strcmp(argv[i], "exit") != 0)
-                i++;
+            words = skip_to(words, "exit");
         }
+        if (strcmp(word, "spawn") == 0 && pthread_create(&thread, NULL, follow, words + 1) == 0)
+            words = skip_to(words, "done");
+        if (strcmp(word, "join") == 0)
+            pthread_join(thread, NULL);
     }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    setvbuf(stdout, NULL, _IONBF, 0);
+    follow(argv + 1);
     return 0;
 }

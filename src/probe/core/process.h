@@ -33,6 +33,11 @@ typedef struct {
     bool is_inherited; /* from before a fork: calls in progress may still use it, to no effect */
     _Atomic double energy_j;
 
+    /* The main thread's region, which hosts those that other threads open at their top level. A
+     * name that other threads use is their equal, and hosts nothing. */
+    _Atomic uint16_t host;
+    _Atomic bool is_shared_name[PROBE_MAX_STATES]; /* by a hash */
+
     pthread_mutex_t lock; /* for changing anything below */
     uint32_t text_used;
     unsigned slots_used;

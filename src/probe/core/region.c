@@ -38,6 +38,30 @@ static bool grow(Thread *thread)
     return true;
 }
 
+static inline _Atomic bool *shared_name(Process *process, uint64_t key)
+{
+    return &process->is_shared_name[(key >> 40) % PROBE_MAX_STATES];
+}
+
+/* Other threads read this at every region, so it is written only when it matters to them. */
+static inline void offer_host(const Thread *thread)
+{
+    Process *process = thread->process;
+    if (thread->is_main && !thread->team && process->host != thread->state &&
+        !(thread->state && *shared_name(process, process->notes[thread->state].key)))
+        atomic_store_explicit(&process->host, thread->state, memory_order_release);
+}
+
+static inline StateId find_host(Process *process)
+{
+    StateId host = process->host;
+    for (StateId state = host; state; state = process->file->states[state].parent) {
+        if (*shared_name(process, process->notes[state].key))
+            host = process->file->states[state].parent;
+    }
+    return host;
+}
+
 /* Opens a region of `owner` again, which is not a call. */
 static void reopen(Thread *thread, const Process *owner, OpenRegion region, uint64_t tick)
 {
@@ -54,6 +78,7 @@ void region_inherit(Thread *thread, const Thread *parent)
 {
     for (unsigned i = 0; i < parent->depth && (i < thread->capacity || grow(thread)); i++)
         reopen(thread, parent->process, parent->regions[i], probe_tick());
+    offer_host(thread);
 }
 
 void region_begin(const char *name, size_t length)
@@ -62,8 +87,13 @@ void region_begin(const char *name, size_t length)
     if (!thread || (thread->depth == thread->capacity && !grow(thread)))
         return;
     uint64_t key = name_key(name, length);
-    StateId outer = thread_enter(thread, (Site){STATE_USER, 0, key, name, length});
+    if (!thread->is_main && !*shared_name(thread->process, key))
+        *shared_name(thread->process, key) = true;
+    StateId host = thread->is_main || thread->state ? 0 : find_host(thread->process);
+    StateId outer = thread_enter_under(thread, host ? host : thread->state,
+                                       (Site){STATE_USER, host != 0, key, name, length});
     thread->regions[thread->depth++] = (OpenRegion){key, thread->state, outer};
+    offer_host(thread);
 }
 
 /* Regions may overlap: those that were opened inside this one stay open. */
@@ -104,6 +134,7 @@ void region_end(const char *name, size_t length)
     } else {
         end_out_of_turn(thread, key);
     }
+    offer_host(thread);
 }
 
 void region_work(double units)

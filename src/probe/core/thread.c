@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "probe/core/region.h"
 
@@ -42,7 +44,8 @@ static Thread *thread_new(Process *process)
         free(thread);
         return NULL;
     }
-    *thread = (Thread){.process = process, .shared = shared};
+    *thread =
+        (Thread){.process = process, .shared = shared, .is_main = syscall(SYS_gettid) == getpid()};
     return thread;
 }
 

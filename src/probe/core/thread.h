@@ -21,7 +21,7 @@ typedef struct {
     StateId state;
     StateId team;  /* its innermost parallel region */
     StateId mutex; /* where it was when it asked for a mutex */
-    bool is_in_mpi;
+    bool is_main, is_in_mpi;
     unsigned depth, capacity;
     OpenRegion *regions;
 } Thread;
@@ -79,14 +79,19 @@ static inline void thread_switch(Thread *thread, StateId state, uint64_t tick)
     thread->state = state;
 }
 
-/* Counts a call and moves to a site inside the present state, which it returns. */
-static inline StateId thread_enter(Thread *thread, Site site)
+/* Counts a call and moves to a site inside `parent`. Returns the state that it left. */
+static inline StateId thread_enter_under(Thread *thread, StateId parent, Site site)
 {
     StateId outer = thread->state;
-    StateId state = state_find(thread->process, outer, site);
+    StateId state = state_find(thread->process, parent, site);
     if (state) {
         thread_count(thread, state);
         thread_switch(thread, state, probe_tick());
     }
     return outer;
+}
+
+static inline StateId thread_enter(Thread *thread, Site site)
+{
+    return thread_enter_under(thread, thread->state, site);
 }
