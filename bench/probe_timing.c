@@ -16,7 +16,7 @@ enum {
 };
 
 static volatile long sink;
-static long batches = 200;
+static long batches = 100;
 
 static void time_best(const char *name, void (*batch)(void), int events)
 {

@@ -6,11 +6,12 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import Sequence
 
 from harness import BUILD, JOULERY, ROOT, Command, report
 
-ROUNDS = 5
+ROUNDS = 11
 RUN = [str(JOULERY), "run", "--quiet"]
 MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
 
@@ -47,14 +48,22 @@ def output(command: Command, text: str = "") -> str:
     return done.stdout
 
 
-def best_costs(commands: Sequence[Command]) -> list[Costs]:
-    """The least that each command reports for each event. They take turns."""
-    best: list[Costs] = [{} for _ in commands]
-    for _ in range(ROUNDS):
-        for command, costs in zip(commands, best):
-            for name, ns in re.findall(r"^(\w+) ([\d.]+)$", output(command), re.MULTILINE):
-                costs[name] = min(float(ns), costs.get(name, float(ns)))
-    return best
+def costs_of(command: Command) -> Costs:
+    lines = re.findall(r"^(\w+) ([\d.]+)$", output(command), re.MULTILINE)
+    return {name: float(ns) for name, ns in lines}
+
+
+def added_costs(bare: Command, *others: Command) -> list[Costs]:
+    """The bare command's cost of each event, and then what each of the others adds to it.
+
+    Virtual CPUs move, and the latency between them changes threefold. So each run is set against
+    the bare one just before it, and the median round counts.
+    """
+    rounds = [[costs_of(command) for command in (bare, *others)] for _ in range(ROUNDS)]
+    return [
+        {event: median(r[i][event] - (r[0][event] if i else 0) for r in rounds) for event in first}
+        for i, first in enumerate(rounds[0])
+    ]
 
 
 def build(compiler: str, *options: str) -> str:
@@ -67,7 +76,8 @@ def build(compiler: str, *options: str) -> str:
 
 def time_regions() -> None:
     command = [str(BUILD / "bench" / "probe_timing"), "regions"]
-    alone, metered = (costs["pair"] for costs in best_costs([command, [*RUN, *command]]))
+    alone, added = (costs["pair"] for costs in added_costs(command, [*RUN, *command]))
+    metered = alone + added
     report("region pair, no meter", f"{alone:.1f} ns", "10 ns", alone <= 10)
     report("region pair", f"{metered:.1f} ns", "80 ns", metered <= 80)
 
@@ -76,22 +86,19 @@ def time_openmp() -> Costs:
     """Returns what the probe adds to each event in GCC's runtime."""
     llvm, gnu = [build("clang"), "openmp"], [str(BUILD / "bench" / "probe_timing"), "openmp"]
     probe = [*RUN, "--openmp"]
-    bare, ours, theirs, gnu_bare, gnu_ours = best_costs(
-        [llvm, [*probe, *llvm], ["eztrace", "-t", "ompt", *llvm], gnu, [*probe, *gnu]]
-    )
-    for event in bare:
-        peer = theirs[event] - bare[event]
-        for runtime, base, probed in (("libomp", bare, ours), ("libgomp", gnu_bare, gnu_ours)):
-            added = probed[event] - base[event]
-            figures = f"{added:+.0f} ns on {base[event]:.0f}; EZTrace on libomp {peer:+.0f} ns"
-            report(f"{event}, {runtime}", figures, "half of EZTrace's", added <= peer / 2)
-    return {event: max(gnu_ours[event] - gnu_bare[event], 0) for event in bare}
+    bare, ours, theirs = added_costs(llvm, [*probe, *llvm], ["eztrace", "-t", "ompt", *llvm])
+    gnu_bare, gnu_ours = added_costs(gnu, [*probe, *gnu])
+    for event, peer in theirs.items():
+        for runtime, base, added in (("libomp", bare, ours), ("libgomp", gnu_bare, gnu_ours)):
+            figures = f"{added[event]:+.0f} ns on {base[event]:.0f}; EZTrace on libomp {peer:+.0f}"
+            report(f"{event}, {runtime}", figures, "half of EZTrace's", added[event] <= peer / 2)
+    return {event: max(added, 0) for event, added in gnu_ours.items()}
 
 
 def time_mpi() -> None:
     command = [*MPIRUN, "-n", "1", build("mpicc.openmpi", "-DWITH_MPI")]
-    bare, ours = (costs["mpi"] for costs in best_costs([command, [*RUN, "--mpi", *command]]))
-    report("MPI call", f"{ours - bare:+.1f} ns on {bare:.1f}", "45 ns", ours - bare <= 45)
+    bare, ours = (costs["mpi"] for costs in added_costs(command, [*RUN, "--mpi", *command]))
+    report("MPI call", f"{ours:+.1f} ns on {bare:.1f}", "45 ns", ours <= 45)
 
 
 def same_under_probes(command: Sequence[str], result: str) -> tuple[bool, float, Costs]:

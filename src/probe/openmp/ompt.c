@@ -112,7 +112,7 @@ static void on_task_create(Task *parent, const void *frame, Task *task, int flag
                            const void *code)
 {
     (void)parent, (void)frame, (void)dependent;
-    Thread *thread = flags & OMPT_TASK_EXPLICIT ? thread_self() : NULL;
+    Thread *thread = flags & (OMPT_TASK_EXPLICIT | OMPT_TASK_TARGET) ? thread_self() : NULL;
     StateId state = thread ? task_state(thread, call_site(code)) : 0;
     *task = (Task){.resume_in = state, .is_known = state, .is_new = true};
 }

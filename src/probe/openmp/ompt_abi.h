@@ -20,6 +20,7 @@ enum {
     OMPT_PARALLEL_LEAGUE = 0x40000000,
     OMPT_TASK_IMPLICIT = 0x2,
     OMPT_TASK_EXPLICIT = 0x4,
+    OMPT_TASK_TARGET = 0x8,
     OMPT_MUTEX_CRITICAL = 5, /* atomic and ordered follow; locks come before */
 };
 
