@@ -22,6 +22,7 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(man)
+add_subdirectory(web)
 
 if(JOULERY_TESTS)
   enable_testing()

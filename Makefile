@@ -21,7 +21,7 @@ test: for-developers
 
 sanitize:
 	@scripts/install-packages build test
-	cmake -S . -B $(BUILD)-sanitize -DJOULERY_TESTS=ON -DJOULERY_SANITIZE=ON
+	cmake -S . -B $(BUILD)-sanitize -DJOULERY_TESTS=ON -DJOULERY_SANITIZE=ON -DJOULERY_PAGES=OFF
 	cmake --build $(BUILD)-sanitize -j $(JOBS) --target unit-tests
 	cd $(BUILD)-sanitize && ctest --output-on-failure -j $(JOBS)
 

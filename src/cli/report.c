@@ -1,0 +1,61 @@
+#include <string.h>
+
+#include "cli/cli.h"
+#include "report/page.h"
+#include "report/run_page.h"
+#include "report/sides.h"
+#include "store/store.h"
+#include "table/rates.h"
+
+#define MAX_SIDES 26
+
+static const Usage USAGE = {
+    .name = "report",
+    .operands = "[RUN...]",
+    .max_operands = MAX_SIDES,
+    .description =
+        "Writes one HTML file that shows where a run's energy went, and needs nothing\n"
+        "else to open. Several runs are compared and overlaid. RUN is as for 'compare',\n"
+        "and is 'last' by default.",
+    .examples = "  joulery report -o solver.html\n"
+                "  joulery report tag:before tag:after -o change.html --carbon 350g/kWh\n",
+};
+
+int main(int argc, char **argv)
+{
+    g_autofree char *store_option = NULL, *output = NULL;
+    gboolean json = FALSE;
+    TariffOptions rates = {0};
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "The file to write (default: joulery-ID.html)", "FILE"},
+        TARIFF_OPTIONS(&rates),
+        CLI_OPTION_JSON(&json),
+        CLI_OPTION_STORE(&store_option),
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Tariff) tariff = NULL;
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        !(tariff = tariff_read(&rates, &error)))
+        return cli_fail(error);
+
+    g_autofree char *store = store_locate(store_option);
+    g_autoptr(json_t) sides =
+        sides_load(store, argc > 1 ? argv + 1 : (char *[]){"last", NULL}, &error);
+    g_autoptr(json_t) page =
+        sides && sides_add_cost(sides, tariff, &error) ? run_page_new(sides, &error) : NULL;
+    if (!page)
+        return cli_fail(error);
+
+    if (!output && !json) {
+        const json_t *run = json_array_get(json_object_get(json_array_get(sides, 0), "runs"), 0);
+        output = g_strdup_printf("joulery-%s.html", json_get_string(run, "id", "run"));
+        g_strdelimit(output, "/", '_');
+    }
+    if (output && !page_write(page, output, &error))
+        return cli_fail(error);
+    if (output && strcmp(output, "-") != 0)
+        fprintf(stderr, "Wrote %s\n", output);
+    return json ? cli_print_json(page) : 0;
+}

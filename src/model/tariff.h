@@ -1,0 +1,43 @@
+/* What energy costs, in money and in carbon. A figure that the user did not give is never made up.
+ *
+ *     Bill bill = {0};
+ *     if (!tariff_charge(tariff, from_s, to_s, energy_j, &bill))     for each stretch of steady
+ * power
+ *         ...a series does not cover that time
+ */
+#pragma once
+
+#include <glib.h>
+
+#define J_PER_KWH 3.6e6
+
+/* A rate per kWh that holds from a Unix time until the next step's. NAN where none is known. */
+typedef struct {
+    double from_s;
+    double per_kwh;
+} RateStep;
+
+typedef struct {
+    GArray *price;  /* of RateStep, in order of time; NULL where there is no figure */
+    GArray *carbon; /* the same, in grams of CO2e */
+    char *currency; /* or NULL */
+    double pue;     /* the facility's energy over its machines'; 0 where there is no figure */
+} Tariff;
+
+typedef struct {
+    double facility_j;
+    double cost;
+    double carbon_g;
+} Bill;
+
+void tariff_free(Tariff *tariff);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tariff, tariff_free)
+
+GArray *rate_new_constant(double per_kwh);
+
+/* Adds energy that was drawn evenly between two Unix times. FALSE if a rate is unknown there. */
+gboolean tariff_charge(const Tariff *tariff, double from_s, double to_s, double energy_j,
+                       Bill *bill);
+
+/* The first time after `time_s` at which a rate changes, or INFINITY. */
+double tariff_next_change_s(const Tariff *tariff, double time_s);

@@ -1,0 +1,1 @@
+joulery_part(report joulery_view joulery_table)

@@ -1,0 +1,32 @@
+/** Draws a document of typed sections. A new type is a file in sections/ and a row here. */
+import { note } from "./dom.js";
+import { breakdown } from "./sections/breakdown.js";
+import { comparison } from "./sections/comparison.js";
+import { overlay } from "./sections/overlay.js";
+import { phases } from "./sections/phases.js";
+import { power } from "./sections/power.js";
+import { summary } from "./sections/summary.js";
+
+/**
+ * @typedef {{type: string, label?: string, name?: string}} Section
+ * @typedef {{title: string, version: string, sections: Section[]}} Page
+ */
+
+/** @type {Record<string, (section: any, page: Page) => HTMLElement | null>} */
+const VIEWS = {
+  breakdown,
+  comparison,
+  overlay,
+  phases,
+  power,
+  summary,
+};
+
+/** @param {Page} page */
+export function drawSections(page) {
+  return page.sections.flatMap((section) =>
+    Object.hasOwn(VIEWS, section.type)
+      ? (VIEWS[section.type](section, page) ?? [])
+      : note(`This version cannot draw a section of type "${section.type}".`),
+  );
+}
