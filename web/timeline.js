@@ -154,7 +154,7 @@ export function timelineOption({ stack = [], lines = [], phases = [] }, canvas) 
     xAxis: { ...scaledAxis(theme, "time", "s", end_s), max: end_s, splitLine: { show: false } },
     yAxis: { ...scaledAxis(theme, "power", "W", top_w), min: 0, nameGap: 38 },
     dataZoom: [
-      { type: "inside", zoomOnMouseWheel: true, ...window },
+      { type: "inside", zoomOnMouseWheel: "ctrl", ...window },
       ...(forPaper ? [] : [{ ...slider, ...window }]),
     ],
     tooltip: {

@@ -31,6 +31,6 @@ export function overlay(_section, page) {
       option: (canvas) => timelineOption({ lines }, canvas),
       rows: () => timelineRows({ lines }),
     }),
-    note("One run of each side, from its start. The area under a line is its energy."),
+    note("One run of each side, from its start. The area under a line is its nodes' energy."),
   );
 }

@@ -89,7 +89,7 @@ export function power({ id, all, nodes = [], phases }) {
     }),
     note(
       `All that the ${nodes.length > 0 ? "nodes" : "node"} drew in run ${id}, `,
-      `in steps of ${quantity(all.step_s, "s")}. Scroll or drag the handles to zoom.`,
+      `in steps of ${quantity(all.step_s, "s")}. To zoom, drag the handles or scroll with Ctrl.`,
     ),
   );
 }
