@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import shutil
+import warnings
 from pathlib import Path
 from typing import Optional
 
@@ -39,7 +40,12 @@ def _load() -> ctypes.CDLL:
 
 
 # The library while a meter listens. Without one, regions need no installed joulery.
-attached: Optional[ctypes.CDLL] = _load() if os.environ.get("JOULERY_PROBES") else None
+attached: Optional[ctypes.CDLL] = None
+if os.environ.get("JOULERY_PROBES"):
+    try:
+        attached = _load()
+    except (Error, OSError) as error:  # as in a container that has the variable and no joulery
+        warnings.warn(f"regions are not recorded: {error}")
 
 
 def attach(folder: Optional[bytes]) -> None:
