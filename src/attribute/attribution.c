@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* The jitter of updates leaves this part of any figure in doubt. */
+#define LEAST_DOUBT 0.002
+
 enum {
     ARRAYS = ATTRIBUTION_DRAWS + 3, /* in one block */
 };
@@ -50,7 +53,7 @@ Portion attribution_portion(const Attribution *attribution, const guint *states,
     double own = sum_over(attribution->variance, states, n_states), others = -own;
     for (guint state = 0; state < attribution->n_states; state++)
         others += attribution->variance[state];
-    double margin = 2 * sqrt(of_fit + CLAMP(others, 0, own));
+    double margin = 2 * sqrt(of_fit + CLAMP(others, 0, own) + pow(LEAST_DOUBT * value, 2));
     /* States that cannot be told from each other may still be known well together. */
     gboolean is_by_time =
         sum_over(attribution->by_time, states, n_states) > value / 2 && margin > 0.15 * value;

@@ -10,7 +10,6 @@
 #define PRIOR_SPREAD 0.45
 
 enum {
-    STRETCH = 16,   /* windows */
     NEIGHBOURS = 4, /* on each side of a window */
     BLOCKS = 32,
 };
@@ -102,7 +101,10 @@ static void filter_edge_effects(Problem *problem, double window_s)
 {
     guint k = problem->k;
     g_autofree double *gram = stretch_gram(problem, 1);
-    g_autofree double *vectors = stretch_gram(problem, STRETCH);
+    /* Long enough for a loop that beats slowly against the samples, where there are windows to
+     * spare. */
+    guint stretch = CLAMP(problem->windows / (8 * k), 16, 128);
+    g_autofree double *vectors = stretch_gram(problem, stretch);
     g_autofree double *metric = made_definite(gram, k);
     double *kept = g_newa(double, k), *image = g_newa(double, k);
     for (guint i = 0; i < k; i++)
@@ -120,9 +122,9 @@ static void filter_edge_effects(Problem *problem, double window_s)
             size += fabs(image[i]);
         }
         double swing_s = size * sqrt(window_s / problem->windows) / 2;
-        if (kept[d] * STRETCH < 0.35 && swing_s < resolved_s)
+        if (kept[d] * stretch < 0.35 && swing_s < resolved_s)
             add_outer(problem->filter, k, image, vector, -1);
-        else if (kept[d] * STRETCH < 0.35)
+        else if (kept[d] * stretch < 0.35)
             memcpy(problem->cycles + d * k, image, k * sizeof *image);
     }
 }
