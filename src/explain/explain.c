@@ -6,7 +6,7 @@
 
 enum {
     TIMELINE_STEPS = 120,
-    TIMELINE_ROWS = 8,
+    TIMELINE_ROWS = 7,
 };
 
 #define rank_time_at(profile, i) (&g_array_index((profile)->rank_times, RankTime, i))

@@ -60,7 +60,7 @@ void gauges_free(Gauges *gauges)
 void gauges_read(Gauges *gauges, const Ledger *ledger)
 {
     GaugeTotal taken[N_COMPONENTS] = {0};
-    for (guint g = 0; g < gauges->list->len; g++) {
+    for (guint g = 0; g < gauges->sources->len; g++) {
         Source source = g_array_index(gauges->sources, Source, g);
         GaugeTotal *total = &g_array_index(gauges->totals, GaugeTotal, g);
         GaugeTotal *others = &taken[source.component];
@@ -81,7 +81,7 @@ void gauges_read(Gauges *gauges, const Ledger *ledger)
 
 void gauges_set_ranges(Gauges *gauges, const json_t *record)
 {
-    for (guint g = 0; g < gauges->list->len; g++) {
+    for (guint g = 0; g < gauges->sources->len; g++) {
         const char *name = COMPONENT_NAMES[g_array_index(gauges->sources, Source, g).component];
         Total total =
             record_get_total(json_object_get(json_object_get(record, "components"), name));

@@ -10,9 +10,9 @@
 #include "regions/profile.h"
 
 typedef struct {
-    GArray *list;   /* of Gauge */
-    GArray *totals; /* a GaugeTotal for each */
-    GArray *sources;
+    GArray *list;    /* of Gauge */
+    GArray *totals;  /* a GaugeTotal for each */
+    GArray *sources; /* of those that are channels, which come first */
 } Gauges;
 
 Gauges *gauges_new(const GArray *channels);

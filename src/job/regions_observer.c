@@ -1,6 +1,7 @@
 /* The observer that follows a job's regions, and tells its processes the energy used so far. */
 #include "base/error.h"
 #include "base/flag.h"
+#include "job/events.h"
 #include "job/gauges.h"
 #include "job/observer.h"
 #include "regions/watch.h"
@@ -12,8 +13,9 @@ typedef struct {
     Folder *folder; /* NULL after `error` */
     GError *error;
     Gauges *gauges;
+    Events *events; /* may be NULL */
     Watch *watch;
-    int64_t start_ns;
+    int64_t start_ns, sampled_ns;
     double *totals_uj;
     Point published;
 } Regions;
@@ -46,9 +48,15 @@ static gboolean regions_prepare(const JobOptions *options, const json_t *handout
 static void settle(const Ledger *ledger, gpointer state)
 {
     Regions *regions = state;
+    int64_t time_ns = regions->start_ns + ledger->latest.time_ns;
+    GaugeTotal *totals = (GaugeTotal *)regions->gauges->totals->data;
     gauges_read(regions->gauges, ledger);
-    watch_settle(regions->watch, regions->start_ns + ledger->latest.time_ns,
-                 (GaugeTotal *)regions->gauges->totals->data);
+    if (regions->events) {
+        if (time_ns > regions->sampled_ns) /* the end, which is no sample of ours */
+            events_sample(regions->events, time_ns, TRUE);
+        events_at(regions->events, time_ns, totals);
+    }
+    watch_settle(regions->watch, time_ns, totals);
 }
 
 static void regions_start(gpointer state, const Recording *recording)
@@ -57,6 +65,11 @@ static void regions_start(gpointer state, const Recording *recording)
     if (!regions->folder)
         return;
     regions->start_ns = regions->published.time_ns = recording->start_ns;
+    /* A launch's meter is not the parent of its ranks, so they would not inherit the events. */
+    const JobOptions *options = recording->options;
+    if ((options->openmp || options->mpi) && !json_object_get(recording->record, "launch"))
+        regions->events = events_open(regions->gauges->list);
+    g_array_set_size(regions->gauges->totals, regions->gauges->list->len);
     regions->watch = watch_new(regions->folder, regions->gauges->list, recording->start_ns);
     run_writer_listen(recording->writer, settle, regions);
 }
@@ -82,6 +95,9 @@ static void regions_sample(gpointer state, const Recording *recording, int64_t n
     if (!regions->watch)
         return;
     watch_sample(regions->watch, now_ns);
+    regions->sampled_ns = now_ns;
+    if (regions->events)
+        events_sample(regions->events, now_ns, FALSE);
     if (now_ns - regions->published.time_ns >= POWER_WINDOW_NS)
         publish(regions, recording, now_ns);
 }
@@ -108,6 +124,7 @@ static void regions_close(gpointer state)
     Regions *regions = state;
     g_clear_pointer(&regions->watch, watch_free);
     g_clear_pointer(&regions->folder, folder_remove);
+    g_clear_pointer(&regions->events, events_close);
     g_clear_error(&regions->error);
     gauges_free(regions->gauges);
     g_free(regions->totals_uj);

@@ -67,8 +67,6 @@ json_t *findings_of(const json_t *summary)
         return findings;
     if (json_get_number(wait, "energy_j") >= NOTABLE * total_j)
         add_sentence(findings, wait, total_j);
-    if (work)
-        add_sentence(findings, work, total_j);
 
     double waiting_j = 0;
     size_t i;
@@ -78,6 +76,8 @@ json_t *findings_of(const json_t *summary)
     if (waiting_j - json_get_number(wait, "energy_j") >= NOTABLE * total_j)
         json_array_append_new(
             findings, json_sprintf("Waiting of all kinds took %.0f%%.", 100 * waiting_j / total_j));
+    if (work)
+        add_sentence(findings, work, total_j);
 
     const json_t *cpu = json_object_get(json_object_get(summary, "components"), "cpu");
     if (strcmp(json_get_string(cpu, "basis", "measured"), "measured") != 0)

@@ -9,6 +9,7 @@
 #include "base/stats.h"
 #include "meter/channel.h"
 #include "report/caveats.h"
+#include "report/patterns.h"
 
 /* The first rows are always these. */
 enum {
@@ -85,13 +86,27 @@ static void add_regions(Figures *figures, const json_t *run)
     add_list(figures, "region", json_object_get(run, "regions"));
 }
 
+static void add_intervals(Figures *figures, const json_t *run)
+{
+    json_t *intervals = json_object_get(json_object_get(run, "profile"), "intervals");
+    const char *name = NULL;
+    const json_t *interval = NULL;
+    json_object_foreach (json_object_size(intervals) > 1 ? intervals : NULL, name, interval) {
+        json_t *energy = json_object_get(interval, "energy_j");
+        g_autoptr(json_t) power =
+            json_real(json_number_value(energy) / json_get_number(interval, "time_s"));
+        add_figure(figures, "interval", name, NULL, "J", energy);
+        add_figure(figures, "interval", name, NULL, "W", power);
+    }
+}
+
 static void add_phases(Figures *figures, const json_t *run)
 {
     add_list(figures, "phase", json_object_get(run, "phases"));
 }
 
-static void (*const GROUPS[])(Figures *, const json_t *) = {add_totals, add_components, add_regions,
-                                                            add_phases};
+static void (*const GROUPS[])(Figures *, const json_t *) = {add_totals, add_components,
+                                                            add_intervals, add_regions, add_phases};
 
 static double *numbers_of(const json_t *array)
 {
@@ -214,6 +229,10 @@ json_t *comparison_new(const json_t *sides)
                                  json_object_get(side, "name"), "runs", ids, "verdict",
                                  json_object_get(energy, "verdict"), "change_percent",
                                  json_object_get(energy, "change_percent"), "sentence", sentence));
+        const json_t *first = json_object_get(json_array_get(sides, 0), "runs");
+        json_object_set_new(json_array_get(described, i), "intervals", patterns_intervals(runs));
+        json_object_set_new(json_array_get(described, i), "pattern",
+                            i ? patterns_compare(first, runs, comparison_label(i)) : NULL);
     }
     return json_pack("{si so so so}", "format", 1, "sides", described, "rows", rows, "flags",
                      caveats_find(sides));

@@ -38,15 +38,22 @@ static json_t *phases_section(const Subject *subject)
     return json_pack("{sO}", "phases", json_object_get(subject->summary, "phases"));
 }
 
+static json_t *regions_section(const Subject *subject)
+{
+    const json_t *summary = subject->summary;
+    return json_pack("{sO sO sO sO*}", "regions", json_object_get(summary, "regions"), "profile",
+                     json_object_get(summary, "profile"), "job_energy_j",
+                     json_object_get(summary, "job_energy_j"), "work",
+                     json_object_get(summary, "work"));
+}
+
 /* In the order of the page. A section that has nothing to show is NULL. */
 static const struct {
     const char *type;
     json_t *(*make)(const Subject *subject);
 } SECTIONS[] = {
-    {"summary", summary_section},
-    {"power", power_section},
-    {"breakdown", breakdown_section},
-    {"phases", phases_section},
+    {"summary", summary_section}, {"power", power_section},     {"breakdown", breakdown_section},
+    {"phases", phases_section},   {"regions", regions_section},
 };
 
 static void average_bills(json_t *mean, const json_t *runs)

@@ -86,6 +86,8 @@ static void print_against_first(const json_t *comparison, size_t index, FILE *st
     gboolean colour = text_wants_colour(stream);
     fprintf(stream, "\n%s%s%s\n", colour ? "\033[1m" : "", json_get_string(side, "sentence", ""),
             colour ? "\033[0m" : "");
+    if (json_object_get(side, "pattern"))
+        fprintf(stream, "%s\n", json_get_string(json_object_get(side, "pattern"), "sentence", ""));
 }
 
 void comparison_print(const json_t *comparison, FILE *stream)

@@ -144,3 +144,14 @@ def test_graphicsmagick_gives_the_same_image(joulery):
     command = "gm convert -size 400x300 gradient:red-blue -swirl 90 -blur 0x3 -resize 50% ppm:-"
     summary = profile(joulery, *command.split(), env={"OMP_NUM_THREADS": "2"})
     assert "SwirlImage" in {r.get("function") for r in summary["regions"]}
+
+
+def test_counters_go_to_the_region_that_caused_them(joulery):
+    pages = 20000
+    touch = f"!sleep 0.1; {sys.executable} -c \"b'x' * {pages} * 4096\"; sleep 0.1"
+    words = ["+quiet", "!sleep 0.1", "-quiet", "+touch", touch, "-touch"]
+    summary = joulery.run("--openmp", SCRIPT, *words)
+    if "counters" not in row(summary, name="touch"):
+        pytest.skip("perf events are not allowed here")
+    quiet, busy = (row(summary, name=n)["counters"]["page-faults"] for n in ("quiet", "touch"))
+    assert busy["count"] > 2 * quiet["count"] and busy["count"] > pages / 512

@@ -2,12 +2,14 @@
 import { energyBars } from "../bars.js";
 import { badge, card, element, flagList, note, table } from "../dom.js";
 import { signedPercent, withMargin } from "../format.js";
+import { powerByInterval } from "../intervals.js";
 import { componentColour } from "../theme.js";
 
 /**
  * @typedef {{mean: number, ci95?: number[], change_percent?: number, verdict?: string}} Cell
  * @typedef {{group: string, name: string, kind?: string, unit: string, sides: (Cell | null)[]}} Row
- * @typedef {{label: string, name: string, sentence?: string}} Side
+ * @typedef {{name: string, sentence?: string, pattern?: {sentence: string}}} Verdict
+ * @typedef {import("../intervals.js").Side & Verdict} Side
  */
 
 /** @param {Cell | null} cell */
@@ -38,7 +40,9 @@ export function comparison({ sides, rows, flags }) {
   const headings = sides.flatMap(({ label }, i) => (i > 0 ? [label, "against A"] : [label]));
   const verdicts = sides
     .slice(1)
-    .map((side) => element("p", { className: "verdict" }, side.sentence));
+    .map(({ sentence, pattern }) =>
+      element("p", { className: "verdict" }, sentence, pattern && ` ${pattern.sentence}`),
+    );
   return element(
     "div",
     {},
@@ -50,5 +54,6 @@ export function comparison({ sides, rows, flags }) {
       table(["", ...headings], rows.map(tableRow), "l".padEnd(headings.length + 1, "r")),
       note("Means have 95% intervals. A change is coloured only if it stands out from the noise."),
     ),
+    powerByInterval(sides),
   );
 }
