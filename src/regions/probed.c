@@ -19,7 +19,7 @@ typedef struct {
     /* In the present step. */
     double own_s, inside_s, busy_s; /* of the thread being read */
     double thread_s, sum_busy_s, max_busy_s;
-    double shares_inside_s;
+    double elapsed_s, shares_inside_s;
     gboolean was_open;
 } Local;
 
@@ -126,9 +126,8 @@ static double read_thread(Probed *probed, guint thread, const Step *step, uint64
         if (!state_is_waiting(state->kind) && state->kind != STATE_FORK &&
             state->kind != STATE_JOIN)
             states[state->parallel].busy_s += state->own_s;
-        double *elapsed_s = &g_array_index(step->elapsed_s, double, state->in_profile);
-        if (inside_s > *elapsed_s || *elapsed_s == 0)
-            *elapsed_s = inside_s;
+        if (inside_s > state->elapsed_s || state->elapsed_s == 0)
+            state->elapsed_s = inside_s;
     }
     return states->inside_s;
 }
@@ -148,6 +147,19 @@ static void follow_hosts(Probed *probed, Profile *profile)
         g_autofree char *text = g_strdup(profile_text(profile, state->in_profile));
         ProbeState key = {.kind = old.kind, .team = old.team, .address = old.address};
         state->in_profile = profile_state(profile, parent, &key, text);
+    }
+}
+
+/* Ranks run side by side. Other processes are taken to follow each other, as far as they can. */
+static void give_elapsed(Probed *probed, const Step *step)
+{
+    double step_s = (double)(step->to_tick - step->from_tick) * step->tick_s;
+    for (guint i = 1; i < probed->states->len; i++) {
+        Local *state = local_at(probed, i);
+        double *all_s = &g_array_index(step->elapsed_s, double, state->in_profile);
+        double in_turn_s = probed_is_rank(probed) ? 0 : MIN(*all_s + state->elapsed_s, step_s);
+        *all_s = *all_s == 0 ? state->elapsed_s : MAX(MAX(*all_s, state->elapsed_s), in_turn_s);
+        state->elapsed_s = 0;
     }
 }
 
@@ -186,7 +198,6 @@ double probed_sample(Probed *probed, Profile *profile, const Step *step)
 {
     const ProbeFile *file = probed->file;
     learn_states(probed, profile);
-    g_array_set_size(step->elapsed_s, profile->states->len);
     guint n_threads = file->n_threads;
     while (probed->ticks->len < MIN(n_threads, PROBE_MAX_THREADS))
         g_ptr_array_add(probed->ticks, g_array_new(FALSE, TRUE, sizeof(int64_t)));
@@ -199,6 +210,8 @@ double probed_sample(Probed *probed, Profile *profile, const Step *step)
         held_s = MAX(held_s, inside_s);
     }
     follow_hosts(probed, profile);
+    g_array_set_size(step->elapsed_s, profile->states->len);
+    give_elapsed(probed, step);
     give_shares(probed, profile);
     if (!probed_is_rank(probed))
         return held_s;
@@ -212,18 +225,25 @@ double probed_sample(Probed *probed, Profile *profile, const Step *step)
     return alive_s;
 }
 
-static void add_rank_time(Profile *profile, RankTime time)
+/* Several processes in turn may have the same rank, and then add to its entries. */
+static void add_rank_times(const Probed *probed, Profile *profile)
 {
-    /* Several processes in turn may have the same rank. Rows are in order of first appearance. */
-    for (guint i = profile->rank_times->len; i-- > 0;) {
-        RankTime *held = &g_array_index(profile->rank_times, RankTime, i);
-        if (held->rank == time.rank && held->state == time.state) {
-            held->share_s += time.share_s;
-            held->thread_s += time.thread_s;
-            return;
-        }
+    GArray *times = profile->rank_times;
+    int32_t rank = probed->file->rank;
+    g_autofree guint *entry_of = g_new0(guint, profile->states->len); /* plus one */
+    for (guint i = 0; i < times->len; i++) {
+        if (g_array_index(times, RankTime, i).rank == rank)
+            entry_of[g_array_index(times, RankTime, i).state] = i + 1;
     }
-    g_array_append_val(profile->rank_times, time);
+    for (guint i = 0; i < probed->states->len; i++) {
+        const Local *local = local_at(probed, i);
+        guint state = i ? local->in_profile : PROFILE_COMPUTE;
+        if (!entry_of[state])
+            entry_of[state] = g_array_append_val(times, ((RankTime){rank, state}))->len;
+        RankTime *time = &g_array_index(times, RankTime, entry_of[state] - 1);
+        time->share_s += local->total_share_s;
+        time->thread_s += local->total_thread_s;
+    }
 }
 
 double probed_finish(Probed *probed, Profile *profile)
@@ -235,11 +255,7 @@ double probed_finish(Probed *probed, Profile *profile)
         for (guint i = 1; i < probed->states->len; i++)
             profile_at(profile, local_at(probed, i)->in_profile)->calls += shared->cells[i].calls;
     }
-    for (guint i = 0; probed_is_rank(probed) && i < probed->states->len; i++) {
-        const Local *state = local_at(probed, i);
-        add_rank_time(profile,
-                      (RankTime){probed->file->rank, i ? state->in_profile : PROFILE_COMPUTE,
-                                 state->total_share_s, state->total_thread_s});
-    }
+    if (probed_is_rank(probed))
+        add_rank_times(probed, profile);
     return work;
 }

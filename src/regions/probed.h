@@ -9,7 +9,7 @@ typedef struct Probed Probed;
 typedef struct {
     uint64_t from_tick, to_tick;
     double tick_s;
-    GArray *elapsed_s; /* for each state of the profile, the most that one thread spent inside it */
+    GArray *elapsed_s; /* for each state of the profile, how long any thread was inside it */
 } Step;
 
 /* NULL if the file is not ready yet, or is no ProbeFile. */

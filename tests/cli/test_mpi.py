@@ -1,6 +1,7 @@
 """run --mpi, on Open MPI and MPICH."""
 
 import subprocess
+import sys
 
 import pytest
 from conftest import flag_codes
@@ -72,3 +73,11 @@ def test_the_wrong_launcher_is_named(joulery, tmp_path):
     done = joulery("run", "--mpi", *LAUNCHERS["openmpi"], program, env=ON_ONE_NODE)
     assert done.stdout == "1 ranks: 45\n" * 2
     assert "different MPI libraries" in done.stderr
+
+
+def test_a_privately_loaded_library_is_found(joulery, library, tmp_path):
+    """As with mpi4py."""
+    module = compile_with(f"mpicc.{library}", "ranks.c", tmp_path / "r.so", "-shared", "-fPIC")
+    code = f"import ctypes as c; c.CDLL({str(module)!r}).main(1, (c.c_char_p * 2)(b'r'))"
+    summary = joulery.run("--mpi", "--openmp", *LAUNCHERS[library], sys.executable, "-c", code)
+    assert calls(summary) == CALLS
