@@ -20,6 +20,7 @@ static const Command COMMANDS[] = {
     {"mark", "Start a stage of a measured script", mark_main},
     {"compare", "Say whether a change saved energy", NULL},
     {"report", "Write a page that shows where the energy went", NULL},
+    {"import", "Store the logs of other tools as a run", NULL},
     {"cost", "Give the cost and carbon of a run", NULL},
     {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},

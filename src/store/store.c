@@ -249,3 +249,19 @@ char *store_find_run(const char *store, const char *name, GError **error)
     }
     return find_by_prefix(store, name, error);
 }
+
+gboolean store_remove_run(const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) names = list_folder(folder, compare_names);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (remove(path) != 0)
+            return error_system(error, "cannot delete %s", path);
+    }
+    if (rmdir(folder) != 0)
+        return error_system(error, "cannot delete %s", folder);
+    /* Its day goes too, unless that has other runs. */
+    g_autofree char *day = g_path_get_dirname(folder);
+    rmdir(day);
+    return TRUE;
+}

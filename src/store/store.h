@@ -38,3 +38,6 @@ const char *store_walk_next(StoreWalk *walk);
 
 /* The stems of the NODE.json files in a run's folder, in numerical order. */
 GStrv store_list_nodes(const char *folder);
+
+/* Deletes a run's folder with its files. */
+gboolean store_remove_run(const char *folder, GError **error);

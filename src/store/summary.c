@@ -18,7 +18,8 @@
 #define FLAGS_PER_CODE 8
 
 /* What all nodes of a run say alike. */
-static const char *const COMMON_KEYS[] = {"tag", "job_id", "node_type", "repeat", "environment"};
+static const char *const COMMON_KEYS[] = {"tag",    "job_id",      "node_type",
+                                          "repeat", "environment", "params"};
 
 typedef struct {
     Total total;
@@ -272,7 +273,7 @@ json_t *summary_load_records(const char *folder, GError **error)
 }
 
 /* A complete record never changes, so the cache holds until a node is added or taken away. */
-json_t *summary_load(const char *folder, GError **error)
+static json_t *load_merged(const char *folder, GError **error)
 {
     g_auto(GStrv) stems = store_list_nodes(folder);
     g_autoptr(json_t) key = json_pack("[so]", JOULERY_VERSION, json_texts(stems));
@@ -291,6 +292,20 @@ json_t *summary_load(const char *folder, GError **error)
         json_object_set(summary, "merged_from", key);
         json_save(summary, path, NULL);
         json_object_del(summary, "merged_from");
+    }
+    return summary;
+}
+
+json_t *summary_load(const char *folder, GError **error)
+{
+    json_t *summary = load_merged(folder, error);
+    g_autofree char *path = g_build_filename(folder, PHASES_FILE, NULL);
+    g_autoptr(json_t) job = summary ? json_load_file(path, 0, NULL) : NULL;
+    if (json_get_number(job, "format") == 1) {
+        json_object_set(summary, "phases", json_object_get(job, "phases"));
+        json_array_extend(json_object_get(summary, "flags"), json_object_get(job, "flags"));
+        if (json_object_update(json_object_get(summary, "params"), json_object_get(job, "params")))
+            json_object_set(summary, "params", json_object_get(job, "params"));
     }
     return summary;
 }

@@ -4,6 +4,9 @@
 
 #include "base/json.h"
 
+/* In a run's folder: the phases that `import` laid over it, which become part of its summary. */
+#define PHASES_FILE "job.phases.json"
+
 /* Merges the records of a run's nodes, of which there is at least one. Totals are sums, and never
  * depend on the nodes' clocks agreeing. */
 json_t *summary_merge(const json_t *records);

@@ -19,6 +19,8 @@ struct Lines {
     size_t position;
     gboolean is_all;
     long number;
+    size_t limit;
+    gboolean drops_nuls;
 };
 
 static gboolean decode(Lines *lines, size_t size, GError **error)
@@ -34,6 +36,16 @@ static gboolean decode(Lines *lines, size_t size, GError **error)
     memmove(lines->block, in, size);
     lines->undecoded = size;
     return !failed || error_input(error, "%s is not valid UTF-16 (save it as UTF-8)", lines->name);
+}
+
+static void drop_nuls(GString *text, size_t from)
+{
+    size_t length = from;
+    for (size_t i = from; i < text->len; i++) {
+        if (text->str[i])
+            text->str[length++] = text->str[i];
+    }
+    g_string_truncate(text, length);
 }
 
 static gboolean read_block(Lines *lines, GError **error)
@@ -57,6 +69,8 @@ static gboolean read_block(Lines *lines, GError **error)
     if (lines->from_utf16)
         return decode(lines, lines->undecoded + n, error);
     g_string_append_len(lines->text, lines->block, n);
+    if (lines->drops_nuls)
+        drop_nuls(lines->text, 0);
     return TRUE;
 }
 
@@ -77,6 +91,7 @@ Lines *lines_open(const char *path, GError **error)
     g_autoptr(Lines) lines = g_new0(Lines, 1);
     lines->name = g_strdup(is_stdin ? "standard input" : path);
     lines->file = file;
+    lines->limit = LINE_LIMIT;
     lines->text = g_string_new(NULL);
     if (!read_block(lines, error))
         return NULL;
@@ -105,9 +120,9 @@ char *lines_next(Lines *lines, size_t *length, GError **error)
         char *line = lines->text->str + lines->position;
         size_t available = lines->text->len - lines->position;
         size_t n = strcspn(line, "\r\n");
-        if (n > LINE_LIMIT) {
-            error_input(error, "%s, line %ld: longer than the limit of 1 MiB", lines->name,
-                        lines->number + 1);
+        if (n > lines->limit) {
+            error_input(error, "%s, line %ld: longer than the limit of %zu MiB", lines->name,
+                        lines->number + 1, lines->limit >> 20);
             return NULL;
         }
         if (n < available && line[n] == '\0') {
@@ -144,4 +159,32 @@ long lines_number(const Lines *lines)
 const char *lines_name(const Lines *lines)
 {
     return lines->name;
+}
+
+void lines_rename(Lines *lines, const char *name)
+{
+    g_free(lines->name);
+    lines->name = g_strdup(name);
+}
+
+void lines_set_limit(Lines *lines, size_t bytes)
+{
+    lines->limit = bytes;
+}
+
+void lines_drop_nuls(Lines *lines)
+{
+    lines->drops_nuls = TRUE;
+    drop_nuls(lines->text, lines->position);
+}
+
+GBytes *lines_rest(Lines *lines, GError **error)
+{
+    while (!lines->is_all) {
+        if (!read_block(lines, error))
+            return NULL;
+    }
+    size_t from = lines->position;
+    lines->position = lines->text->len;
+    return g_bytes_new(lines->text->str + from, lines->text->len - from);
 }

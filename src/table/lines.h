@@ -25,3 +25,12 @@ long lines_number(const Lines *lines);
 
 /* The file's name, for messages. */
 const char *lines_name(const Lines *lines);
+
+void lines_rename(Lines *lines, const char *name);
+void lines_set_limit(Lines *lines, size_t bytes);
+
+/* From here on, passes over NUL bytes, which serial ports put into text. */
+void lines_drop_nuls(Lines *lines);
+
+/* All that is left, for a file that goes on in binary. */
+GBytes *lines_rest(Lines *lines, GError **error);

@@ -48,11 +48,15 @@ static gboolean read_header(Table *table, const Layout *layout, GError **error)
 Table *table_open(const char *path, const TableOptions *options, GError **error)
 {
     Lines *lines = lines_open(path, error);
-    if (!lines)
-        return NULL;
+    return lines ? table_from_lines(lines, options, error) : NULL;
+}
+
+Table *table_from_lines(Lines *lines, const TableOptions *options, GError **error)
+{
     gboolean is_all = FALSE;
     const char *text = lines_ahead(lines, &is_all);
     Layout layout = layout_detect(text, is_all, options);
+    layout.skip_lines += lines_number(lines);
 
     g_autoptr(Table) table = g_new0(Table, 1);
     table->lines = lines;

@@ -21,6 +21,7 @@
 #include <stdint.h>
 
 #include "base/quantity.h"
+#include "table/lines.h"
 
 #define TABLE_COLUMN_LIMIT 16384
 #define TABLE_NO_TIME INT64_MIN
@@ -51,6 +52,10 @@ typedef struct {
 
 /* "-" is standard input. */
 Table *table_open(const char *path, const TableOptions *options, GError **error);
+
+/* The same for the rest of some lines, which the table takes over. */
+Table *table_from_lines(Lines *lines, const TableOptions *options, GError **error);
+
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 

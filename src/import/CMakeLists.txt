@@ -1,0 +1,1 @@
+joulery_part(import joulery_report joulery_sense)

@@ -1,0 +1,40 @@
+/* One channel's readings from a log. They wait in a temporary file until every log is read, since
+ * the meter must know all channels before it takes the first reading. */
+#pragma once
+
+#include <stdio.h>
+
+#include "meter/channel.h"
+#include "meter/series.h"
+
+#define FEED_BLOCK 2048
+#define FEED_STEPS_SEEN 63
+
+/* A point's value is watts, or for a counter the microjoules so far. */
+typedef struct {
+    Channel channel;
+    size_t n;
+    Point first, last;
+    int64_t gap_ns; /* counters: the time that the log says nothing about */
+    int64_t steps_ns[FEED_STEPS_SEEN];
+    int n_steps;
+
+    Point block[FEED_BLOCK];
+    size_t position, filled;
+    FILE *spool;
+    int failure; /* an errno */
+} Feed;
+
+Feed *feed_new(Channel channel);
+void feed_free(Feed *feed);
+
+/* These take nothing, and return FALSE, if time goes back. */
+gboolean feed_power(Feed *feed, int64_t time_ns, double power_w);
+gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j);
+
+/* The usual time between readings; 0 if there is only one time. */
+int64_t feed_period_ns(Feed *feed);
+
+/* Ends the writing. Then feed_next gives each point in turn. */
+void feed_rewind(Feed *feed);
+gboolean feed_next(Feed *feed, Point *point);
