@@ -3,7 +3,7 @@ target_link_libraries(joulery_cli PUBLIC joulery_base)
 
 # The front program holds the commands that must start fast, and links no heavy library.
 joulery_program(joulery bin
-  SOURCES main.c list.c mark.c run.c sensors.c show.c
+  SOURCES main.c mark.c run.c sensors.c show.c
   LINKS joulery_cli joulery_job joulery_view)
 
 # helper_command(NAME LINK...): NAME.c as the program that `joulery NAME` executes.
@@ -19,3 +19,6 @@ helper_command(compare joulery_job joulery_report)
 helper_command(cost joulery_report)
 helper_command(report joulery_report)
 helper_command(import joulery_import)
+helper_command(export joulery_report)
+helper_command(list joulery_report)
+helper_command(prune joulery_store)

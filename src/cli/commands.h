@@ -2,7 +2,6 @@
 #pragma once
 
 int run_main(int argc, char **argv);
-int list_main(int argc, char **argv);
 int mark_main(int argc, char **argv);
 int show_main(int argc, char **argv);
 int sensors_main(int argc, char **argv);

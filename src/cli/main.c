@@ -15,12 +15,14 @@ typedef struct {
 /* The man pages are listed from these rows, so keep each on one line. */
 static const Command COMMANDS[] = {
     {"run", "Measure the energy that a command uses", run_main},
-    {"list", "List stored runs", list_main},
+    {"list", "List stored runs", NULL},
     {"show", "Print a stored run's summary", show_main},
     {"mark", "Start a stage of a measured script", mark_main},
     {"compare", "Say whether a change saved energy", NULL},
     {"report", "Write a page that shows where the energy went", NULL},
     {"import", "Store the logs of other tools as a run", NULL},
+    {"export", "Write the traces of a run for other tools", NULL},
+    {"prune", "Delete old runs", NULL},
     {"cost", "Give the cost and carbon of a run", NULL},
     {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},

@@ -33,6 +33,11 @@ typedef struct {
 void tariff_free(Tariff *tariff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tariff, tariff_free)
 
+static inline gboolean tariff_is_empty(const Tariff *tariff)
+{
+    return !tariff->price && !tariff->carbon && !tariff->pue;
+}
+
 GArray *rate_new_constant(double per_kwh);
 
 /* Adds energy that was drawn evenly between two Unix times. FALSE if a rate is unknown there. */

@@ -46,7 +46,7 @@ static gboolean charge(const json_t *summary, const StoredRun *run, const Tariff
 
 gboolean cost_add(json_t *summary, const char *folder, const Tariff *tariff, GError **error)
 {
-    if (!tariff->price && !tariff->carbon && !tariff->pue)
+    if (tariff_is_empty(tariff))
         return TRUE;
     g_autoptr(StoredRun) run = folder ? stored_run_open(folder, error) : NULL;
     Bill bill = {0};

@@ -54,6 +54,12 @@ static int64_t offset_us(const StoredRun *run, size_t part)
     return MAX(0, start_us(run, part) - start_us(run, first));
 }
 
+double stored_run_end_s(const StoredRun *run, size_t part)
+{
+    return (double)offset_us(run, part) / 1e6 +
+           json_get_number(json_array_get(run->records, part), "time_s");
+}
+
 TraceWalk *trace_walk_new(const StoredRun *run, size_t part, GError **error)
 {
     g_autofree char *path =

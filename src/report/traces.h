@@ -28,6 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredRun, stored_run_free)
 
 const char *stored_run_node(const StoredRun *run, size_t part);
 
+/* When a part ends, on the run's time line. */
+double stored_run_end_s(const StoredRun *run, size_t part);
+
 /* The job's energy from the start of the run up to each of some rising times. */
 gboolean stored_run_energy_at(const StoredRun *run, const double *times_s, size_t n,
                               double *energy_j, GError **error);

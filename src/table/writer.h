@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdio.h>
+#include "base/json.h"
 
 typedef struct {
     FILE *stream;
@@ -22,3 +21,7 @@ void table_write_text(TableWriter *writer, const char *text);
 void table_write_number(TableWriter *writer, double value);
 
 void table_write_end(TableWriter *writer);
+
+/* Whole rows: the keys of `columns`, and an object's members of those names. */
+void table_write_keys(TableWriter *writer, json_t *columns);
+void table_write_members(TableWriter *writer, json_t *columns, const json_t *object);

@@ -179,19 +179,16 @@ static const char *note_on(const json_t *summary)
     return json_array_size(json_object_get(summary, "flags")) > 0 ? "flagged" : "";
 }
 
-void summary_print_list(const json_t *summaries, FILE *stream)
+TextGrid *summary_add_to_list(TextGrid *grid, const json_t *summary)
 {
-    g_autoptr(TextGrid) grid = text_grid_new("lrrllll");
-    text_grid_row(grid, "RUN", "TIME", "ENERGY", "BASIS", "NOTE", "TAG", "COMMAND");
-    size_t i = 0;
-    const json_t *summary = NULL;
-    json_array_foreach (summaries, i, summary) {
-        g_autofree char *command = summary_command_line(summary, 48);
-        text_grid_row(grid, json_get_string(summary, "id", ""),
-                      format_member(summary, "time_s", UNIT_S).text,
-                      format_member(summary, "job_energy_j", UNIT_J).text,
-                      json_get_string(summary, "basis", ""), note_on(summary),
-                      json_get_string(summary, "tag", ""), command);
+    if (!grid) {
+        grid = text_grid_new("lrrllll");
+        text_grid_row(grid, "RUN", "TIME", "ENERGY", "BASIS", "NOTE", "TAG", "COMMAND");
     }
-    text_grid_print(grid, "", stream);
+    g_autofree char *command = summary_command_line(summary, 48);
+    text_grid_row(
+        grid, json_get_string(summary, "id", ""), format_member(summary, "time_s", UNIT_S).text,
+        format_member(summary, "job_energy_j", UNIT_J).text, json_get_string(summary, "basis", ""),
+        note_on(summary), json_get_string(summary, "tag", ""), command);
+    return grid;
 }

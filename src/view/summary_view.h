@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 
 /* One run, or the mean of several. */
 void summary_print(const json_t *summary, gboolean is_brief, FILE *stream);
 
-/* A line for each of an array of summaries. */
-void summary_print_list(const json_t *summaries, FILE *stream);
+/* Adds a line to a list of runs, which is NULL at first, and returns the list. */
+TextGrid *summary_add_to_list(TextGrid *grid, const json_t *summary);
 
 /* Each flag, as a warning. */
 void summary_print_flags(const json_t *flags, FILE *stream);

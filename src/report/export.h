@@ -1,0 +1,23 @@
+/* A run's power, written out a row at a time. docs/export.md describes the formats. */
+#pragma once
+
+#include "report/hierarchy.h"
+
+typedef enum {
+    EXPORT_CSV,
+    EXPORT_JSON,
+    EXPORT_PERFETTO,
+} ExportFormat;
+
+typedef struct {
+    ExportFormat format;
+    FILE *stream;
+    const char *folder;  /* if set, each strand goes to a CSV file of its own there instead */
+    int64_t interval_us; /* 0: a server's own samples, and round steps for sums of servers */
+} ExportOptions;
+
+gboolean export_traces(const StoredRun *run, const GPtrArray *bundles, const ExportOptions *options,
+                       GError **error);
+
+/* One row for each strand, as CSV or JSON. */
+void export_summary(const StoredRun *run, const GPtrArray *bundles, const ExportOptions *options);
