@@ -74,7 +74,7 @@ int main(int argc, char **argv)
     if (json)
         return cli_print_json(summary);
     if (json_object_get(summary, "id"))
-        summary_print(summary, 0, stdout);
+        summary_print(summary, FALSE, stdout);
     else
         phases_print(summary, stdout);
     return cli_done();

@@ -1,5 +1,6 @@
 #include "import/avro.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #define MAX_DEPTH 32

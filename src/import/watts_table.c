@@ -203,10 +203,15 @@ static void read_cell(Reader *reader, Column *column, int64_t time_ns)
     }
 }
 
+/* Meters sign off with a remark, which has no digit where a time or a reading would. */
 static gboolean has_reading(const Reader *reader)
 {
+    const char *time = table_text(reader->table, reader->time);
     for (guint i = 0; i < reader->columns->len; i++) {
-        if (!table_is_missing(reader->table, g_array_index(reader->columns, Column, i).index))
+        int column = g_array_index(reader->columns, Column, i).index;
+        if (strpbrk(table_text(reader->table, column), G_CSET_DIGITS) ||
+            (!table_is_missing(reader->table, column) &&
+             (reader->time < 0 || strpbrk(time, G_CSET_DIGITS))))
             return TRUE;
     }
     return FALSE;
@@ -216,7 +221,6 @@ static void read_rows(Reader *reader)
 {
     g_autofree char *subject = NULL;
     for (; !reader->log->failure && table_next(reader->table); reader->n_rows++) {
-        /* Meters sign off with a remark. */
         if (!has_reading(reader))
             continue;
         const char *own = table_text(reader->table, reader->subject);
