@@ -74,10 +74,15 @@ static void play(const GArray *channels, Player *players, Meter *meter, RunWrite
         spacing_ns = MIN(spacing_ns, channel_at(channels, i)->period_ns / 2 + 1);
     for (int64_t n = 1;; n++) {
         for (guint i = 0; i < channels->len; i++) {
-            /* The meter must have noticed a late log's silence before that log speaks. */
-            if (!players[i].has_begun && players[i].next.time_ns <= time_ns && time_ns > 0)
+            if (players[i].has_begun || time_ns == 0)
+                play_until(&players[i], meter, (int)i, time_ns);
+        }
+        /* The meter must have settled a late log's silence before that log speaks. */
+        for (guint i = 0; i < channels->len; i++) {
+            if (!players[i].has_begun && players[i].next.time_ns <= time_ns) {
                 run_writer_flush(writer, players[i].next.time_ns);
-            play_until(&players[i], meter, (int)i, time_ns);
+                play_until(&players[i], meter, (int)i, time_ns);
+            }
         }
         if (time_ns == end_ns)
             return;

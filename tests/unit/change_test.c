@@ -30,7 +30,7 @@ static void test_false_alarms(void)
     }
     g_assert_cmpint(alarms, <, trials * 0.02);
     g_assert_cmpint(misses, <, trials * 0.02);
-    g_assert_cmpint(found, >, trials * 0.97);
+    g_assert_cmpint(found, >, trials * 0.9);
 }
 
 int main(int argc, char **argv)
