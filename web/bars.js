@@ -24,9 +24,9 @@ export function energyBars(name, labels, layers) {
   return figure({
     name,
     description: `Energy of ${labels.join(", ")}`,
-    height: 90 + 34 * labels.length,
+    height: (layers.length > 1 ? 90 : 62) + 34 * labels.length,
     option: ({ theme, width }) => ({
-      grid: { left: 0, right: 16, top: 32, bottom: 44 },
+      grid: { left: 0, right: 16, top: layers.length > 1 ? 32 : 4, bottom: 44 },
       legend: layers.length > 1 ? {} : undefined,
       tooltip: { trigger: "axis", axisPointer: { type: "none" }, formatter },
       xAxis: axis(theme, { name: `energy (${symbol})` }),

@@ -11,7 +11,7 @@ document.querySelector("main")?.replaceChildren(
   element(
     "header",
     {},
-    element("p", { className: "brand" }, "joulery"),
+    element("p", { className: "brand" }, "joulery energy report"),
     element("h1", {}, page.title),
   ),
   ...drawSections(page),

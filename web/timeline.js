@@ -2,7 +2,7 @@
 import { element, swatch } from "./dom.js";
 import { axis } from "./figure.js";
 import { multipleFor, quantity } from "./format.js";
-import { seriesColour } from "./theme.js";
+import { FONT, seriesColour } from "./theme.js";
 
 /**
  * @typedef {object} Trace power in equal steps of time
@@ -83,7 +83,7 @@ function phaseBands(spans, theme) {
       shape: { x, y: top, width: Math.max(width, 1), height },
       style: { fill: colour, opacity },
     });
-    const text = { text: name, x: x + 4, y: y + 3, fill: theme.text, fontSize: 11 };
+    const text = { text: name, x: x + 4, y: y + 3, fill: theme.text, font: `11px ${FONT}` };
     const label = { type: "text", style: { ...text, width: width - 6, overflow: "truncate" } };
     const shapes = [rect(y, LANE_HEIGHT - 2, 0.4), rect(plot.y, plot.height, 0.14)];
     return { type: "group", children: width > 24 ? [...shapes, label] : shapes };

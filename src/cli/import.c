@@ -20,7 +20,7 @@ static const Usage USAGE = {
         "one\n"
         "of these. PART says what a meter was wired to, such as gpu/1; by default, the whole node.",
     .examples = "  joulery import wall-meter.csv turbostat.txt nvidia-smi.csv\n"
-                "  joulery import --run last /tmp/spark-events/local-1532512550423\n",
+                "  joulery import --run last spark-events/eventlog_v2_local-1532512550423\n",
 };
 
 static gboolean parse_interval(const char *text, int64_t *interval_ns, GError **error)

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#define UNZSTD "zstd -dcqf"
+
 /* The first that recognises a file reads it. */
 static const LogFormat *const FORMATS[] = {
     &HADOOP_FORMAT,       &SPARK_FORMAT,      &SAR_FORMAT,      &PERF_FORMAT,    &TURBOSTAT_FORMAT,
@@ -17,7 +19,7 @@ static const struct {
     const char *magic, *command;
 } CONVERTERS[] = {
     {"\x96\xd5", "sadf -d -U"},
-    {"\x28\xb5\x2f\xfd", "zstd -dcq"},
+    {"\x28\xb5\x2f\xfd", UNZSTD},
 };
 
 const LogFormat *formats_choose(const char *name, const Lines *lines, GError **error)
@@ -33,8 +35,31 @@ const LogFormat *formats_choose(const char *name, const Lines *lines, GError **e
     return NULL;
 }
 
+static int compare_versions(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Spark rolls its log over into a folder of files, which zstd joins, compressed or not. */
+static GPtrArray *operands_for(const char *path)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    const char *here = *path == '/' ? "" : "./";
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (g_str_has_prefix(name, "events_"))
+            g_ptr_array_add(files, g_strconcat(here, path, "/", name, NULL));
+    }
+    g_ptr_array_sort(files, compare_versions);
+    if (files->len == 0)
+        g_ptr_array_add(files, g_strconcat(here, path, NULL));
+    return files;
+}
+
 static GStrv converter_for(const char *path)
 {
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return strstr(path, "eventlog_v2_") ? g_strsplit(UNZSTD, " ", -1) : NULL;
     const char *extension = strrchr(path, '.');
     g_autofree char *name = extension && !strchr(extension, '/')
                                 ? g_strconcat("joulery-import-", extension + 1, NULL)
@@ -64,11 +89,12 @@ static void redirect_output(gpointer stream)
 /* Its output is read only once it has succeeded, so half of a log is never taken for the whole. */
 static gboolean convert(char **converter, const char *path, FILE *output, GError **error)
 {
-    g_autofree char *operand = g_strconcat(*path == '/' ? "" : "./", path, NULL);
+    g_autoptr(GPtrArray) operands = operands_for(path);
     g_autoptr(GPtrArray) command = g_ptr_array_new();
     for (char **word = converter; *word; word++)
         g_ptr_array_add(command, *word);
-    g_ptr_array_add(command, operand);
+    for (guint i = 0; i < operands->len; i++)
+        g_ptr_array_add(command, operands->pdata[i]);
     g_ptr_array_add(command, NULL);
     int status = 0;
     if (!g_spawn_sync(NULL, (char **)command->pdata, NULL, G_SPAWN_SEARCH_PATH, redirect_output,

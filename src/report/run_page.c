@@ -101,10 +101,9 @@ static gboolean add_side(json_t *page, const json_t *side, const char *label, do
 json_t *run_page_new(const json_t *sides, GError **error)
 {
     size_t n = json_array_size(sides);
-    g_autofree char *title =
-        n > 1 ? g_strdup_printf("Energy of %zu runs compared", n)
-              : g_strconcat("Energy of ", json_get_string(json_array_get(sides, 0), "name", ""),
-                            NULL);
+    g_autofree char *title = n > 1
+                                 ? g_strdup_printf("A comparison of %zu sides", n)
+                                 : g_strdup(json_get_string(json_array_get(sides, 0), "name", ""));
     g_autoptr(json_t) page = page_new(title);
     if (n > 1) {
         page_add(page, "comparison", comparison_new(sides));

@@ -1,6 +1,8 @@
 """Hadoop and Spark logs, laid over runs."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 from made_runs import START, make_run
@@ -36,6 +38,18 @@ def test_another_runs_job_is_refused(joulery):
     make_run(joulery.store, {"n1": {"cpu/0": [10]}})
     log = spark_log(joulery, ("a", 60, 70))
     assert "after the run" in joulery("import", "--run", "last", log, status=2).stderr
+
+
+def test_a_rolled_and_compressed_spark_log(joulery):
+    if not shutil.which("zstd"):
+        pytest.skip("zstd is not installed")
+    folder = joulery.folder / "eventlog_v2_app"
+    folder.mkdir()
+    for number in (10, 9):
+        log = joulery.folder / spark_log(joulery, (str(number), number, number + 1))
+        subprocess.run(["zstd", "-q", log, "-o", folder / f"events_{number}_app.zstd"], check=True)
+    phases = joulery.json("import", folder)["phases"]
+    assert [phase["name"] for phase in phases] == ["stage 0: 9", "stage 0: 10"]
 
 
 def test_public_spark_log(joulery, data):
