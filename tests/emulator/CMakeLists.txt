@@ -10,7 +10,7 @@ add_executable(emulator ${sources})
 target_include_directories(emulator PRIVATE .)
 target_link_libraries(emulator PRIVATE PkgConfig::GLIB PkgConfig::FUSE m)
 
-add_library(nvidia-ml SHARED standins/nvml.c standins/state.c)
+add_library(nvidia-ml SHARED standins/nvml.c standins/nvml_knobs.c standins/state.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 
 add_library(perf-power MODULE standins/perf.c standins/state.c)

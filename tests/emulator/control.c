@@ -33,6 +33,24 @@ static void set_power(Load *load, double power_w)
     load->power_w = power_w;
 }
 
+static void set_sensitivity(Load *load, double sensitivity)
+{
+    load->sensitivity = fmin(sensitivity, 1);
+}
+
+static void set_work(Load *load, double work_s)
+{
+    load->work_s = work_s;
+}
+
+static void finish_work(G_GNUC_UNUSED double unused)
+{
+    for (guint i = 0; i < world.loads->len; i++) {
+        while (((Load *)world.loads->pdata[i])->work_s > 0 && mount_wait())
+            continue;
+    }
+}
+
 static int reset(Sensor *sensor, double to_j)
 {
     sensor->offset_j += to_j - sensor_peek_j(sensor);
@@ -118,7 +136,8 @@ static const Command commands[] = {
     {"glitch", 0, .on_sensor = glitch},     {"fail", EIO, .on_sensor = fail},
     {"hang", INFINITY, .on_sensor = hang},  {"slow", NAN, .on_sensor = slow},
     {"vanish", 0, .on_sensor = vanish},     {"heal", 0, .on_sensor = heal},
-    {"await", 1, .on_sensor = await_reads},
+    {"work", NAN, .on_load = set_work},     {"sensitivity", NAN, .on_load = set_sensitivity},
+    {"finish", 0, .on_world = finish_work}, {"await", 1, .on_sensor = await_reads},
 };
 
 static int apply(const Command *command, const char *pattern, double value)

@@ -9,16 +9,21 @@ static const struct {
     const char *kind;
     void (*build)(const Section *section);
 } kinds[] = {
-    {"use", use_build},       //
-    {"load", load_build},     //
-    {"cpus", cpus_build},     //
-    {"proc", proc_build},     //
-    {"rapl", rapl_build},     //
-    {"perf", perf_build},     //
-    {"hwmon", hwmon_build},   //
-    {"nvidia", nvidia_build}, //
-    {"disk", disk_build},     //
-    {"file", file_build},     //
+    {"use", use_build},                   //
+    {"load", load_build},                 //
+    {"cpus", cpus_build},                 //
+    {"proc", proc_build},                 //
+    {"rapl", rapl_build},                 //
+    {"perf", perf_build},                 //
+    {"hwmon", hwmon_build},               //
+    {"nvidia", nvidia_build},             //
+    {"disk", disk_build},                 //
+    {"file", file_build},                 //
+    {"cpufreq", cpufreq_build},           //
+    {"uncore", uncore_build},             //
+    {"rapl-limit", rapl_limit_build},     //
+    {"hwmon-cap", hwmon_cap_build},       //
+    {"nvidia-limit", nvidia_limit_build}, //
 };
 
 static void ignore(G_GNUC_UNUSED const Section *section)

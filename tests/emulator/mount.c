@@ -5,6 +5,7 @@
 #include <fuse.h>
 #include <fuse_lowlevel.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -169,6 +170,23 @@ static int on_read(G_GNUC_UNUSED const char *path, char *buffer, size_t size, of
     return (int)size;
 }
 
+/* Writing N to this file holds the Nth write to a knob, once it has taken effect, until 0 is. */
+#define HOLD_FILE "/emulator/hold_write"
+static long writes_to_hold = -1;
+
+static int show_hold(G_GNUC_UNUSED void *data, GString *out)
+{
+    g_string_assign(out, writes_to_hold == 0 ? "held\n" : "free\n");
+    return 0;
+}
+
+static int store_hold(G_GNUC_UNUSED void *data, const char *text)
+{
+    long count = strtol(text, NULL, 10);
+    writes_to_hold = count > 0 ? count : -1;
+    return 0;
+}
+
 static int on_write(G_GNUC_UNUSED const char *path, const char *buffer, size_t size,
                     G_GNUC_UNUSED off_t offset, struct fuse_file_info *info)
 {
@@ -176,6 +194,10 @@ static int on_write(G_GNUC_UNUSED const char *path, const char *buffer, size_t s
     const File *file = ((Handle *)info->fh)->file;
     g_autofree char *text = g_strndup(buffer, size);
     int error = file->store(file->data, g_strstrip(text));
+    if (file->store != store_hold && writes_to_hold > 0 && --writes_to_hold == 0) {
+        while (writes_to_hold == 0 && mount_wait())
+            continue;
+    }
     return error ? -error : (int)size;
 }
 
@@ -210,6 +232,7 @@ int mount_serve(const char *folder, gboolean plain_folders)
         .release = on_release,
     };
     hides_links = plain_folders;
+    *tree_file(HOLD_FILE) = (File){0644, show_hold, store_hold};
     char *options[] = {"emulator", getuid() == 0 ? "-oallow_other" : "-orw"};
     struct fuse_args args = FUSE_ARGS_INIT(G_N_ELEMENTS(options), options);
     struct fuse *fuse = fuse_new(&args, &operations, sizeof operations, NULL);

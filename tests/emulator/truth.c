@@ -36,7 +36,36 @@ static int show_truth(G_GNUC_UNUSED void *data, GString *out)
     return 0;
 }
 
+static double peak_since_s;
+
+static double all_energy_j(double time_s)
+{
+    double energy_j = 0;
+    for (guint i = 0; i < world.loads->len; i++)
+        energy_j += load_energy_j(world.loads->pdata[i], time_s);
+    return energy_j;
+}
+
+/* The highest mean power over any one second since the file was last written. */
+static int show_peak(G_GNUC_UNUSED void *data, GString *out)
+{
+    double peak_w = 0;
+    for (int step = 0; peak_since_s + step * 0.02 + 1 <= world.now_s; step++) {
+        double from_s = peak_since_s + step * 0.02;
+        peak_w = MAX(peak_w, all_energy_j(from_s + 1) - all_energy_j(from_s));
+    }
+    g_string_printf(out, "%.3f\n", peak_w);
+    return 0;
+}
+
+static int restart_peak(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *text)
+{
+    peak_since_s = world.now_s;
+    return 0;
+}
+
 void truth_build(void)
 {
+    *tree_file("/emulator/peak_w") = (File){0666, show_peak, restart_peak};
     *tree_file("/emulator/truth") = (File){0444, show_truth};
 }

@@ -1,6 +1,7 @@
 #include "world.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +9,9 @@
 enum {
     HISTORY_LIMIT = 1 << 16
 };
+
+#define POWER_EXPONENT 2.5
+#define LOWEST_CLOCK 0.2
 
 typedef struct {
     double duration_s, power_w;
@@ -48,9 +52,41 @@ double load_power_w(const Load *load, double time_s)
     return stretch_at(load, time_s)->power_w;
 }
 
+Load *load_named(const char *name)
+{
+    for (guint i = 0; i < world.loads->len; i++) {
+        if (strcmp(((Load *)world.loads->pdata[i])->name, name) == 0)
+            return world.loads->pdata[i];
+    }
+    return NULL;
+}
+
+/* A fixed level of use is a rate of work, which takes more of the time at a lower clock. */
+static double busy_at(const Load *load, double clock)
+{
+    if (load->work_s > 0)
+        return 1;
+    return followed.path ? world.use : fmin(1, world.use / clock);
+}
+
+static double power_at(const Load *load, double clock)
+{
+    return load->power_w + load->active_w * busy_at(load, clock) * pow(clock, POWER_EXPONENT);
+}
+
+static double present_clock(const Load *load)
+{
+    double low = fmin(LOWEST_CLOCK, load->clock), high = load->clock;
+    if (load->cap_w == 0 || power_at(load, high) <= load->cap_w)
+        return high;
+    while (high - low > 1e-6)
+        *(power_at(load, (low + high) / 2) > load->cap_w ? &high : &low) = (low + high) / 2;
+    return low;
+}
+
 static double present_power_w(const Load *load)
 {
-    return (load->power_w + load->active_w * world.use) * world.scale;
+    return power_at(load, present_clock(load)) * world.scale;
 }
 
 static void begin_stretch(Load *load, double start_s, double extra_j)
@@ -127,13 +163,25 @@ static void follow_real_cpus(double elapsed_s)
     world_changed();
 }
 
+static void do_work(Load *load, double elapsed_s)
+{
+    double slowness = 1 - load->sensitivity + load->sensitivity / present_clock(load);
+    double needed_s = load->work_s * slowness;
+    load->work_s = fmax(0, load->work_s - elapsed_s / slowness);
+    if (needed_s > 0 && load->work_s == 0)
+        begin_stretch(load, world.now_s + needed_s, 0);
+}
+
 void world_advance(void)
 {
     double now_s = (double)(g_get_monotonic_time() - start_us) / 1e6;
     double elapsed_s = now_s - world.now_s;
     if (followed.path && elapsed_s > 0)
         follow_real_cpus(elapsed_s);
-    world.busy_s += world.use * elapsed_s;
+    const Load *first = load_named("cpu0");
+    world.busy_s += (first ? busy_at(first, present_clock(first)) : world.use) * elapsed_s;
+    for (guint i = 0; i < world.loads->len; i++)
+        do_work(world.loads->pdata[i], elapsed_s);
     world.now_s = now_s;
     for (guint i = 0; i < world.loads->len; i++) {
         run_script(world.loads->pdata[i]);
@@ -182,6 +230,7 @@ void load_build(const Section *section)
     load->component = section_required(section, "component");
     load->power_w = section_number(section, "power_w", 0);
     load->active_w = section_number(section, "active_w", 0);
+    load->clock = load->sensitivity = 1;
     load->script = read_script(section);
     const char *journal = section_text(section, "journal", NULL);
     load->journal = journal ? open(journal, O_RDONLY | O_CREAT | O_CLOEXEC, 0600) : -1;

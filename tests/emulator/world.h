@@ -13,7 +13,13 @@ typedef struct {
     const char *component;
     double power_w;  /* with idle CPUs */
     double active_w; /* added by fully busy CPUs */
-    GArray *script;  /* steps that set power_w in turn, for ever; may be empty */
+
+    double clock;       /* as a part of the highest; its knobs set this and the cap */
+    double cap_w;       /* 0 for none. Above it, the clock falls until the power fits */
+    double sensitivity; /* the part of its work whose speed follows the clock */
+    double work_s;      /* what is left of a `work` command, at full speed. It is then fully busy */
+
+    GArray *script; /* steps that set power_w in turn, for ever; may be empty */
     guint next_step;
     double next_step_s;
     int journal; /* a file in which a program says what it draws, or -1 */
@@ -40,6 +46,9 @@ void world_changed(void);
 
 void use_build(const Section *section);
 void load_build(const Section *section);
+
+/* NULL if there is none. */
+Load *load_named(const char *name);
 
 /* At any time up to now. Before the start, a load drew what it drew at the start. */
 double load_energy_j(const Load *load, double time_s);

@@ -21,6 +21,11 @@ int cpu_package(int cpu);
 int cpu_core(int cpu); /* within its package */
 
 void cpus_build(const Section *section);
+void cpufreq_build(const Section *section);
+void uncore_build(const Section *section);
+void rapl_limit_build(const Section *section);
+void hwmon_cap_build(const Section *section);
+void nvidia_limit_build(const Section *section);
 void proc_build(const Section *section);
 void rapl_build(const Section *section);
 void perf_build(const Section *section);

@@ -36,6 +36,11 @@ static Device instances[MAX_BOARDS][MAX_INSTANCES];
 static unsigned board_count;
 static atomic_int users;
 
+const char *device_folder(const Device *device)
+{
+    return device->folder;
+}
+
 static Status status_of(int error)
 {
     switch (error) {

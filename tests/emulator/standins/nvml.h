@@ -72,3 +72,16 @@ Status nvmlDeviceGetMigDeviceHandleByIndex(Device *device, unsigned index, Devic
 Status nvmlDeviceGetGpuInstanceId(Device *device, unsigned *id);
 Status nvmlDeviceGetAttributes_v2(Device *device, Attributes *attributes);
 Status nvmlDeviceGetComputeRunningProcesses_v3(Device *device, unsigned *count, Process *processes);
+
+/* nvml_knobs.c */
+__attribute__((visibility("hidden"))) const char *device_folder(const Device *device);
+Status nvmlDeviceGetPowerManagementLimit(Device *device, unsigned *limit_mw);
+Status nvmlDeviceGetEnforcedPowerLimit(Device *device, unsigned *limit_mw);
+Status nvmlDeviceGetPowerManagementLimitConstraints(Device *device, unsigned *min_mw,
+                                                    unsigned *max_mw);
+Status nvmlDeviceSetPowerManagementLimit(Device *device, unsigned limit_mw);
+Status nvmlDeviceGetSupportedMemoryClocks(Device *device, unsigned *count, unsigned *clocks_mhz);
+Status nvmlDeviceGetSupportedGraphicsClocks(Device *device, unsigned memory_mhz, unsigned *count,
+                                            unsigned *clocks_mhz);
+Status nvmlDeviceSetGpuLockedClocks(Device *device, unsigned min_mhz, unsigned max_mhz);
+Status nvmlDeviceResetGpuLockedClocks(Device *device);

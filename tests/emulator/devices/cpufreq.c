@@ -1,0 +1,160 @@
+/* [cpufreq]: a policy for each CPU, after the kernel's admin-guide/pm/cpufreq. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices.h"
+#include "world.h"
+
+#define POLICIES "/sys/devices/system/cpu/cpufreq"
+#define STEP_KHZ 100000
+
+/* A write is a request that a work queue applies later. Until then reads show the old limit. */
+typedef struct {
+    long khz, old_khz;
+    double applies_s;
+} Limit;
+
+typedef struct {
+    int cpu;
+    Limit min, max;
+    char *governor, *preference;
+} Policy;
+
+static struct {
+    Policy *policies;
+    long min_khz, max_khz, bios_khz;
+    double delay_s;
+    gboolean checks_order;
+    GStrv governors;
+} driver;
+
+static long shown_khz(const Limit *limit)
+{
+    long khz = world.now_s < limit->applies_s ? limit->old_khz : limit->khz;
+    return CLAMP(khz / STEP_KHZ * STEP_KHZ, driver.min_khz, driver.bios_khz);
+}
+
+static void set_clocks(void)
+{
+    for (int package = 0; package < cpus.packages; package++) {
+        double sum = 0, n = 0;
+        for (int cpu = 0; cpu < cpus_count(); cpu++) {
+            const Policy *policy = &driver.policies[cpu];
+            long khz = CLAMP(policy->max.khz, driver.min_khz, driver.bios_khz);
+            sum += cpu_package(cpu) == package ? (double)khz / (double)driver.max_khz : 0;
+            n += cpu_package(cpu) == package;
+        }
+        g_autofree char *name = g_strdup_printf("cpu%d", package);
+        Load *load = load_named(name);
+        if (load)
+            load->clock = sum / n;
+    }
+    world_changed();
+}
+
+static int show_limit(void *limit, GString *out)
+{
+    g_string_printf(out, "%ld\n", shown_khz(limit));
+    return 0;
+}
+
+static int store_limit(void *data, const char *text)
+{
+    Limit *limit = data;
+    const Policy *policy =
+        &driver.policies[((char *)data - (char *)driver.policies) / sizeof(Policy)];
+    char *end = NULL;
+    long khz = strtol(text, &end, 10);
+    gboolean is_crossed = limit == &policy->min ? khz > policy->max.khz : khz < policy->min.khz;
+    if (end == text || *end || (driver.checks_order && is_crossed))
+        return EINVAL;
+    *limit = (Limit){khz, shown_khz(limit), world.now_s + driver.delay_s};
+    set_clocks();
+    return 0;
+}
+
+static int show_text(void *text, GString *out)
+{
+    g_string_printf(out, "%s\n", *(char **)text);
+    return 0;
+}
+
+static int store_governor(void *data, const char *text)
+{
+    Policy *policy = (Policy *)((char *)data - offsetof(Policy, governor));
+    if (!g_strv_contains((const char *const *)driver.governors, text))
+        return EINVAL;
+    policy->governor = (char *)g_intern_string(text);
+    if (strcmp(text, "performance") == 0)
+        policy->preference = "performance";
+    return 0;
+}
+
+static int store_preference(void *data, const char *text)
+{
+    Policy *policy = (Policy *)((char *)data - offsetof(Policy, preference));
+    if (strcmp(policy->governor, "performance") == 0 && strcmp(text, "performance") != 0)
+        return EBUSY;
+    policy->preference = (char *)g_intern_string(text);
+    return 0;
+}
+
+static void add_policy(Policy *policy, const char *table, const char *governors)
+{
+    g_autofree char *folder = g_strdup_printf(POLICIES "/policy%d", policy->cpu);
+    tree_link(folder, "/sys/devices/system/cpu/cpu%d/cpufreq", policy->cpu);
+    tree_number(policy->cpu, "%s/related_cpus", folder);
+    tree_number(policy->cpu, "%s/affected_cpus", folder);
+    tree_number(driver.min_khz, "%s/cpuinfo_min_freq", folder);
+    tree_number(driver.max_khz, "%s/cpuinfo_max_freq", folder);
+    tree_number(driver.bios_khz, "%s/bios_limit", folder);
+    tree_text(table ? "acpi-cpufreq" : "intel_pstate", "%s/scaling_driver", folder);
+    tree_text(table, "%s/scaling_available_frequencies", folder);
+    tree_text(governors, "%s/scaling_available_governors", folder);
+    *tree_file("%s/scaling_min_freq", folder) = (File){0644, show_limit, store_limit, &policy->min};
+    *tree_file("%s/scaling_max_freq", folder) = (File){0644, show_limit, store_limit, &policy->max};
+    *tree_file("%s/scaling_cur_freq", folder) = (File){0444, show_limit, NULL, &policy->max};
+    *tree_file("%s/scaling_governor", folder) =
+        (File){0644, show_text, store_governor, &policy->governor};
+    if (!table)
+        *tree_file("%s/energy_performance_preference", folder) =
+            (File){0644, show_text, store_preference, &policy->preference};
+}
+
+/* What was asked of the first policy, which the kernel shows nobody. */
+static int show_request(void *limit, GString *out)
+{
+    g_string_printf(out, "%ld\n", ((Limit *)limit)->khz);
+    return 0;
+}
+
+void cpufreq_build(const Section *section)
+{
+    driver.min_khz = lround(1e3 * section_number(section, "min_mhz", 1200));
+    driver.max_khz = lround(1e3 * section_number(section, "max_mhz", cpus.mhz));
+    driver.bios_khz =
+        lround(1e3 * section_number(section, "bios_mhz", (double)driver.max_khz / 1e3));
+    driver.delay_s = section_number(section, "delay_ms", 0) / 1e3;
+    driver.checks_order = section_flag(section, "checks_order", FALSE);
+    long floor_khz =
+        lround(1e3 * section_number(section, "floor_mhz", (double)driver.min_khz / 1e3));
+    const char *table = section_text(section, "table_khz", NULL);
+    const char *governors =
+        table ? "conservative ondemand powersave performance schedutil" : "performance powersave";
+    driver.governors = g_strsplit(governors, " ", -1);
+
+    driver.policies = g_new(Policy, cpus_count());
+    for (int cpu = 0; cpu < cpus_count(); cpu++) {
+        driver.policies[cpu] = (Policy){cpu,
+                                        {floor_khz},
+                                        {driver.max_khz},
+                                        table ? "ondemand" : "powersave",
+                                        "balance_performance"};
+        add_policy(&driver.policies[cpu], table, governors);
+    }
+    *tree_file("/emulator/requested_max_khz") =
+        (File){0444, show_request, NULL, &driver.policies[0].max};
+    set_clocks();
+}
