@@ -37,4 +37,12 @@ foreach(row IN LISTS rows)
   man_page(joulery-${CMAKE_MATCH_1} ${CMAKE_MATCH_2} ${CMAKE_MATCH_1})
 endforeach()
 
-add_custom_target(man ALL DEPENDS ${pages})
+add_custom_command(
+  OUTPUT jouleryd.8
+  COMMAND ${HELP2MAN} --no-info --section=8 "--name=the joulery node daemon"
+          --version-string=${PROJECT_VERSION} --output=jouleryd.8 $<TARGET_FILE:jouleryd>
+  DEPENDS jouleryd
+  VERBATIM)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jouleryd.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
+
+add_custom_target(man ALL DEPENDS ${pages} jouleryd.8)

@@ -26,7 +26,7 @@ static void print_verbatim(const char *text)
 gboolean cli_parse(const Usage *usage, const GOptionEntry *options, int *argc, char ***argv,
                    GError **error)
 {
-    g_autofree char *name = g_strconcat("joulery ", usage->name, NULL);
+    g_autofree char *name = g_strconcat(usage->is_program ? "" : "joulery ", usage->name, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", usage->examples, NULL);
     g_set_prgname(name);
     g_set_print_handler(print_verbatim);

@@ -16,6 +16,7 @@
 
 typedef struct {
     const char *name;
+    gboolean is_program;  /* a program of its own, and not a command of joulery */
     const char *operands; /* as the usage line shows them */
     int min_operands;
     int max_operands;

@@ -26,6 +26,8 @@ static const Command COMMANDS[] = {
     {"cost", "Give the cost and carbon of a run", NULL},
     {"sensors", "List this machine's power sensors", sensors_main},
     {"estimate", "Estimate machines' power from their specifications", NULL},
+    {"tags", "Show what tagged jobs would use at each setting", NULL},
+    {"learn", "Learn how this node type responds to clocks or caps", NULL},
     {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
     {"regress", "Fit one column of a table on others", NULL},
     {NULL},

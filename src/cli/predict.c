@@ -1,6 +1,7 @@
 /* joulery predict: what the tags do, from tables. */
 #include "base/text.h"
 #include "cli/cli.h"
+#include "model/forecast_json.h"
 #include "plan/policy.h"
 #include "table/sweeps.h"
 #include "view/forecast_view.h"

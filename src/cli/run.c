@@ -1,11 +1,13 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/flag.h"
 #include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/steering_options.h"
 #include "job/job.h"
 #include "regions/tally.h"
 #include "store/store.h"
@@ -14,6 +16,7 @@
 #include "view/summary_view.h"
 
 #define MIN_RATE_HZ 0.001
+#define MAX_TAG_BYTES 80
 #define MAX_REPEATS 100000
 
 static const Usage USAGE = {
@@ -28,6 +31,7 @@ static const Usage USAGE = {
         "125 if joulery fails, 126 if the command cannot be run, and 127 if it is not found.",
     .examples = "  joulery run xz -k data.tar\n"
                 "  joulery run --repeat 10 --export-json solver.json -- ./solver -n 4096\n"
+                "  joulery run --tag solver --policy min-energy --max-slowdown 5% ./solver\n"
                 "  srun -N 4 joulery run ./solver\n",
 };
 
@@ -40,6 +44,12 @@ static gboolean parse_rate(const char *text, double *rate_hz, GError **error)
     return (*rate_hz >= MIN_RATE_HZ && *rate_hz <= JOB_MAX_RATE_HZ) ||
            error_input(error, "--rate: %s is not from %g to %d Hz", text, MIN_RATE_HZ,
                        JOB_MAX_RATE_HZ);
+}
+
+static gboolean check_tag(const char *tag, GError **error)
+{
+    return !tag || (*tag && strlen(tag) <= MAX_TAG_BYTES && g_utf8_validate(tag, -1, NULL)) ||
+           error_input(error, "--tag: give a name of 1 to %d bytes of UTF-8", MAX_TAG_BYTES);
 }
 
 /* If we were given no stream N, a file of ours must not become stream N and get the summary. */
@@ -105,7 +115,7 @@ int run_main(int argc, char **argv)
                     *export = NULL, *pattern = NULL;
     int repeats = G_MININT;
     gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE;
-    const GOptionEntry entries[] = {
+    const GOptionEntry own_entries[] = {
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second, up to 1000 (default: 50, and fewer as the job ages)", "HZ"},
         {"tag", 0, 0, G_OPTION_ARG_FILENAME, &tag, "A name for this kind of job", "NAME"},
@@ -122,12 +132,15 @@ int run_main(int argc, char **argv)
         CLI_OPTION_SYSROOT(&sysroot),
         {NULL},
     };
+    g_auto(SteeringOptions) steering = {0};
+    g_autofree GOptionEntry *entries = steering_options_append(&steering, own_entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) labels = json_object();
     g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
-    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !check_tag(tag, &error) ||
+        !steering_options_parse(&steering, tag, &options.steering, &error) ||
         !parse_rate(rate, &options.rate_hz, &error) ||
         (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
         (pattern && !(work_pattern = tally_pattern(pattern, &error))) ||

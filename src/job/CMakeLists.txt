@@ -1,1 +1,1 @@
-joulery_part(job joulery_regions joulery_sense joulery_store)
+joulery_part(job joulery_regions joulery_sense joulery_store joulery_tags)

@@ -257,3 +257,18 @@ double cgroups_containers_cpu_s(Cgroups *cgroups, guint n_clients, double since_
         cpu_s += account_cpu_s(cgroups, &g_array_index(containers, Account, i));
     return cpu_s;
 }
+
+/* Users can make groups of any name in their own slice. And a job whose scheduler sets no cpuset
+ * may run on every CPU without having any to itself, so the effective set is not looked at. */
+GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid)
+{
+    g_autofree char *text = sysroot_read(root, "/proc/%d/cgroup", pid);
+    g_auto(GStrv) memberships = g_strsplit(text ? text : "", "\n", -1);
+    Cgroups cgroups = {.root = root, .memberships = memberships};
+    g_autofree char *folder = job_folder(&cgroups, "cpuset");
+    g_strfreev(cgroups.mounts);
+    if (!folder || g_strcmp0(cgroups.kind, "scheduler") != 0 || strstr(folder, "/user.slice/"))
+        return NULL;
+    g_autofree char *list = sysroot_read(root, "%s/cpuset.cpus", folder);
+    return list && *list ? cpulist_expand(list) : NULL;
+}

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "sense/sysroot.h"
 
 typedef struct Cgroups Cgroups;
@@ -25,3 +27,7 @@ double cgroups_cpu_s(Cgroups *cgroups);
 /* The CPU time of containers that the job had a daemon start. Follows one more for each of the
  * job's `n_clients`, among those that were started after `since_s` on the boot clock. */
 double cgroups_containers_cpu_s(Cgroups *cgroups, guint n_clients, double since_s);
+
+/* The CPUs that a scheduler has confined a process's job to, or NULL if there is no proof of that.
+ */
+GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid);

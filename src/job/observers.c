@@ -1,9 +1,10 @@
 #include "job/observer.h"
 
-extern const Observer REGIONS_OBSERVER;
+extern const Observer REGIONS_OBSERVER, STEERING_OBSERVER;
 
 const Observer *const OBSERVERS[] = {
     &REGIONS_OBSERVER,
+    &STEERING_OBSERVER,
     NULL,
 };
 

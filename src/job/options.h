@@ -2,16 +2,18 @@
 #pragma once
 
 #include "base/json.h"
+#include "job/steering.h"
 
 #define JOB_DEFAULT_RATE_HZ 50
 #define JOB_MAX_RATE_HZ 1000
 
 typedef struct {
     char **command;
-    const char *store;    /* from store_locate */
+    const char *store;    /* from store_locate; NULL keeps nothing */
     const char *sysroot;  /* for sysroot_new */
     double rate_hz;       /* 0: the default, which backs off as the job ages */
     json_t *labels;       /* members for the record, such as "tag"; may be NULL */
     gboolean openmp, mpi; /* load these probes into the command */
     GRegex *work_pattern; /* from tally_pattern; may be NULL */
+    Steering steering;
 } JobOptions;

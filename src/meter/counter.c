@@ -62,6 +62,7 @@ static CounterStep accept(Counter *counter, uint64_t count, int64_t now_ns, Coun
     double time_ns = (double)(now_ns - counter->changed_ns);
     if (step.kind == STEP_COUNTED) {
         double fade = MEMORY_NS / (MEMORY_NS + time_ns);
+        counter->last_w = 1e3 * step.energy_uj / MAX(time_ns, 1);
         counter->recent_uj = counter->recent_uj * fade + step.energy_uj;
         counter->recent_ns = counter->recent_ns * fade + time_ns;
         if (counter->recent_ns >= MEMORY_NS / 4.0)

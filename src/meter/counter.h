@@ -30,7 +30,7 @@ typedef struct {
     uint64_t count, suspect;
     int64_t changed_ns, suspect_ns, read_ns;
     double recent_uj, recent_ns; /* sums that fade */
-    double peak_w;
+    double last_w, peak_w;
     double largest_step_uj;
 } Counter;
 

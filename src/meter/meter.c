@@ -1,5 +1,7 @@
 #include "meter/meter.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "meter/flags.h"
 #include "meter/track.h"
@@ -188,6 +190,7 @@ void meter_feed(Meter *meter, int channel, const Reading *reading)
     }
     track->read_ns = MAX(track->read_ns, reading->time_ns);
     track->asleep_ns = meter->asleep_ns;
+    track->last_reading = *reading;
 }
 
 void meter_resume(Meter *meter, int64_t now_ns, int64_t slept_ns)
@@ -320,4 +323,17 @@ void meter_flags(const Meter *meter, json_t *flags)
     flags_add_denials(flags, meter->channels);
     if (meter->asleep_ns > 0)
         flags_add_sleep(flags, meter->asleep_ns);
+}
+
+Reading meter_last_reading(const Meter *meter, int channel)
+{
+    return meter->tracks[channel].last_reading;
+}
+
+double meter_power_w(const Meter *meter, int channel)
+{
+    const Track *track = &meter->tracks[channel];
+    if (track->is_silent || !track->has_data)
+        return NAN;
+    return track->channel->kind == CHANNEL_POWER ? track->power_w : track->counter.last_w;
 }

@@ -43,3 +43,8 @@ Total meter_total(Meter *meter, int channel);
 
 /* Appends a flag for each way in which a channel that matters has misbehaved so far. */
 void meter_flags(const Meter *meter, json_t *flags);
+
+/* For a daemon that passes readings on, or acts on them: a channel's latest reading as it was fed,
+ * and its latest power, which is NAN while it has none. */
+Reading meter_last_reading(const Meter *meter, int channel);
+double meter_power_w(const Meter *meter, int channel);

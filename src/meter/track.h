@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     const Channel *channel;
+    Reading last_reading;
     Series total_uj;
     Total doubt; /* estimated_uj, and low_uj and high_uj as offsets from the total */
     gboolean has_data;

@@ -127,7 +127,8 @@ guint policy_pick(const Policy *policy, const GArray *forecasts, guint default_i
         gboolean is_trial =
             n_tried < TRIAL_RUNS && chance >= TRIAL_CHANCE &&
             forecast->time_s <= base->time_s * (1 + TRIAL_OVERSHOOT * policy->max_slowdown);
-        double gain = chance * (cost(policy, FORECAST(forecasts, known)) - cost(policy, forecast)) /
+        double gain = sqrt(chance) *
+                      (cost(policy, FORECAST(forecasts, known)) - cost(policy, forecast)) /
                       cost(policy, base);
         if (forecast->n_runs == 0 && (chance >= SURE || is_trial) && gain > best_gain) {
             best = i;

@@ -32,6 +32,14 @@ static gpointer load(G_GNUC_UNUSED gpointer unused)
     api.attributes = find(library, "nvmlDeviceGetAttributes_v2");
     api.gpu_instance_id = find(library, "nvmlDeviceGetGpuInstanceId");
     api.processes = find(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    api.limit_mw = find(library, "nvmlDeviceGetPowerManagementLimit");
+    api.enforced_limit_mw = find(library, "nvmlDeviceGetEnforcedPowerLimit");
+    api.limit_range_mw = find(library, "nvmlDeviceGetPowerManagementLimitConstraints");
+    api.set_limit_mw = find(library, "nvmlDeviceSetPowerManagementLimit");
+    api.memory_clocks = find(library, "nvmlDeviceGetSupportedMemoryClocks");
+    api.graphics_clocks = find(library, "nvmlDeviceGetSupportedGraphicsClocks");
+    api.lock_clocks = find(library, "nvmlDeviceSetGpuLockedClocks");
+    api.unlock_clocks = find(library, "nvmlDeviceResetGpuLockedClocks");
     return &api;
 }
 

@@ -53,6 +53,16 @@ typedef struct {
     int (*attributes)(NvmlDevice *device, NvmlAttributes *attributes);
     int (*gpu_instance_id)(NvmlDevice *instance, unsigned *id);
     int (*processes)(NvmlDevice *device, unsigned *count, NvmlProcess *processes);
+
+    int (*limit_mw)(NvmlDevice *device, unsigned *limit_mw);
+    int (*enforced_limit_mw)(NvmlDevice *device, unsigned *limit_mw);
+    int (*limit_range_mw)(NvmlDevice *device, unsigned *min_mw, unsigned *max_mw);
+    int (*set_limit_mw)(NvmlDevice *device, unsigned limit_mw);
+    int (*memory_clocks)(NvmlDevice *device, unsigned *count, unsigned *clocks_mhz);
+    int (*graphics_clocks)(NvmlDevice *device, unsigned memory_mhz, unsigned *count,
+                           unsigned *clocks_mhz);
+    int (*lock_clocks)(NvmlDevice *device, unsigned min_mhz, unsigned max_mhz);
+    int (*unlock_clocks)(NvmlDevice *device);
 } NvmlApi;
 
 /* NULL where the library is not installed. */

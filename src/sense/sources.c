@@ -2,12 +2,14 @@
 
 extern const Source RAPL_SOURCE, PERF_SOURCE, NVML_SOURCE, HWMON_SOURCE, DISK_SOURCE,
     ESTIMATE_SOURCE;
+extern const Source DAEMON_SOURCE;
 
 const Source *const SOURCES[] = {
     &RAPL_SOURCE,     /* Intel and AMD processors, through powercap */
     &PERF_SOURCE,     /* the same counters, through perf */
     &NVML_SOURCE,     /* NVIDIA GPUs */
     &HWMON_SOURCE,    /* the ACPI meter, Grace, and other drivers' channels */
+    &DAEMON_SOURCE,   /* root's sensors, through jouleryd */
     &DISK_SOURCE,     /* a model of each drive */
     &ESTIMATE_SOURCE, /* a model of whatever is left */
     NULL,

@@ -182,3 +182,22 @@ gboolean held_read_number(int fd, uint64_t *value)
     errno = ENODATA;
     return FALSE;
 }
+
+const char *sysroot_folder(const Sysroot *root)
+{
+    return root->folder;
+}
+
+gboolean sysroot_write(Sysroot *root, const char *path, const char *text)
+{
+    g_autofree char *real = locate(root, path);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    int fd = open(real, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0)
+        return FALSE;
+    gboolean is_written = write(fd, line, strlen(line)) >= 0;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return is_written;
+}

@@ -45,3 +45,9 @@ GStrv sysroot_list(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Reads a held descriptor again from its start. FALSE, with errno set, unless it holds a number. */
 gboolean held_read_number(int fd, uint64_t *value);
+
+/* The folder, or "" for the real machine. */
+const char *sysroot_folder(const Sysroot *root);
+
+/* Writes a file that exists, in one piece. FALSE with errno set if it is refused. */
+gboolean sysroot_write(Sysroot *root, const char *path, const char *text);

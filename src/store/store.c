@@ -67,9 +67,10 @@ char *store_create_run(const char *store, gint64 unix_us, GError **error)
     }
 }
 
-static gboolean link_to_run(const char *link, const char *folder)
+/* `up` leads from the link's folder to the store. */
+static gboolean link_to_run(const char *link, const char *up, const char *folder)
 {
-    g_autofree char *target = folder_of("..", strrchr(folder, '/') + 1);
+    g_autofree char *target = folder_of(up, strrchr(folder, '/') + 1);
     return make_parent(link) && symlink(target, link) == 0;
 }
 
@@ -99,7 +100,7 @@ char *store_join_run(const char *store, const char *launch, int attempt, gint64 
 
     if (!(folder = store_create_run(store, unix_us, error)))
         return NULL;
-    char *winner = link_to_run(link, folder) ? NULL : follow(store, link);
+    char *winner = link_to_run(link, "..", folder) ? NULL : follow(store, link);
     if (!winner)
         return g_steal_pointer(&folder);
     rmdir(folder);
@@ -110,7 +111,7 @@ void store_link_job(const char *store, const char *job_id, const char *folder)
 {
     g_autofree char *link = g_build_filename(store, "jobs", job_id, NULL);
     g_autofree char *draft = g_strdup_printf("%s.%08x", link, g_random_int());
-    if (link_to_run(draft, folder) && rename(draft, link) != 0)
+    if (link_to_run(draft, "..", folder) && rename(draft, link) != 0)
         unlink(draft);
 }
 
@@ -132,6 +133,40 @@ static GPtrArray *list_folder(const char *path, GCompareFunc order)
         g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, order);
     return names;
+}
+
+static char *tag_folder(const char *store, const char *tag)
+{
+    g_autofree char *escaped = g_uri_escape_string(tag, NULL, TRUE);
+    gboolean is_hidden = escaped[0] == '.';
+    return g_strconcat(store, "/tags/", is_hidden ? "%2E" : "", escaped + is_hidden, NULL);
+}
+
+void store_link_tag(const char *store, const char *tag, const char *folder)
+{
+    g_autofree char *parent = tag_folder(store, tag);
+    g_autofree char *link = g_strconcat(parent, strrchr(folder, '/'), NULL);
+    link_to_run(link, "../..", folder);
+}
+
+GStrv store_tagged_runs(const char *store, const char *tag, guint most)
+{
+    g_autofree char *parent = tag_folder(store, tag);
+    g_autoptr(GPtrArray) ids = list_folder(parent, compare_names);
+    GStrv folders = g_new0(char *, MIN(ids->len, most) + 1);
+    for (guint i = ids->len - MIN(ids->len, most), n = 0; i < ids->len; i++)
+        folders[n++] = g_build_filename(parent, ids->pdata[i], NULL);
+    return folders;
+}
+
+GStrv store_list_tags(const char *store)
+{
+    g_autofree char *parent = g_build_filename(store, "tags", NULL);
+    g_autoptr(GPtrArray) names = list_folder(parent, compare_names);
+    GStrv tags = g_new0(char *, names->len + 1);
+    for (guint i = 0, n = 0; i < names->len; i++)
+        n += (tags[n] = g_uri_unescape_string(names->pdata[i], NULL)) != NULL;
+    return tags;
 }
 
 GStrv store_list_nodes(const char *folder)

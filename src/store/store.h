@@ -2,6 +2,7 @@
  *
  *     runs/DATE/ID/          a run
  *     launches/KEY.N         a link by which the ranks of one launch agree on their run
+ *     tags/NAME/ID           links to the runs that carry a tag
  *     jobs/JOB_ID            a link to a scheduler job's latest run
  */
 #pragma once
@@ -22,6 +23,12 @@ char *store_join_run(const char *store, const char *launch, int attempt, gint64 
                      GError **error);
 
 void store_link_job(const char *store, const char *job_id, const char *folder);
+
+void store_link_tag(const char *store, const char *tag, const char *folder);
+
+/* The folders of a tag's latest runs, from the oldest, and the names of all tags. */
+GStrv store_tagged_runs(const char *store, const char *tag, guint most);
+GStrv store_list_tags(const char *store);
 
 /* The folder of a run, from its id, a unique prefix of that, "last", its path or a job id. */
 char *store_find_run(const char *store, const char *name, GError **error);

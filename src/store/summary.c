@@ -18,8 +18,8 @@
 #define FLAGS_PER_CODE 8
 
 /* What all nodes of a run say alike. */
-static const char *const COMMON_KEYS[] = {"tag",    "job_id",      "node_type",
-                                          "repeat", "environment", "params"};
+static const char *const COMMON_KEYS[] = {"tag",      "job_id", "node_type", "repeat",     "params",
+                                          "settings", "policy", "workload",  "environment"};
 
 typedef struct {
     Total total;

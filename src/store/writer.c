@@ -165,6 +165,8 @@ static void make_folder(RunWriter *writer)
     }
     writer->trace_path = run_writer_path(writer, ".csv");
     json_object_set_new(writer->record, "id", json_string(strrchr(writer->folder, '/') + 1));
+    if (json_object_get(writer->record, "tag"))
+        store_link_tag(place->store, json_get_string(writer->record, "tag", ""), writer->folder);
     if (place->job_id)
         store_link_job(place->store, place->job_id, writer->folder);
 }
@@ -219,7 +221,7 @@ static void enter_samples(RunWriter *writer, int64_t settled_ns)
 
 static void write_trace(RunWriter *writer, const int64_t *provisional)
 {
-    if (!writer->saved_flags)
+    if (!writer->saved_flags && writer->place.store)
         make_folder(writer);
     g_autoptr(GError) error = NULL;
     trace_writer_flush(writer->trace, writer->trace_path, provisional, &error);

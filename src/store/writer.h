@@ -10,7 +10,7 @@
 #include "meter/meter.h"
 
 typedef struct {
-    const char *store;
+    const char *store;  /* NULL keeps nothing */
     const char *launch; /* what the nodes of this run have in common; NULL for a run of its own */
     int rank;           /* of that launch: the one that started this meter */
     const char *job_id; /* a scheduler's, or NULL */

@@ -1,1 +1,1 @@
-joulery_part(view joulery_model joulery_store)
+joulery_part(view joulery_store joulery_wire)

@@ -1,12 +1,10 @@
-/* Forecasts over a setting, as JSON and as a table. */
+/* Forecasts over a setting, as tables. */
 #pragma once
 
 #include "base/json.h"
-#include "model/projection.h"
 
-/* {"settings": [...], "default": {...}, "pick": {...}}, where the last two are among the first. */
-json_t *forecasts_to_json(SettingKind kind, const GArray *forecasts, guint default_index,
-                          guint pick);
-
-/* Prints such an object, with each setting's change from the default. */
+/* An object from forecasts_to_json, with each setting's change from the default. */
 void forecasts_print(const json_t *object, FILE *stream);
+
+/* One object of tag_site_overview. */
+void forecasts_print_means(const json_t *group, FILE *stream);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "view/phases_view.h"
 #include "view/regions_view.h"
+#include "wire/settings.h"
 
 static QuantityText format_member(const json_t *object, const char *key, Unit unit)
 {
@@ -69,6 +70,30 @@ static char *format_mean(const json_t *summary, const char *key, Unit unit)
                            interval ? quantity_format(margin, unit).text : "");
 }
 
+static void print_settings(const json_t *summary, FILE *stream)
+{
+    const json_t *policy = json_object_get(summary, "policy");
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        const json_t *setting =
+            json_object_get(json_object_get(summary, "settings"), CONTROLS[control].key);
+        if (!setting)
+            continue;
+        double requested = control_from_json(json_object_get(setting, "requested"));
+        double effective = control_from_json(json_object_get(setting, "effective"));
+        g_autoptr(GString) line = g_string_new(NULL);
+        g_string_printf(line, "%s %s", CONTROLS[control].name,
+                        control_format(control, effective).text);
+        if (effective != requested)
+            g_string_append_printf(line, " (%s was asked for)",
+                                   control_format(control, requested).text);
+        if (control_named(json_get_string(policy, "control", "")) == control)
+            g_string_append_printf(line, ", by %s: %s", json_get_string(policy, "name", ""),
+                                   json_get_string(policy, "reason", ""));
+        g_autofree char *printable = text_printable(line->str);
+        fprintf(stream, "%s\n", printable);
+    }
+}
+
 static void print_heading(const json_t *summary, FILE *stream)
 {
     g_autofree char *command = summary_command_line(summary, 76);
@@ -89,7 +114,9 @@ static void print_heading(const json_t *summary, FILE *stream)
     if (json_get_number(summary, "exit_status") != 0)
         g_string_append_printf(line, ", exit status %.0f", json_get_number(summary, "exit_status"));
     g_autofree char *printable = text_printable(line->str);
-    fprintf(stream, "%s\n\n", printable);
+    fprintf(stream, "%s\n", printable);
+    print_settings(summary, stream);
+    fputc('\n', stream);
 }
 
 static void print_headline(const json_t *summary, FILE *stream)

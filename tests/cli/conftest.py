@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+from daemons import jouleryd, user  # noqa: F401 (fixtures)
 from emulator import emulate  # noqa: F401 (a fixture)
+from waiting import wait_until  # noqa: F401 (for the tests)
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOULERY_BUILD", ROOT / "build"))
@@ -26,6 +27,7 @@ class Joulery:
         self.store = folder / "store"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(INHERITED)}
         self.env.update(JOULERY_STORE=str(self.store), XDG_CONFIG_HOME=str(folder / "config"))
+        self.env.update(JOULERY_RUNTIME_DIR=str(folder / "run"))
 
     def start(self, *args, env=None, **options):
         """Starts a command and returns its process."""
@@ -69,12 +71,3 @@ def data():
     if not DATA.is_dir():
         pytest.skip("no public data: set JOULERY_DATA")
     return DATA
-
-
-def wait_until(condition):
-    """Polls until something has happened, and returns what the condition then gave."""
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result

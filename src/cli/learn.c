@@ -1,0 +1,147 @@
+/* joulery learn: how this node type responds to a control. */
+#include <unistd.h>
+
+#include "base/install.h"
+#include "cli/steering_options.h"
+#include "job/job.h"
+#include "store/store.h"
+#include "tags/learned.h"
+#include "view/progress.h"
+#include "wire/client.h"
+
+static const Usage USAGE = {
+    .name = "learn",
+    .description =
+        "Runs a set of kernels at every setting, and stores how this node type responds. Tags "
+        "then\n"
+        "predict from it after one run. Use a quiet node that you have to yourself. To serve all\n"
+        "users, copy the file that it names to /etc/joulery/models and make it readable.",
+    .examples =
+        "  joulery learn\n"
+        "  joulery learn --vary gpu-cap --kernel './gemm 8192' --kernel ./stream --kernel ./fft\n",
+};
+
+typedef struct {
+    Sensors *sensors;
+    TagScope scope;
+    GPtrArray *sweeps;
+} Lab;
+
+static gboolean run_kernel(Lab *lab, char **command, double setting, Observation *run,
+                           GError **error)
+{
+    g_autoptr(json_t) labels = json_pack("{ss}", "tag", "learn");
+    JobOptions options = {.command = command, .labels = labels};
+    options.steering.settings.values[lab->scope.control] = setting;
+    JobResult result = job_run(lab->sensors, &options, error);
+    g_autoptr(json_t) summary = result.summary;
+    if (!summary)
+        return FALSE;
+    Lesson lesson = tag_scope_lesson(&lab->scope, summary);
+    if (lesson.has_failed || result.end.interrupt)
+        return error_failed(error, "'%s' failed or was disturbed, so nothing is stored",
+                            command[0]);
+    *run = lesson.run;
+    return tag_scope_is_measured(&lab->scope, summary) ||
+           error_failed(error, "no sensor shows what %s does to the power (see 'joulery sensors')",
+                        CONTROLS[lab->scope.control].name);
+}
+
+/* A first, short run finds how many rounds of a built-in kernel take about `time_s`. */
+static GStrv size_kernel(Lab *lab, const char *name, double time_s, GError **error)
+{
+    g_auto(GStrv) command = g_new0(char *, 4);
+    command[0] = install_path("libexec/joulery", "joulery-kernel");
+    command[1] = g_strdup(name);
+    Observation run = {0};
+    double rounds = 1;
+    while (run.time_s < time_s / 2) {
+        g_free(command[2]);
+        command[2] = g_strdup_printf("%.0f", rounds);
+        if (!run_kernel(lab, command, lab->scope.default_setting, &run, error))
+            return NULL;
+        rounds *= MIN(16, time_s / run.time_s);
+    }
+    return g_steal_pointer(&command);
+}
+
+static gboolean sweep_kernels(Lab *lab, char **names, gboolean are_built_in, double time_s,
+                              GError **error)
+{
+    const GArray *choices = lab->scope.choices;
+    Progress progress = progress_start("runs", (int)(g_strv_length(names) * choices->len), FALSE);
+    gboolean is_fine = TRUE;
+    for (int k = 0; names[k] && is_fine; k++) {
+        g_auto(GStrv) command = NULL;
+        is_fine = are_built_in ? (command = size_kernel(lab, names[k], time_s, error)) != NULL
+                               : g_shell_parse_argv(names[k], NULL, &command, error);
+        Sweep *sweep = g_array_set_size(sweep_new(), choices->len);
+        g_ptr_array_add(lab->sweeps, sweep);
+        for (guint i = 0; i < choices->len && is_fine; i++) {
+            progress_update(&progress, (int)(k * choices->len + i));
+            is_fine = run_kernel(lab, command, g_array_index(choices, double, i),
+                                 &g_array_index(sweep, Observation, i), error);
+        }
+    }
+    progress_finish(&progress);
+    return is_fine;
+}
+
+static char *learn(Lab *lab, const char *store, char **kernels, double time_s, GError **error)
+{
+    static char *built_in[] = {"integer", "floating", "stream", "chase", "mixed", "serial", NULL};
+    if (!kernels && g_str_has_prefix(CONTROLS[lab->scope.control].name, "gpu")) {
+        error_input(error, "the built-in kernels do not use GPUs; give three or more programs that "
+                           "do with --kernel");
+        return NULL;
+    }
+    /* The connection also keeps a private daemon alive from one run to the next. */
+    int daemon = daemon_connect_or_start(sysroot_folder(lab->sensors->root), error);
+    g_autoptr(json_t) offer =
+        daemon < 0 ? NULL : steering_ask_offer(daemon, lab->scope.control, error);
+    if (!offer)
+        return NULL;
+    sensors_describe_machine(lab->sensors, offer);
+    lab->scope.node_type = json_get_string(offer, "node_type", "");
+    tag_scope_take_offer(&lab->scope, offer);
+
+    char **names = kernels ? kernels : built_in;
+    gboolean is_swept = sweep_kernels(lab, names, !kernels, time_s, error);
+    close(daemon);
+    return is_swept ? learned_save(store, &lab->scope, names, lab->sweeps, error) : NULL;
+}
+
+int main(int argc, char **argv)
+{
+    g_autofree char *store_option = NULL, *sysroot = NULL, *vary = NULL, *time = NULL;
+    g_auto(GStrv) kernels = NULL;
+    const GOptionEntry entries[] = {
+        CLI_OPTION_VARY(&vary),
+        {"kernel", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &kernels,
+         "A command to use in place of the built-in kernels; give several", "COMMAND"},
+        {"time", 0, 0, G_OPTION_ARG_FILENAME, &time,
+         "About how long each built-in kernel runs at each setting (default: 2s)", "TIME"},
+        CLI_OPTION_STORE(&store_option),
+        CLI_OPTION_SYSROOT(&sysroot),
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    Lab lab = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    double time_s = 2;
+    Sysroot *root = NULL;
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        !steering_parse_varied(vary, &lab.scope.control, &error) ||
+        (time && !quantity_parse("--time", time, UNIT_S, &time_s, &error)) ||
+        !(root = sysroot_new(sysroot, &error)))
+        return cli_fail(error);
+
+    g_autoptr(Sensors) sensors = sensors_open(root, FALSE);
+    lab.sensors = sensors;
+    g_autofree char *store = store_locate(store_option);
+    g_autofree char *path = learn(&lab, store, kernels, MAX(time_s, 0.01), &error);
+    if (!path)
+        return cli_fail(error);
+    printf("Ran %u kernels at %u settings, and stored the results in\n%s\n", lab.sweeps->len,
+           lab.scope.choices->len, path);
+    return cli_done();
+}

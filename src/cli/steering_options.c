@@ -1,0 +1,94 @@
+#include "cli/steering_options.h"
+
+#include "base/hostlist.h"
+#include "wire/request.h"
+
+void steering_options_clear(SteeringOptions *options)
+{
+    for (Control control = 0; control < N_CONTROLS; control++)
+        g_free(options->values[control]);
+    g_free(options->cpus);
+    g_free(options->policy);
+    g_free(options->max_slowdown);
+    g_free(options->vary);
+    g_clear_pointer(&options->cpu_list, g_array_unref);
+}
+
+GOptionEntry *steering_options_append(SteeringOptions *options, const GOptionEntry *own)
+{
+    static const char *const placeholders[] = {
+        [VALUE_MHZ] = "F", [VALUE_W] = "W", [VALUE_GOVERNOR] = "NAME", [VALUE_FLAG] = NULL};
+    GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    for (; own->long_name; own++)
+        g_array_append_val(entries, *own);
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        const ControlInfo *info = &CONTROLS[control];
+        gboolean is_flag = info->kind == VALUE_FLAG;
+        GOptionEntry entry = {info->name,
+                              0,
+                              0,
+                              is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
+                              is_flag ? (gpointer)&options->is_proportional
+                                      : &options->values[control],
+                              info->help,
+                              placeholders[info->kind]};
+        g_array_append_val(entries, entry);
+    }
+    const GOptionEntry rest[] = {
+        {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &options->cpus,
+         "Set the clock or governor of these CPUs only", "LIST"},
+        CLI_OPTIONS_POLICY(&options->policy, &options->max_slowdown),
+        CLI_OPTION_VARY(&options->vary),
+    };
+    g_array_append_vals(entries, rest, G_N_ELEMENTS(rest));
+    return (GOptionEntry *)g_array_free(entries, FALSE);
+}
+
+gboolean steering_parse_varied(const char *name, Control *control, GError **error)
+{
+    *control = name ? control_named(name) : CONTROL_FREQ;
+    return (*control < CONTROL_NODE_CAP && *control != CONTROL_GOVERNOR) ||
+           error_input(error, "--vary: cannot vary '%s' (see --help)", name);
+}
+
+static gboolean parse_cpus(SteeringOptions *options, Steering *steering, GError **error)
+{
+    GArray *cpus = options->cpu_list = cpulist_expand(options->cpus);
+    gboolean is_valid = cpus && cpus->len > 0;
+    for (guint i = 0; is_valid && i < cpus->len; i++)
+        is_valid = g_array_index(cpus, int, i) < REQUEST_MAX_CPUS;
+    steering->cpus = cpus;
+    return is_valid ||
+           error_input(error, "--cpus: cannot read '%s' (write it like 0-3,8)", options->cpus);
+}
+
+static gboolean parse_policy(const SteeringOptions *options, const char *tag, Steering *steering,
+                             GError **error)
+{
+    if (!options->policy)
+        return !(options->max_slowdown || options->vary) ||
+               error_input(error, "--max-slowdown and --vary go with --policy");
+    if (!policy_parse(&steering->policy, options->policy, options->max_slowdown, error) ||
+        !steering_parse_varied(options->vary, &steering->varied, error))
+        return FALSE;
+    if (options->values[steering->varied])
+        return error_input(error, "--policy chooses --%s, so give only one of them",
+                           CONTROLS[steering->varied].name);
+    return tag ||
+           error_input(error,
+                       "--policy learns from a job's earlier runs, so name the job with --tag");
+}
+
+gboolean steering_options_parse(SteeringOptions *options, const char *tag, Steering *steering,
+                                GError **error)
+{
+    *steering = (Steering){.settings.values[CONTROL_PROPORTIONAL] = options->is_proportional};
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        g_autofree char *option = g_strconcat("--", CONTROLS[control].name, NULL);
+        if (options->values[control] && !control_parse(control, option, options->values[control],
+                                                       &steering->settings.values[control], error))
+            return FALSE;
+    }
+    return (!options->cpus || parse_cpus(options, steering, error)) &&
+           parse_policy(options, tag, steering, error);
+}

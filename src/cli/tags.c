@@ -1,0 +1,101 @@
+/* joulery tags: what each tag's runs predict. */
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "store/store.h"
+#include "tags/overview.h"
+#include "view/forecast_view.h"
+
+static const Usage USAGE = {
+    .name = "tags",
+    .operands = "[NAME]",
+    .max_operands = 1,
+    .description =
+        "Lists the energy tags or, for one, its time, power and energy at every setting, with\n"
+        "the setting of its next run. A tag has a table for each node type and job size.",
+    .examples = "  joulery tags\n  joulery tags solver\n  joulery tags --site\n",
+};
+
+static void print_list(const json_t *overviews)
+{
+    g_autoptr(TextGrid) grid = text_grid_new("lrllrl");
+    text_grid_row(grid, "TAG", "RUNS", "SIZE", "POLICY", "SAVING", "NODE TYPE");
+    for (size_t i = 0; i < json_array_size(overviews); i++) {
+        const json_t *overview = json_array_get(overviews, i);
+        double default_j = json_get_number(json_object_get(overview, "default"), "energy_j");
+        double pick_j = json_get_number(json_object_get(overview, "pick"), "energy_j");
+        text_grid_cell(grid, "%s", json_get_string(overview, "tag", ""));
+        text_grid_cell(grid, "%.0f", json_get_number(overview, "runs"));
+        text_grid_cell(grid, "%s", json_get_string(overview, "size", ""));
+        text_grid_cell(grid, "%s", json_get_string(overview, "policy", ""));
+        text_grid_cell(grid, "%s",
+                       default_j > 0
+                           ? quantity_format(100 - 100 * pick_j / default_j, UNIT_PERCENT).text
+                           : "");
+        text_grid_cell(grid, "%s", json_get_string(overview, "node_type", ""));
+    }
+    text_grid_print(grid, "", stdout);
+}
+
+static void print_tables(const json_t *overviews, gboolean is_site)
+{
+    for (size_t i = 0; i < json_array_size(overviews); i++) {
+        const json_t *overview = json_array_get(overviews, i);
+        g_autofree char *type = text_printable(json_get_string(overview, "node_type", ""));
+        if (is_site) {
+            printf("%sThe mean of %.0f tags on %s\n\n", i ? "\n" : "",
+                   json_get_number(overview, "tags"), type);
+            forecasts_print_means(overview, stdout);
+            continue;
+        }
+        g_autofree char *size = text_printable(json_get_string(overview, "size", ""));
+        printf("%s%s on %s: %.0f runs, with figures for one node%s\n\n", i ? "\n" : "", size, type,
+               json_get_number(overview, "runs"),
+               json_is_true(json_object_get(overview, "per_work")) ? " and one unit of work" : "");
+        if (json_object_get(overview, "settings"))
+            forecasts_print(overview, stdout);
+        printf("\n  %s: %s\n", json_get_string(overview, "policy", ""),
+               json_get_string(overview, "reason", ""));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_autofree char *store_option = NULL;
+    gboolean json = FALSE, is_site = FALSE;
+    const GOptionEntry entries[] = {
+        {"site", 0, 0, G_OPTION_ARG_NONE, &is_site,
+         "Average over all tags, and recommend a default setting", NULL},
+        CLI_OPTION_JSON(&json),
+        CLI_OPTION_STORE(&store_option),
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
+        return cli_fail(error);
+
+    g_autofree char *store = store_locate(store_option);
+    g_auto(GStrv) tags = argv[1] ? g_strdupv(argv + 1) : store_list_tags(store);
+    g_autoptr(json_t) overviews = json_array();
+    for (char **tag = tags; *tag; tag++) {
+        g_autoptr(json_t) own = tag_overview(store, *tag);
+        json_array_extend(overviews, own);
+    }
+    if (argv[1] && json_array_size(overviews) == 0) {
+        error_input(&error, "no runs tagged '%s' in %s (see 'joulery tags')", argv[1], store);
+        return cli_fail(error);
+    }
+
+    g_autoptr(json_t) shown = is_site ? tag_site_overview(overviews) : json_incref(overviews);
+    if (json) {
+        g_autoptr(json_t) document = json_pack("{sO}", is_site ? "node_types" : "tags", shown);
+        return cli_print_json(document);
+    }
+    if (json_array_size(shown) == 0)
+        puts("No tag has run yet. Try: joulery run --tag NAME --policy min-energy COMMAND");
+    else if (argv[1] || is_site)
+        print_tables(shown, is_site);
+    else
+        print_list(shown);
+    return cli_done();
+}

@@ -1,0 +1,1 @@
+joulery_part(control joulery_job joulery_plan joulery_wire)

@@ -1,0 +1,126 @@
+#include "control/governor.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/watts.h"
+
+/* The rest of the node is not under our control, so it is allowed for at its recent peak, which
+ * is forgotten at this rate for each step, and with this part of the budget to spare. */
+#define REST_MEMORY 0.98
+#define MARGIN 0.005
+
+typedef struct {
+    guint64 busy, all;
+} Ticks;
+
+double governor_busiest_cpu(Governor *governor)
+{
+    g_autofree char *text = sysroot_read(governor->root, "/proc/stat");
+    if (!governor->cpu_ticks)
+        governor->cpu_ticks = g_array_new(FALSE, TRUE, sizeof(Ticks));
+    double busiest = -1;
+    guint cpu = 0;
+    for (char *line = text; line && (line = strstr(line, "\ncpu")); cpu++) {
+        Ticks now = {0};
+        line += strcspn(line, " ");
+        for (int field = 0; field < 8; field++) {
+            guint64 ticks = strtoull(line, &line, 10);
+            now.all += ticks;
+            now.busy += field == 3 || field == 4 ? 0 : ticks; /* idle, and waiting for I/O */
+        }
+        g_array_set_size(governor->cpu_ticks, MAX(governor->cpu_ticks->len, cpu + 1));
+        Ticks *before = &g_array_index(governor->cpu_ticks, Ticks, cpu);
+        if (before->all > 0 && now.all > before->all && now.busy >= before->busy)
+            busiest =
+                MAX(busiest, (double)(now.busy - before->busy) / (double)(now.all - before->all));
+        *before = now;
+    }
+    return busiest < 0 ? 1 : busiest;
+}
+
+static gboolean is_governable(const Governor *governor, const Dial *dial)
+{
+    const Knob *knob = dial->knob;
+    if (CONTROLS[knob->control].kind != VALUE_W || !knob->part)
+        return FALSE;
+    /* One whose sensor has failed stays in the budget, at its cap. */
+    return dial->layers[LAYER_BUDGET] > 0 || !isnan(monitor_part_w(governor->monitor, knob->part));
+}
+
+static Consumer consumer_of(const Governor *governor, Dial *dial, Layer layer)
+{
+    double max_w = dial_value_before(dial, layer);
+    double cap_w = dial->layers[layer] > 0 ? knob_round(dial->knob, dial->layers[layer]) : max_w;
+    return (Consumer){MIN(dial->knob->floor, max_w), max_w, cap_w,
+                      monitor_part_w(governor->monitor, dial->knob->part)};
+}
+
+static GArray *list_consumers(const Governor *governor, GPtrArray *dials, double *rest_w)
+{
+    GArray *consumers = g_array_new(FALSE, FALSE, sizeof(Consumer));
+    *rest_w = monitor_node_w(governor->monitor);
+    PANEL_FOR_EACH (governor->panel, dial) {
+        if (!is_governable(governor, dial))
+            continue;
+        Consumer consumer = consumer_of(governor, dial, LAYER_BUDGET);
+        *rest_w -= isnan(consumer.power_w) ? 0 : consumer.power_w;
+        g_array_append_val(consumers, consumer);
+        g_ptr_array_add(dials, dial);
+    }
+    *rest_w = MAX(*rest_w, 0);
+    return consumers;
+}
+
+gboolean governor_least_w(Governor *governor, double *devices_w, double *rest_w)
+{
+    monitor_warm_up(governor->monitor);
+    g_autoptr(GPtrArray) dials = g_ptr_array_new();
+    g_autoptr(GArray) consumers = list_consumers(governor, dials, rest_w);
+    *devices_w = 0;
+    for (guint i = 0; i < consumers->len; i++)
+        *devices_w += g_array_index(consumers, Consumer, i).min_w;
+    return consumers->len > 0;
+}
+
+static void hold_budget(Governor *governor)
+{
+    g_autoptr(GPtrArray) dials = g_ptr_array_new();
+    double rest_w = 0;
+    g_autoptr(GArray) consumers = list_consumers(governor, dials, &rest_w);
+    governor->rest_w = MAX(rest_w, governor->rest_w * REST_MEMORY);
+    watts_divide((Consumer *)consumers->data, consumers->len,
+                 governor->budget_w * (1 - MARGIN) - governor->rest_w);
+    for (guint i = 0; i < dials->len; i++)
+        ((Dial *)dials->pdata[i])->layers[LAYER_BUDGET] =
+            g_array_index(consumers, Consumer, i).cap_w;
+}
+
+/* Memory is left alone: how busy the CPUs are says little of what it needs. */
+static void follow_load(Governor *governor)
+{
+    double busiest = governor_busiest_cpu(governor);
+    PANEL_FOR_EACH (governor->panel, dial) {
+        if (dial->knob->control == CONTROL_CPU_CAP && is_governable(governor, dial)) {
+            Consumer processor = consumer_of(governor, dial, LAYER_PROPORTIONAL);
+            dial->layers[LAYER_PROPORTIONAL] = watts_follow_load(&processor, busiest);
+        }
+    }
+}
+
+void governor_step(Governor *governor)
+{
+    PANEL_FOR_EACH (governor->panel, dial) {
+        if (!governor->is_proportional)
+            dial->layers[LAYER_PROPORTIONAL] = 0;
+        if (governor->budget_w == 0)
+            dial->layers[LAYER_BUDGET] = 0;
+    }
+    if (governor->is_proportional)
+        follow_load(governor);
+    if (governor->budget_w > 0)
+        hold_budget(governor);
+    else
+        governor->rest_w = 0;
+}

@@ -1,0 +1,284 @@
+#include "control/lease.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+
+/* How many values are offered of a control that has no list of its own, or a longer one. */
+#define OFFERED_CHOICES 20
+
+struct Lease {
+    Node *node;
+    Settings settings;
+};
+
+static gboolean names_cpus(const Request *request)
+{
+    static const uint8_t none[sizeof request->cpus];
+    return memcmp(request->cpus, none, sizeof none) != 0;
+}
+
+static gboolean names_gpu(const Request *request, const Knob *knob)
+{
+    g_auto(GStrv) items = g_strsplit(request->gpus, ",", -1);
+    g_autofree char *index = g_strdup_printf("%d", knob->gpu_index);
+    for (char **item = items; *item; item++) {
+        if (strcmp(g_strstrip(*item), index) == 0 ||
+            (g_str_has_prefix(*item, "GPU-") &&
+             g_ascii_strncasecmp(knob->gpu_uuid, *item, strlen(*item)) == 0))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean is_meant(const Claim *claim, const Request *request, const Knob *knob)
+{
+    if (knob->gpu_uuid)
+        return !request->has_gpus || names_gpu(request, knob);
+    gboolean by_name = names_cpus(request);
+    for (guint i = 0; knob->cpus && i < knob->cpus->len; i++) {
+        int cpu = g_array_index(knob->cpus, int, i);
+        if (by_name ? request_names_cpu(request, cpu) : claim_has_cpu(claim, cpu))
+            return TRUE;
+    }
+    return !knob->cpus;
+}
+
+/* Without a ceiling from the site, users may go no higher than the machine was set before. */
+static void find_bounds(const Node *node, const Claim *claim, Dial *dial, double *least,
+                        double *most)
+{
+    const Knob *knob = dial->knob;
+    double ceiling = node->rules.most.values[knob->control];
+    if (ceiling == 0)
+        ceiling = claim->is_administrator ? knob->max : dial_original(dial);
+    *least = MAX(knob->min, claim->is_administrator ? 0 : node->rules.least.values[knob->control]);
+    *most = MIN(knob->max, ceiling);
+}
+
+static gboolean check_value(const Node *node, const Claim *claim, Dial *dial, double value,
+                            GError **error)
+{
+    const Knob *knob = dial->knob;
+    if (knob->control == CONTROL_GOVERNOR)
+        return knob_round(knob, value) == value ||
+               error_failed(error, "this machine's cpufreq driver does not offer it");
+    double least = 0, most = 0;
+    find_bounds(node, claim, dial, &least, &most);
+    return (value >= least && value <= most) ||
+           error_failed(error, "%s takes %s to %s%s", knob->id,
+                        control_format(knob->control, least).text,
+                        control_format(knob->control, most).text,
+                        least > knob->min || most < knob->max ? " within the site's limits" : "");
+}
+
+static gboolean is_governed(const Node *node, const Lease *lease, const Knob *knob)
+{
+    return CONTROLS[knob->control].kind == VALUE_W && node->governor_holder &&
+           node->governor_holder != lease;
+}
+
+static int count_knobs(const Node *node, Control control)
+{
+    int count = 0;
+    PANEL_FOR_EACH (node->panel, dial)
+        count += dial->knob->control == control;
+    return count;
+}
+
+static gboolean take_knobs(Lease *lease, const Claim *claim, const Request *request,
+                           Control control, GError **error)
+{
+    Node *node = lease->node;
+    int n_taken = 0;
+    PANEL_FOR_EACH (node->panel, dial) {
+        const Knob *knob = dial->knob;
+        if (knob->control != control || !is_meant(claim, request, knob))
+            continue;
+        if (knob->cpus && !claim_covers(claim, node->root, knob->cpus))
+            return error_failed(error,
+                                "%s also acts on cores that are not this job's (ask for whole "
+                                "cores, or the whole node)",
+                                knob->id);
+        if (dial->holder || is_governed(node, lease, knob))
+            return error_failed(error, "another job holds %s (wait for it to end)", knob->id);
+        if (!check_value(node, claim, dial, request->settings.values[control], error))
+            return FALSE;
+        dial->holder = lease;
+        dial->disturbances = 0;
+        n_taken++;
+    }
+    if (count_knobs(node, control) == 0)
+        return error_failed(error, "this machine has %s (see 'joulery sensors')",
+                            CONTROLS[control].absence);
+    return n_taken > 0 || error_failed(error, "none of the devices that have it is this job's");
+}
+
+static gboolean take_governor(Lease *lease, const Claim *claim, Control control, GError **error)
+{
+    Node *node = lease->node;
+    gboolean is_taken = node->governor_holder && node->governor_holder != lease;
+    PANEL_FOR_EACH (node->panel, dial)
+        is_taken |=
+            CONTROLS[dial->knob->control].kind == VALUE_W && dial->holder && dial->holder != lease;
+    if (is_taken)
+        return error_failed(error, "another job holds this node's caps (wait for it to end)");
+    node->governor_holder = lease;
+
+    double value = lease->settings.values[control];
+    double least = node->rules.least.values[control], most = node->rules.most.values[control];
+    if (most > 0 && value > most)
+        return error_failed(error, "the site's cap is %g W", most);
+    if (value < least && !claim->is_administrator)
+        return error_failed(error, "the site allows no less than %g W", least);
+    return node_check_budget(node, control == CONTROL_NODE_CAP ? value : INFINITY, error);
+}
+
+static gboolean check_rights(const Node *node, const Claim *claim, Control control, GError **error)
+{
+    if (claim->refusal)
+        return error_failed(error, "%s", claim->refusal);
+    if (!node->rules.is_allowed[control] && !claim->is_administrator)
+        return error_failed(error, "the site does not allow that control");
+    if (claim->cpus && control > CONTROL_GOVERNOR)
+        return error_failed(
+            error, "that acts on other jobs too (ask for the whole node, as with --exclusive)");
+    return !node->panel->damage ||
+           error_failed(error,
+                        "an earlier setting could not be restored: %s (tell an administrator)",
+                        node->panel->damage);
+}
+
+static gboolean take(Lease *lease, const Claim *claim, const Request *request, GError **error)
+{
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        double value = request->settings.values[control];
+        if (value == 0)
+            continue;
+        if (!check_rights(lease->node, claim, control, error) ||
+            !(control >= CONTROL_NODE_CAP ? take_governor(lease, claim, control, error)
+                                          : take_knobs(lease, claim, request, control, error))) {
+            g_prefix_error(error, "cannot set %s to %s: ", CONTROLS[control].name,
+                           control_format(control, value).text);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+Lease *lease_grant(Node *node, const Claim *claim, const Request *request, GError **error)
+{
+    Lease *lease = g_new(Lease, 1);
+    *lease = (Lease){node, request->settings};
+    node->n_leases++;
+    if (take(lease, claim, request, error)) {
+        const double *values = lease->settings.values;
+        PANEL_FOR_EACH (node->panel, dial) {
+            if (dial->holder == lease)
+                dial->layers[LAYER_JOB] = values[dial->knob->control];
+        }
+        if (node->governor_holder == lease) {
+            node->job_budget_w = values[CONTROL_NODE_CAP];
+            node->governor.is_proportional = values[CONTROL_PROPORTIONAL] > 0;
+        }
+        if (node_update(node, error))
+            return lease;
+        g_prefix_error(error, "cannot apply the settings: ");
+    }
+    lease_release(lease);
+    return NULL;
+}
+
+json_t *lease_describe(const Lease *lease)
+{
+    json_t *settings = json_object();
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        double requested = lease->settings.values[control];
+        double effective = control == CONTROL_NODE_CAP ? lease->node->governor.budget_w : 0;
+        PANEL_FOR_EACH (lease->node->panel, dial) {
+            if (dial->holder == lease && dial->knob->control == control)
+                effective = MAX(effective, dial->effective);
+        }
+        if (requested > 0)
+            json_object_set_new(settings, CONTROLS[control].key,
+                                json_pack("{so so}", "requested",
+                                          control_to_json(control, requested), "effective",
+                                          control_to_json(control, effective)));
+    }
+    return json_pack("{so}", "settings", settings);
+}
+
+int lease_release(Lease *lease)
+{
+    Node *node = lease->node;
+    int disturbances = 0;
+    PANEL_FOR_EACH (node->panel, dial) {
+        if (dial->holder != lease)
+            continue;
+        disturbances = MAX(disturbances, dial->disturbances);
+        dial->holder = NULL;
+        dial->layers[LAYER_JOB] = 0;
+    }
+    if (node->governor_holder == lease) {
+        node->governor_holder = NULL;
+        node->job_budget_w = 0;
+        node->governor.is_proportional = FALSE;
+    }
+    node->n_leases--;
+    g_free(lease);
+    node_update(node, NULL);
+    return disturbances;
+}
+
+/* From the top down, in even steps that the device can take. */
+static json_t *list_choices(const Knob *knob, double least, double most)
+{
+    double step = CONTROLS[knob->control].kind == VALUE_MHZ ? 100 : 5;
+    step *= MAX(1, ceil((most - least) / step / OFFERED_CHOICES));
+    json_t *choices = json_array();
+    double previous = INFINITY;
+    for (int n = (int)ceil(most / step); n > 0 && previous > least; n--) {
+        double choice = knob_round(knob, MIN(most, n * step));
+        if (choice >= least && choice < previous)
+            json_array_insert_new(choices, 0, json_real(choice));
+        previous = choice;
+    }
+    return choices;
+}
+
+static json_t *offer_control(Node *node, const Claim *claim, Control control)
+{
+    g_autoptr(GError) error = NULL;
+    PANEL_FOR_EACH (node->panel, dial) {
+        const Knob *knob = dial->knob;
+        if (knob->control != control ||
+            (knob->cpus && !claim_has_cpu(claim, g_array_index(knob->cpus, int, 0))))
+            continue;
+        if (!check_rights(node, claim, control, &error))
+            return json_pack("{ss}", "refusal", error->message);
+        double least = 0, most = 0;
+        find_bounds(node, claim, dial, &least, &most);
+        double usual =
+            dial->layers[LAYER_DEFAULT] > 0 ? dial->layers[LAYER_DEFAULT] : dial_original(dial);
+        /* Raising a cap above the machine's own is for someone who asks for it by name. */
+        if (CONTROLS[control].kind == VALUE_W)
+            most = MIN(most, MAX(usual, dial_original(dial)));
+        return json_pack("{sf si so}", "default", knob_round(knob, MIN(usual, most)), "devices",
+                         count_knobs(node, control), "choices",
+                         list_choices(knob, MAX(least, knob->floor), most));
+    }
+    return json_pack("{ss++}", "refusal", "this machine has ", CONTROLS[control].absence,
+                     " (see 'joulery sensors')");
+}
+
+json_t *lease_offer(Node *node, const Claim *claim)
+{
+    json_t *controls = json_object();
+    for (Control control = 0; control < CONTROL_NODE_CAP; control++) {
+        if (control != CONTROL_GOVERNOR)
+            json_object_set_new(controls, CONTROLS[control].name,
+                                offer_control(node, claim, control));
+    }
+    return json_pack("{so ss*}", "controls", controls, "min_gains", node->rules.min_gains);
+}

@@ -1,0 +1,157 @@
+#include "control/node.h"
+
+#include "base/error.h"
+#include "control/metrics.h"
+
+#define UPKEEP_PERIOD_S 1
+#define METRICS_PERIOD_NS (5 * NS_PER_S)
+
+/* A node is idle while none of its CPUs is busier than this. */
+#define IDLE_BUSIEST 0.2
+
+static double lowest(double a, double b)
+{
+    return a > 0 && (b == 0 || a < b) ? a : b;
+}
+
+static void set_idle(Node *node, gboolean is_idle)
+{
+    PANEL_FOR_EACH (node->panel, dial) {
+        const Knob *knob = dial->knob;
+        if (knob->control == CONTROL_GOVERNOR &&
+            knob_round(knob, node->rules.idle_governor) == node->rules.idle_governor)
+            dial->layers[LAYER_IDLE] = is_idle ? node->rules.idle_governor : 0;
+    }
+}
+
+static gboolean on_upkeep(gpointer data)
+{
+    Node *node = data;
+    int64_t now_ns = clock_now_ns();
+    if (node->rules.idle_governor > 0) {
+        if (node->n_leases > 0 || governor_busiest_cpu(&node->governor) > IDLE_BUSIEST)
+            node->busy_ns = now_ns;
+        set_idle(node, ns_to_s(now_ns - node->busy_ns) > node->rules.idle_after_s);
+    }
+    if (node->n_leases > 0 || node->governor.budget_w > 0)
+        panel_reassert(node->panel);
+    else
+        panel_commit(node->panel, NULL);
+    return G_SOURCE_CONTINUE;
+}
+
+static void on_sample(gpointer data)
+{
+    Node *node = data;
+    g_autoptr(GError) error = NULL;
+    if (node->governor.budget_w > 0 || node->governor.is_proportional) {
+        governor_step(&node->governor);
+        panel_commit(node->panel, NULL);
+    }
+    int64_t now_ns = clock_now_ns();
+    if (node->rules.metrics_path && now_ns - node->metrics_ns >= METRICS_PERIOD_NS * 9 / 10) {
+        node->metrics_ns = now_ns;
+        if (!metrics_write(node->rules.metrics_path, node->monitor, node->panel, &error))
+            g_printerr("jouleryd: %s\n", error->message);
+    }
+}
+
+static void set_clocks(Node *node, gboolean is_governing)
+{
+    double period_s = node->rules.metrics_path ? ns_to_s(METRICS_PERIOD_NS) : 0;
+    if (node->n_readers > 0)
+        period_s = lowest(period_s, node->rules.read_period_s);
+    if (is_governing)
+        period_s = lowest(period_s, ns_to_s(GOVERNOR_PERIOD_NS));
+    monitor_set_period(node->monitor, (int64_t)(period_s * 1e9));
+}
+
+gboolean node_update(Node *node, GError **error)
+{
+    Governor *governor = &node->governor;
+    governor->budget_w = lowest(node->rules.most.values[CONTROL_NODE_CAP], node->job_budget_w);
+    set_clocks(node, governor->budget_w > 0 || governor->is_proportional);
+    if (node->n_leases > 0) {
+        node->busy_ns = clock_now_ns();
+        set_idle(node, FALSE);
+    }
+    governor_step(governor);
+    gboolean is_committed = panel_commit(node->panel, error);
+
+    /* With nothing to watch over, the daemon does not wake at all. */
+    gboolean needs_upkeep = node->n_leases > 0 || governor->budget_w > 0 || node->panel->damage ||
+                            node->rules.idle_governor > 0;
+    if (!needs_upkeep)
+        g_clear_handle_id(&node->timer, g_source_remove);
+    else if (!node->timer)
+        node->timer = g_timeout_add_seconds(UPKEEP_PERIOD_S, on_upkeep, node);
+    return is_committed;
+}
+
+gboolean node_check_budget(Node *node, double budget_w, GError **error)
+{
+    double devices_w = 0, rest_w = 0;
+    set_clocks(node, TRUE);
+    if (!governor_least_w(&node->governor, &devices_w, &rest_w))
+        return error_failed(error, "this machine has %s (see 'joulery sensors')",
+                            CONTROLS[CONTROL_NODE_CAP].absence);
+    return budget_w >= devices_w + rest_w ||
+           error_failed(
+               error,
+               "the devices' lowest caps are %.0f W and the rest of the node draws %.0f W, so "
+               "it needs at least %.0f W",
+               devices_w, rest_w, devices_w + rest_w + 0.5);
+}
+
+static gboolean apply_site(Node *node, GError **error)
+{
+    const Rules *rules = &node->rules;
+    PANEL_FOR_EACH (node->panel, dial) {
+        const Knob *knob = dial->knob;
+        double value = rules->defaults.values[knob->control],
+               most = rules->most.values[knob->control];
+        if ((value > 0 && (value < knob->min || value > knob->max)) ||
+            (most > 0 && most < knob->min))
+            return error_input(error, "the configured %s is outside the range of %s, %s to %s",
+                               CONTROLS[knob->control].name, knob->id,
+                               control_format(knob->control, knob->min).text,
+                               control_format(knob->control, knob->max).text);
+        dial->layers[LAYER_DEFAULT] = value;
+        dial->layers[LAYER_SITE] = most;
+    }
+    double budget_w = rules->most.values[CONTROL_NODE_CAP];
+    if (budget_w > 0 && !node_check_budget(node, budget_w, error)) {
+        g_prefix_error(error, "cannot hold max-node-cap: ");
+        return FALSE;
+    }
+    return node_update(node, error);
+}
+
+Node *node_open(Sysroot *root, const Rules *rules, const char *folder, GError **error)
+{
+    Panel *panel = panel_open(root, folder, error);
+    if (!panel) {
+        sysroot_free(root);
+        return NULL;
+    }
+    Node *node = g_new(Node, 1);
+    Monitor *monitor = monitor_new(sysroot_folder(root), on_sample, node);
+    *node = (Node){root, *rules, panel, monitor, {panel, monitor, root}, .busy_ns = clock_now_ns()};
+    monitor_set_reading_period(monitor, (int64_t)(rules->read_period_s * 1e9));
+    if (panel_commit(panel, error) && apply_site(node, error))
+        return node;
+    node_close(node, NULL);
+    return NULL;
+}
+
+gboolean node_close(Node *node, GError **error)
+{
+    gboolean is_restored = panel_restore(node->panel, error);
+    g_clear_handle_id(&node->timer, g_source_remove);
+    g_clear_pointer(&node->governor.cpu_ticks, g_array_unref);
+    monitor_free(node->monitor);
+    panel_close(node->panel);
+    sysroot_free(node->root);
+    g_free(node);
+    return is_restored;
+}

@@ -1,0 +1,16 @@
+/* How a job wants the machine set: by values, or by a policy on its tag. */
+#pragma once
+
+#include "plan/policy.h"
+#include "wire/settings.h"
+
+typedef struct {
+    Settings settings;
+    const GArray *cpus; /* whose clock or governor to set; NULL for all of the job's */
+    Policy policy;
+    Control varied; /* by the policy */
+} Steering;
+
+/* One control's entry in the daemon's offer. NULL, and the error, if it is refused. Gives the
+ * site's thresholds for min-time too, as "min_gains". */
+json_t *steering_ask_offer(int daemon, Control control, GError **error);

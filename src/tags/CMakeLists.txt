@@ -1,0 +1,1 @@
+joulery_part(tags joulery_plan joulery_store joulery_wire)

@@ -1,0 +1,1 @@
+joulery_part(wire joulery_base)
