@@ -67,7 +67,8 @@ def bench_import(folder: Path) -> None:
         floor: Command = [BUILD / "bench" / "csv_floor", log, "\t" if "\t" in header else ","]
         ours: Command = [JOULERY, "import", log, "-d", folder / "imports"]
         rounds = [(cost(ours), cost(floor)) for _ in range(3)]
-        (ours_s, megabytes), (floor_s, _) = map(min, zip(*rounds))
+        ours_s, megabytes = min(own for own, _ in rounds)
+        floor_s, _ = min(bare for _, bare in rounds)
         ratio = ours_s / floor_s
         figures = f"{ours_s:.3f} s against {floor_s:.3f} s: {ratio:.2f}x, in {megabytes:.0f} MB"
         report(f"import, {name}", figures, "1.5x", ratio <= 1.5)

@@ -10,8 +10,9 @@
 
 /* The first that recognises a file reads it. */
 static const LogFormat *const FORMATS[] = {
-    &HADOOP_FORMAT,       &SPARK_FORMAT,      &SAR_FORMAT,      &PERF_FORMAT,    &TURBOSTAT_FORMAT,
-    &POWER_GADGET_FORMAT, &NVIDIA_SMI_FORMAT, &IPMITOOL_FORMAT, &WATTSUP_FORMAT, &TABLE_FORMAT,
+    &HADOOP_FORMAT,    &SPARK_FORMAT,        &SAR_FORMAT,         &PERF_FORMAT,
+    &TURBOSTAT_FORMAT, &POWER_GADGET_FORMAT, &NVIDIA_DMON_FORMAT, &NVIDIA_SMI_FORMAT,
+    &IPMITOOL_FORMAT,  &WATTSUP_FORMAT,      &TABLE_FORMAT,
 };
 
 /* Binary files that a standard program makes readable. It is given the file after `command`. */

@@ -3,8 +3,9 @@
 
 #include "import/log.h"
 
-extern const LogFormat HADOOP_FORMAT, IPMITOOL_FORMAT, NVIDIA_SMI_FORMAT, PERF_FORMAT,
-    POWER_GADGET_FORMAT, SAR_FORMAT, SPARK_FORMAT, TABLE_FORMAT, TURBOSTAT_FORMAT, WATTSUP_FORMAT;
+extern const LogFormat HADOOP_FORMAT, IPMITOOL_FORMAT, NVIDIA_DMON_FORMAT, NVIDIA_SMI_FORMAT,
+    PERF_FORMAT, POWER_GADGET_FORMAT, SAR_FORMAT, SPARK_FORMAT, TABLE_FORMAT, TURBOSTAT_FORMAT,
+    WATTSUP_FORMAT;
 
 /* The lines of a file, or those that a converter prints for it. */
 Lines *formats_open(const char *path, GError **error);

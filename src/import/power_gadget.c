@@ -15,7 +15,8 @@ typedef struct {
 
 static gboolean recognise(const char *head)
 {
-    return log_matches("elapsed.time.*(processor|package).(power|energy).\\d", head);
+    return log_matches("elapsed.?time", head) &&
+           log_matches("(processor|package).?(power|energy).?\\d", head);
 }
 
 static GArray *find_columns(Log *log, Table *table)

@@ -8,7 +8,7 @@
 
 #define DEFAULT_INTERVAL_NS (5 * NS_PER_S)
 #define PACKAGE_COLUMNS "PkgWatt|Pkg_J"
-#define IN_HEADER "(^|[\\s,;\"])(pkg|cor|ram|sys)(watt|_j)([\\s,;\"]|$)"
+#define IN_HEADER "(^|[\\s,;\"])(pkg|cor|ram|sys)( ?watt|[_ ]j)([\\s,;\"]|$)"
 
 enum {
     PACKAGE,
@@ -125,7 +125,9 @@ static void read_row(Reader *reader)
     Table *table = reader->table;
     int place = MAX(reader->package, MAX(reader->core, reader->cpu));
     gboolean is_whole = table_is_missing(table, place);
-    if (is_whole && isnan(table_number_or_text(table, MAX(reader->columns[PACKAGE], 0))))
+    /* The header comes again before each block, and remarks can come between blocks. */
+    const char *first = table_text(table, is_whole ? MAX(reader->columns[PACKAGE], 0) : place);
+    if (!g_ascii_isdigit(*first))
         return;
     if (is_whole)
         open_block(reader);

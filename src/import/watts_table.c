@@ -15,7 +15,7 @@ static const char *const SUBJECT = "node|host|hostname|gpu|device|sensor|channel
 #define LIKE_POWER "power|pwr|watts?(?!.?h)|leistung|[_ (\\[][km]?w[)\\]]?$|^[pw]$|^p *[(\\[]"
 #define LIKE_ENERGY "energy|joule|[_ (\\[][kmu]?(j|wh)[)\\]]?$"
 #define LIKE_NO_READING                                                                            \
-    "limit|cap\\b|cap_|budget|factor|max|min\\b|min_|peak|apparent|reactive|state|tdp|cycle"
+    "limit|cap\\b|cap_|budget|factor|fct|max|min\\b|min_|peak|apparent|reactive|state|tdp|cycle"
 
 /* Numbers from here on are Unix times, and those in this range may be a spreadsheet's days. */
 #define LEAST_UNIX_TIME 1e8
@@ -66,6 +66,8 @@ static void add_column(Reader *reader, int index, const char *part, ChannelKind 
     Log *log = reader->log;
     const char *heading = table_heading(reader->table, index);
     part = part ? part : log->part ? log->part : log_part_named(heading);
+    /* Beside a column that numbers the GPU, plain "power" is that GPU's. */
+    part = part ? part : log_part_named(table_heading(reader->table, reader->subject));
     double factor = suffix_factor(heading, kind == CHANNEL_POWER ? UNIT_W : UNIT_J);
     Column column = {
         index, factor ? factor : 1, log_feed(log, kind, part ? part : "node"), {0, NAN}};

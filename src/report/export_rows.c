@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "table/writer.h"
 
@@ -27,26 +28,6 @@ struct Rows {
     gboolean has_rows;
     GString *block;
 };
-
-/* printf would make an export five times slower. */
-static char *put_fixed(char *out, int64_t scaled, int decimals)
-{
-    static const char pairs[] =
-        "00010203040506070809101112131415161718192021222324252627282930313233"
-        "34353637383940414243444546474849505152535455565758596061626364656667"
-        "6869707172737475767778798081828384858687888990919293949596979899";
-    char digits[48], *end = digits + 24, *first = end;
-    for (uint64_t rest = (uint64_t)llabs(scaled); rest || end - first <= decimals; rest /= 100)
-        memcpy(first -= 2, pairs + 2 * (rest % 100), 2);
-    first += *first == '0' && end - first > decimals + 1;
-    *out = '-';
-    out += scaled < 0;
-    memcpy(out, first, 24);
-    out += end - first - decimals;
-    *out = '.';
-    memcpy(out + 1, end - decimals, 8);
-    return out + decimals + (decimals > 0);
-}
 
 static int64_t nearest(double value)
 {
@@ -182,21 +163,21 @@ gboolean rows_begin_bundle(Rows *rows, const Bundle *bundle, GError **error)
 static char *put_times(char *out, ExportFormat format, int64_t from_us, int64_t to_us)
 {
     if (format == EXPORT_PERFETTO)
-        return put_fixed(stpcpy(out, ",\n{\"ts\":"), from_us, 0);
+        return digits_put(stpcpy(out, ",\n{\"ts\":"), from_us, 0);
     gboolean is_json = format == EXPORT_JSON;
-    out = put_fixed(is_json ? stpcpy(out, ",\n{\"time_s\":") : out, to_us, 6);
-    return put_fixed(is_json ? stpcpy(out, ",\"interval_s\":") : stpcpy(out, ","), to_us - from_us,
-                     6);
+    out = digits_put(is_json ? stpcpy(out, ",\n{\"time_s\":") : out, to_us, 6);
+    return digits_put(is_json ? stpcpy(out, ",\"interval_s\":") : stpcpy(out, ","), to_us - from_us,
+                      6);
 }
 
 static char *put_values(char *out, ExportFormat format, double power_w, double energy_uj)
 {
-    out = put_fixed(out, nearest(power_w * 1e4), 4);
+    out = digits_put(out, nearest(power_w * 1e4), 4);
     if (format == EXPORT_PERFETTO)
         return stpcpy(out, "}}");
     if (format == EXPORT_JSON)
-        return stpcpy(put_fixed(stpcpy(out, ",\"energy_j\":"), nearest(energy_uj), 6), "}");
-    return stpcpy(put_fixed(stpcpy(out, ","), nearest(energy_uj), 6), "\n");
+        return stpcpy(digits_put(stpcpy(out, ",\"energy_j\":"), nearest(energy_uj), 6), "}");
+    return stpcpy(digits_put(stpcpy(out, ","), nearest(energy_uj), 6), "\n");
 }
 
 void rows_add(Rows *rows, int64_t from_us, int64_t to_us, const double *energy_uj)

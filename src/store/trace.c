@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 
 #define CELL_BYTES 21 /* a sign, 19 digits and a separator */
@@ -46,28 +47,13 @@ void trace_writer_free(TraceWriter *writer)
     g_free(writer);
 }
 
-/* printf would add a third to the cost of a sample. */
-static char *put_cell(char *out, int64_t value)
-{
-    if (value == TRACE_ABSENT)
-        return out;
-    char digits[CELL_BYTES], *end = digits + sizeof digits, *first = end;
-    uint64_t rest = (uint64_t)llabs(value);
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *--first = '-';
-    return mempcpy(out, first, (size_t)(end - first));
-}
-
 void trace_writer_add(TraceWriter *writer, const int64_t *row)
 {
     size_t length = writer->pending->len;
-    g_string_set_size(writer->pending, length + writer->n_columns * CELL_BYTES);
+    g_string_set_size(writer->pending, length + writer->n_columns * CELL_BYTES + DIGITS_ROOM);
     char *out = writer->pending->str + length;
     for (guint i = 0; i < writer->n_columns; i++) {
-        out = put_cell(out, row[i]);
+        out = row[i] == TRACE_ABSENT ? out : digits_put(out, row[i], 0);
         *out++ = i + 1 < writer->n_columns ? ',' : '\n';
     }
     g_string_truncate(writer->pending, (size_t)(out - writer->pending->str));

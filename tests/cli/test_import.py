@@ -109,6 +109,11 @@ FORMS = {
         SMI + each("2024/01/31 14:05:0{s}.000, {w} W\n2024/01/31 14:05:0{s}.000, 10 W\n"),
         {"gpu": 640},
     ),
+    "dmon": (
+        "#Date  Time  gpu  pwr gtemp\n#YYYYMMDD  HH:MM:SS  Idx  W  C\n"
+        + each(" 20240131  14:05:0{s}  0  {w}  40\n 20240131  14:05:0{s}  1  10  -\n"),
+        {"gpu": 640},
+    ),
     "gadget": (
         GADGET + '"12:11:07:769","  2.000"," 250.000"\n"12:11:09:769","  4.000"," 600.000"\n\n'
         '"Total Elapsed Time (sec) = 4.0"\n"Cumulative Processor Energy_0 (Joules) = 600.0"\n',
