@@ -127,7 +127,7 @@ static void read_row(Reader *reader)
     gboolean is_whole = table_is_missing(table, place);
     /* The header comes again before each block, and remarks can come between blocks. */
     const char *first = table_text(table, is_whole ? MAX(reader->columns[PACKAGE], 0) : place);
-    if (!g_ascii_isdigit(*first))
+    if (!g_ascii_isdigit(*first) && strcmp(table_text(table, place), "-") != 0)
         return;
     if (is_whole)
         open_block(reader);

@@ -188,9 +188,10 @@ static char *say_verdict(const json_t *rows, size_t side)
     const json_t *range = json_object_get(energy, "change_range_percent");
     double percent = json_get_number(energy, "change_percent");
     double time_percent = json_get_number(time, "change_percent");
-    g_autofree char *bounds = g_strdup_printf(range ? " (%+.1f%% to %+.1f%%)" : "",
-                                              json_number_value(json_array_get(range, 0)),
-                                              json_number_value(json_array_get(range, 1)));
+    g_autofree char *bounds = !range ? g_strdup("")
+                                     : g_strdup_printf(" (%+.1f%% to %+.1f%%)",
+                                                       json_number_value(json_array_get(range, 0)),
+                                                       json_number_value(json_array_get(range, 1)));
     const char *label = comparison_label(side);
 
     GString *text = g_string_new(NULL);

@@ -212,8 +212,10 @@ gboolean rows_end_bundle(Rows *rows, GError **error)
     gboolean is_written = TRUE;
     for (guint i = 0; i < rows->labels->len; i++) {
         Label *label = &g_array_index(rows->labels, Label, i);
-        if (label->stream)
-            is_written &= !ferror(label->stream) & (fclose(label->stream) == 0);
+        if (label->stream) {
+            is_written &= !ferror(label->stream);
+            is_written &= fclose(label->stream) == 0;
+        }
         free(label->text);
     }
     g_array_set_size(rows->labels, 0);

@@ -167,6 +167,7 @@ def test_forms(joulery, form):
         ("time,host,power\n1,a,1\n1,b,1\n", "differs from 'a'"),
         ("power\n1\n2\n", "--interval"),
         ("time,power\n01/02/2024 10:00,1\n01/02/2024 10:01,1\n", "--date-order"),
+        ("CPU\tPkgWatt\n-\t5\n-\toops\n", "line 3, column 'PkgWatt'"),
         ("", "empty"),
     ],
 )
