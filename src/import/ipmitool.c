@@ -17,7 +17,7 @@ typedef struct {
 
 static gboolean recognise(const char *head)
 {
-    return strstr(head, DCMI_READING) ||
+    return strstr(head, DCMI_READING) || log_matches(",[\\d.]+,watts,", head) ||
            log_matches("(?m)\\| *[\\d.,]+ *\\|? *watts *(\\||\\r?$)", head);
 }
 
@@ -113,6 +113,9 @@ static void read_line(Reader *reader, char *line)
     }
     if (reading || stamp)
         return;
+    /* With -c, it prints commas. */
+    if (strcasestr(line, ",watts,"))
+        g_strdelimit(line, ",", '|');
     const char *bar = strchr(line, '|');
     if (bar && strcasestr(bar, "watts"))
         read_sensor(reader, line);

@@ -131,14 +131,15 @@ static void find_columns(Reader *reader)
     if (reader->columns->len == 0)
         log_fail(reader->log, "is in no known format, and has no column of power (name one with "
                               "--column, or see 'joulery import --help')");
-    if (reader->time < 0 && !reader->log->options->interval_ns)
-        log_fail(reader->log, "has no column of times (name it 'time', or give --interval)");
 }
 
 static TimeKind decide_time(Reader *reader)
 {
-    if (reader->time < 0)
+    if (reader->time < 0 && reader->log->options->interval_ns)
         return TIME_ROWS;
+    /* Under any other heading, only a date or a clock proves that the first column is the time. */
+    gboolean is_named = reader->time >= 0;
+    reader->time = MAX(reader->time, 0);
     const char *text = table_text(reader->table, reader->time);
     const char *heading = table_heading(reader->table, reader->time);
     g_autofree char *bracketed = heading_unit(heading);
@@ -148,6 +149,8 @@ static TimeKind decide_time(Reader *reader)
         return TIME_OF_DAY;
     if (date_parse(text, ORDER_UNKNOWN, &(Date){0}) || !(number < LEAST_UNIX_TIME))
         return TIME_DATES;
+    if (!is_named)
+        log_fail(reader->log, "has no column of times (name it 'time', or give --interval)");
     gboolean has_unit = factor || bracketed || log_matches("elapsed|sec", heading);
     return IS_LIKE_DAYS(number) && !has_unit ? TIME_DAYS : TIME_ELAPSED;
 }

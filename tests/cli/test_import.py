@@ -89,7 +89,7 @@ NODE, CPU = {"other": 600}, {"cpu": 600}
 # Each covers four seconds.
 FORMS = {
     "table": ("time,power\n" + each("{t},{w}\n") + "Interrupted, exiting\n", NODE),
-    "resaved": ("\ufeffRack 4\r\n\r\nZEIT TIME;Power [kW]\r\n" + each("{s};0,{w}0\r\n"), NODE),
+    "resaved": ("\ufeffRack 4\r\n\r\nTIME;Power [kW]\r\n" + each("{s};0,{w}0\r\n"), NODE),
     "bare": (each("{t} {w}\n"), NODE),
     "date and time": ("Date,Time,Watts\n" + each("31.01.2024,14:05:0{s},{w}\n"), NODE),
     "midnight": ("time,watts\n23:59:58,100\n00:00:00,200\n00:00:02,100\n", NODE),
@@ -99,6 +99,8 @@ FORMS = {
     "wattsup": (each("[{t}] #d,-,18,{w}0,1203,0;\0\r\n"), NODE),
     "sdr elist": (each("{t}\nPwr Consumption | 77h | ok | 7.1 | {w} Watts\n"), NODE),
     "sensor": (each("Tue Nov 14 22:13:0{s} UTC 2023\nSys Power | {w}.000 | Watts | ok\n"), NODE),
+    "sdr -c": (each("{t}\nFan1,6840,RPM,ok\nPwr Consumption,{w},Watts,ok\n"), NODE),
+    "german": ("Zeit;Leistung\n" + each("31.01.2024 14:05:0{s};{w},0\n"), NODE),
     "dcmi": (each(DCMI + "  IPMI timestamp:  Thu Feb 15 08:36:0{s} 2024\n"), NODE),
     "nvidia-smi": (
         "timestamp, index, power.draw [W]\n"
