@@ -125,4 +125,5 @@ const KnobDriver CPUFREQ_DRIVER = {
     .discover = cpufreq_discover,
     .write = knob_write_range,
     .save = clock_save,
+    .restore = knob_restore_range,
 };

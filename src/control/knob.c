@@ -129,8 +129,16 @@ GStrv knob_save(const Knob *knob, GError **error)
     return knob->driver->save ? knob->driver->save(knob, error) : knob_save_files(knob, error);
 }
 
+/* The lower limit was touched only if it had to be put out of the way. */
+gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error)
+{
+    return knob_put_text(knob, 0, saved[0], error) &&
+           (!saved[1] || knob_saved_value(knob, saved, 1) <= knob->min ||
+            knob_put_text(knob, 1, saved[1], error));
+}
+
 /* A file that holds the right text is left alone: it may be locked, or writing it may do more than
- * set it. Where writes are delayed, though, the text that it shows proves nothing. */
+ * set it. */
 gboolean knob_restore(const Knob *knob, char *const *saved, GError **error)
 {
     if (knob->driver->restore)
@@ -140,8 +148,6 @@ gboolean knob_restore(const Knob *knob, char *const *saved, GError **error)
         g_autofree char *now = sysroot_read(knob->root, "%s", knob->files[i]);
         if (g_strcmp0(now, saved[i]) != 0)
             is_restored &= knob_put_text(knob, i, saved[i], is_restored ? error : NULL);
-        else if (knob->is_delayed)
-            knob_put_text(knob, i, saved[i], NULL);
     }
     return is_restored;
 }

@@ -72,3 +72,4 @@ double knob_saved_value(const Knob *knob, char *const *saved, int file);
 /* For a clock with an upper limit in the first file and a lower one in the second. */
 gboolean knob_write_range(const Knob *knob, double value, gboolean is_strict, char *const *saved,
                           GError **error);
+gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error);

@@ -8,12 +8,21 @@
 
 #define DEFAULT_MAX_SLOWDOWN 0.10
 
-#define SURE 0.75         /* the chance of keeping the limit that a settled pick needs */
-#define TRIAL_RUNS 3      /* runs, the default's included, before picks are settled */
-#define TRIAL_CHANCE 0.05 /* a trial has at least this chance of keeping the limit, */
-#define TRIAL_OVERSHOOT                                                                            \
-    1.5                  /* and is expected to slow the job by at most this many times the limit */
-#define WORTHWHILE 0.005 /* the least expected gain for which an untried setting is tried */
+/* The chance of keeping the limit that a settled pick needs, and the runs that come before one. */
+#define SURE 0.75
+#define TRIAL_RUNS 3
+
+/* A trial needs this chance, and is expected to overshoot the limit by at most this factor. */
+#define TRIAL_CHANCE 0.05
+#define TRIAL_OVERSHOOT 1.5
+
+/* An application can be unlike all others. So a modest step down that its own runs call safe may be
+ * tried whatever the forecast says, and is given this chance. */
+#define MODEST_STEP 0.8
+#define OWN_TREND_CHANCE 0.25
+
+/* The least expected gain for which an untried setting is tried. */
+#define WORTHWHILE 0.005
 #define ROUNDING 1e-9
 
 static const char *const NAMES[] = {"none", "min-energy", "min-time", "min-edp"};
@@ -98,6 +107,25 @@ static double chance_within(const Forecast *forecast, double limit_s)
     return 0.5 * erfc(log(forecast->time_s / limit_s) / (forecast->time_spread * G_SQRT2));
 }
 
+/* The time if the same part of it goes on following the setting as did between two runs. */
+static double extrapolate_s(const Forecast *base, const Forecast *run, double setting)
+{
+    double along = (base->setting / setting - 1) / (base->setting / run->setting - 1);
+    return base->time_s + along * (run->time_s - base->time_s);
+}
+
+static double trial_chance(const Policy *policy, const Forecast *base, const Forecast *known,
+                           const Forecast *forecast)
+{
+    double limit_s = base->time_s * (1 + policy->max_slowdown);
+    double chance = chance_within(forecast, limit_s);
+    if (known < base && forecast < known && forecast->setting >= MODEST_STEP * known->setting &&
+        extrapolate_s(base, known, forecast->setting) <= limit_s)
+        return MAX(chance, OWN_TREND_CHANCE);
+    return forecast->time_s <= base->time_s * (1 + TRIAL_OVERSHOOT * policy->max_slowdown) ? chance
+                                                                                           : 0;
+}
+
 guint policy_pick(const Policy *policy, const GArray *forecasts, guint default_index)
 {
     const Forecast *base = FORECAST(forecasts, default_index);
@@ -123,16 +151,18 @@ guint policy_pick(const Policy *policy, const GArray *forecasts, guint default_i
     double best_gain = WORTHWHILE;
     for (guint i = lowest_untried; i < forecasts->len; i++) {
         const Forecast *forecast = FORECAST(forecasts, i);
-        double chance = chance_within(forecast, limit_s);
-        gboolean is_trial =
-            n_tried < TRIAL_RUNS && chance >= TRIAL_CHANCE &&
-            forecast->time_s <= base->time_s * (1 + TRIAL_OVERSHOOT * policy->max_slowdown);
-        double gain = sqrt(chance) *
-                      (cost(policy, FORECAST(forecasts, known)) - cost(policy, forecast)) /
-                      cost(policy, base);
-        if (forecast->n_runs == 0 && (chance >= SURE || is_trial) && gain > best_gain) {
+        if (forecast->n_runs > 0)
+            continue;
+        double chance = n_tried < TRIAL_RUNS
+                            ? trial_chance(policy, base, FORECAST(forecasts, known), forecast)
+                            : chance_within(forecast, limit_s);
+        double saving = (cost(policy, FORECAST(forecasts, known)) - cost(policy, forecast)) /
+                        cost(policy, base);
+        /* The root favours bold trials, which teach more. */
+        if (chance >= (n_tried < TRIAL_RUNS ? TRIAL_CHANCE : SURE) &&
+            sqrt(chance) * saving > best_gain) {
             best = i;
-            best_gain = gain;
+            best_gain = sqrt(chance) * saving;
         }
     }
     return best;
