@@ -32,3 +32,4 @@ joulery_program(jouleryd sbin SOURCES jouleryd.c LINKS joulery_cli joulery_contr
 install(CODE "configure_file(${PROJECT_SOURCE_DIR}/packaging/jouleryd.service.in
                              ${PROJECT_BINARY_DIR}/jouleryd.service @ONLY)")
 install(FILES ${PROJECT_BINARY_DIR}/jouleryd.service DESTINATION lib/systemd/system)
+helper_command(allocate joulery_sim)

@@ -29,6 +29,7 @@ static const Command COMMANDS[] = {
     {"tags", "Show what tagged jobs would use at each setting", NULL},
     {"learn", "Learn how this node type responds to clocks or caps", NULL},
     {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
+    {"allocate", "Choose the nodes and power of jobs within a budget", NULL},
     {"regress", "Fit one column of a table on others", NULL},
     {NULL},
 };

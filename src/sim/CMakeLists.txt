@@ -1,0 +1,1 @@
+joulery_part(sim joulery_plan joulery_table)
