@@ -5,6 +5,7 @@ import { comparison } from "./sections/comparison.js";
 import { overlay } from "./sections/overlay.js";
 import { phases } from "./sections/phases.js";
 import { power } from "./sections/power.js";
+import { proportion } from "./sections/proportion.js";
 import { regions } from "./sections/regions.js";
 import { summary } from "./sections/summary.js";
 
@@ -20,6 +21,7 @@ const VIEWS = {
   overlay,
   phases,
   power,
+  proportion,
   regions,
   summary,
 };

@@ -38,6 +38,9 @@ typedef struct {
 #define CLI_OPTION_STORE(path) \
     {"store", 'd', 0, G_OPTION_ARG_FILENAME, path, \
      "Where runs are kept (default: $JOULERY_STORE, else ~/.local/share/joulery)", "DIR"}
+#define CLI_OPTION_PER_CORE(flag) \
+    {"per-core", 0, 0, G_OPTION_ARG_NONE, flag, \
+     "Also read each core's use, clock and energy, where the hardware has them", NULL}
 #define CLI_OPTION_SYSROOT(path) \
     {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, path, \
      "Read hardware from this folder or capture instead of / (default: $JOULERY_SYSROOT)", "PATH"}

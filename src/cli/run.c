@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/steering_options.h"
+#include "job/counter_names.h"
 #include "job/job.h"
 #include "regions/tally.h"
 #include "store/store.h"
@@ -15,7 +16,6 @@
 #include "view/progress.h"
 #include "view/summary_view.h"
 
-#define MIN_RATE_HZ 0.001
 #define MAX_TAG_BYTES 80
 #define MAX_REPEATS 100000
 
@@ -34,17 +34,6 @@ static const Usage USAGE = {
                 "  joulery run --tag solver --policy min-energy --max-slowdown 5% ./solver\n"
                 "  srun -N 4 joulery run ./solver\n",
 };
-
-static gboolean parse_rate(const char *text, double *rate_hz, GError **error)
-{
-    if (!text)
-        return TRUE;
-    if (!quantity_parse("--rate", text, UNIT_HZ, rate_hz, error))
-        return FALSE;
-    return (*rate_hz >= MIN_RATE_HZ && *rate_hz <= JOB_MAX_RATE_HZ) ||
-           error_input(error, "--rate: %s is not from %g to %d Hz", text, MIN_RATE_HZ,
-                       JOB_MAX_RATE_HZ);
-}
 
 static gboolean check_tag(const char *tag, GError **error)
 {
@@ -104,7 +93,8 @@ static JobResult measure(const JobOptions *options, int repeats, GError **error)
         error_input(error, "--repeat cannot work within one rank; repeat the launcher instead");
         return failure;
     }
-    g_autoptr(Sensors) sensors = sensors_open(g_steal_pointer(&root), FALSE);
+    g_autoptr(Sensors) sensors =
+        sensors_open(g_steal_pointer(&root), options->per_core ? SENSORS_PER_CORE : 0);
     return repeats ? run_repeatedly(sensors, options, repeats, error)
                    : job_run(sensors, options, error);
 }
@@ -112,9 +102,9 @@ static JobResult measure(const JobOptions *options, int repeats, GError **error)
 int run_main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *sysroot = NULL, *rate = NULL, *tag = NULL,
-                    *export = NULL, *pattern = NULL;
+                    *export = NULL, *pattern = NULL, *counters = NULL;
     int repeats = G_MININT;
-    gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE;
+    gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE, per_core = FALSE;
     const GOptionEntry own_entries[] = {
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second, up to 1000 (default: 50, and fewer as the job ages)", "HZ"},
@@ -126,6 +116,9 @@ int run_main(int argc, char **argv)
         {"mpi", 0, 0, G_OPTION_ARG_NONE, &mpi, "Find the energy of each MPI call and rank", NULL},
         {"work-pattern", 0, 0, G_OPTION_ARG_FILENAME, &pattern,
          "Count a unit of work for each line of output that matches", "REGEX"},
+        {"counters", 0, 0, G_OPTION_ARG_FILENAME, &counters,
+         "Count events, by perf's or PAPI's names, or basic, cache, tlb, flops or all", "LIST"},
+        CLI_OPTION_PER_CORE(&per_core),
         CLI_OPTION_EXPORT_JSON(&export),
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         CLI_OPTION_STORE(&store_option),
@@ -136,12 +129,14 @@ int run_main(int argc, char **argv)
     g_autofree GOptionEntry *entries = steering_options_append(&steering, own_entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) labels = json_object();
+    g_autoptr(GArray) terms = NULL;
     g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !check_tag(tag, &error) ||
         !steering_options_parse(&steering, tag, &options.steering, &error) ||
-        !parse_rate(rate, &options.rate_hz, &error) ||
+        !job_parse_rate(rate, &options.rate_hz, &error) ||
+        (counters && !(terms = counter_terms(counters, &error))) ||
         (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
         (pattern && !(work_pattern = tally_pattern(pattern, &error))) ||
         (export && !cli_check_writable(export, &error))) {
@@ -154,6 +149,8 @@ int run_main(int argc, char **argv)
     options.store = store;
     options.openmp = openmp;
     options.mpi = mpi;
+    options.counters = counters;
+    options.per_core = per_core;
     options.work_pattern = work_pattern;
     options.sysroot = sysroot;
     json_object_set_new(labels, "tag", json_text(tag));

@@ -15,11 +15,12 @@ static const Usage USAGE = {
 int sensors_main(int argc, char **argv)
 {
     g_autofree char *sysroot = NULL, *capture_path = NULL;
-    gboolean json = FALSE;
+    gboolean json = FALSE, per_core = FALSE;
     const GOptionEntry entries[] = {
         CLI_OPTION_JSON(&json),
         {"capture", 0, 0, G_OPTION_ARG_FILENAME, &capture_path,
          "Also write the machine's description, for a bug report", "FILE"},
+        CLI_OPTION_PER_CORE(&per_core),
         CLI_OPTION_SYSROOT(&sysroot),
         {NULL},
     };
@@ -30,7 +31,8 @@ int sensors_main(int argc, char **argv)
 
     if (capture_path)
         sysroot_start_capture(root);
-    g_autoptr(Sensors) sensors = sensors_open(root, TRUE);
+    g_autoptr(Sensors) sensors =
+        sensors_open(root, SENSORS_DUPLICATES | (per_core ? SENSORS_PER_CORE : 0));
     g_autoptr(json_t) survey = survey_sensors(sensors);
     if (capture_path) {
         g_autoptr(json_t) capture = sysroot_capture(root);

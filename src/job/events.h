@@ -2,11 +2,12 @@
 #pragma once
 
 #include "regions/profile.h"
+#include "sense/sysroot.h"
 
 typedef struct Events Events;
 
 /* Appends a gauge for each event that this machine can count. */
-Events *events_open(GArray *gauges);
+Events *events_open(Sysroot *root, GArray *gauges);
 void events_close(Events *events);
 
 void events_sample(Events *events, int64_t now_ns, gboolean is_last);

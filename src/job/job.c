@@ -18,6 +18,7 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
     job_usage_add_root(usage, getpid(),
                        json_object_get(recorder_recording(recorder)->record, "environment"));
     g_autoptr(Tally) tally = tally_start(options->work_pattern, environment);
+    recorder_join(recorder, 0);
     recorder_start(recorder);
     if (!child_start(child, options->command, environment, error))
         return (JobResult){child_end(child)};

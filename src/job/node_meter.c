@@ -38,6 +38,7 @@ static gboolean has_started(const NodeMeter *meter)
 static void welcome(NodeMeter *meter, Rank *rank, const json_t *message)
 {
     job_usage_add_root(meter->usage, rank->link->peer, json_object_get(message, "environment"));
+    recorder_join(meter->recorder, rank->link->peer);
     if (!has_started(meter))
         recorder_start(meter->recorder);
     rank->number = (int)json_get_number(message, "rank");
@@ -104,7 +105,7 @@ static void serve(int listener, const Launch *launch, const JobOptions *options)
     Sysroot *root = sysroot_new(options->sysroot, NULL);
     if (!root)
         return;
-    g_autoptr(Sensors) sensors = sensors_open(root, FALSE);
+    g_autoptr(Sensors) sensors = sensors_open(root, options->per_core ? SENSORS_PER_CORE : 0);
     g_autoptr(JobUsage) usage = job_usage_new(sensors, options->command, TRUE);
     g_autoptr(Recorder) recorder = recorder_new(sensors, options, usage, launch);
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(Rank));

@@ -17,6 +17,7 @@ typedef struct {
     Meter *meter;
     RunWriter *writer;
     int64_t start_ns;
+    GHashTable *pids; /* the job's processes, as last counted; NULL where there is no job */
 } Recording;
 
 typedef struct {
@@ -27,13 +28,17 @@ typedef struct {
     gboolean (*prepare)(const JobOptions *options, const json_t *handout, GStrv *environment,
                         GError **error);
 
+    /* In the meter, before a process (0 for the meter's own) starts its command. */
+    void (*join)(gpointer state, const Recording *recording, pid_t pid);
+
     /* When the meter and the writer exist. */
     void (*start)(gpointer state, const Recording *recording);
 
     /* After each sample has been fed to the meter. It must be quick. */
     void (*sample)(gpointer state, const Recording *recording, int64_t now_ns);
 
-    /* Twice a second, after the trace has been written. */
+    /* Twice a second, before and after the trace is written. */
+    void (*before_flush)(gpointer state, const Recording *recording, int64_t now_ns);
     void (*flush)(gpointer state, const Recording *recording, int64_t now_ns);
 
     /* When the record has its figures, and before it is stored. */

@@ -1,11 +1,11 @@
 #include "job/observer.h"
 
-extern const Observer REGIONS_OBSERVER, STEERING_OBSERVER;
+extern const Observer ACTIVITY_OBSERVER, COUNTERS_OBSERVER, MOUNTS_OBSERVER, REGIONS_OBSERVER,
+    STEERING_OBSERVER;
 
 const Observer *const OBSERVERS[] = {
-    &REGIONS_OBSERVER,
-    &STEERING_OBSERVER,
-    NULL,
+    &REGIONS_OBSERVER, &ACTIVITY_OBSERVER, &COUNTERS_OBSERVER,
+    &MOUNTS_OBSERVER,  &STEERING_OBSERVER, NULL,
 };
 
 GStrv observers_prepare(const JobOptions *options, const json_t *handout, GError **error)

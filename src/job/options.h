@@ -16,4 +16,9 @@ typedef struct {
     gboolean openmp, mpi; /* load these probes into the command */
     GRegex *work_pattern; /* from tally_pattern; may be NULL */
     Steering steering;
+    const char *counters; /* for counter_terms; may be NULL */
+    gboolean per_core;
 } JobOptions;
+
+/* Leaves the rate alone if there is no text. */
+gboolean job_parse_rate(const char *text, double *rate_hz, GError **error);

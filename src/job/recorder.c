@@ -39,7 +39,7 @@ Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *us
     json_t *record = record_new(launch_node_name(), options->command, 0);
     Recorder *recorder = g_new(Recorder, 1);
     *recorder = (Recorder){
-        .recording = {options, sensors, record},
+        .recording = {options, sensors, record, .pids = usage ? job_usage_pids(usage) : NULL},
         .usage = usage,
         .place = {options->store, launch ? launch->key : NULL, launch ? launch->rank : 0,
                   launch_job_id()},
@@ -102,6 +102,11 @@ static gboolean schedule(Recorder *recorder, int64_t now_ns)
     return TRUE;
 }
 
+void recorder_join(Recorder *recorder, pid_t pid)
+{
+    FOR_EACH_OBSERVER(recorder, join, &recorder->recording, pid)
+}
+
 void recorder_start(Recorder *recorder)
 {
     Recording *recording = &recorder->recording;
@@ -153,6 +158,7 @@ static void flush(Recorder *recorder, int64_t now_ns)
         recorder->count_due_ns = now_ns + MAX(COUNT_PERIOD_NS, COUNTING_BUDGET * cost_ns);
         weigh(recorder, now_ns);
     }
+    FOR_EACH_OBSERVER(recorder, before_flush, &recorder->recording, now_ns)
     run_writer_flush(recorder->recording.writer, now_ns);
     FOR_EACH_OBSERVER(recorder, flush, &recorder->recording, now_ns)
     recorder->flush_due_ns = now_ns + FLUSH_PERIOD_NS;
@@ -185,6 +191,7 @@ json_t *recorder_finish(Recorder *recorder, int exit_status)
         weigh(recorder, end_ns);
 
     run_writer_finish(recording->writer, end_ns);
+    json_array_extend(json_object_get(recording->record, "flags"), recording->sensors->flags);
     if (recorder->usage)
         job_usage_flag(recorder->usage, json_object_get(recording->record, "flags"));
     if (exit_status >= 0)

@@ -26,6 +26,9 @@ json_t *recorder_handout(const Recorder *recorder);
 
 const Recording *recorder_recording(const Recorder *recorder);
 
+/* A process, or 0 for this one, is about to start a command of the job. */
+void recorder_join(Recorder *recorder, pid_t pid);
+
 void recorder_start(Recorder *recorder);
 
 /* When recorder_tick should next be called, on clock_now_ns. */

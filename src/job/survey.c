@@ -4,6 +4,7 @@
 #include "store/record.h"
 
 #define SURVEY_NS (300 * NS_PER_MS)
+#define LONGEST_SURVEY_NS (6 * NS_PER_S)
 #define SAMPLE_US (20 * G_TIME_SPAN_MILLISECOND)
 
 /* A run mentions only a remedy that would change its figures. Here, every one is of interest. */
@@ -31,12 +32,26 @@ static void flag_no_sensor(const Sensors *sensors, json_t *flags)
                    "container /sys/class/powercap and /sys/devices/virtual/powercap");
 }
 
+/* A channel has had its chance once it has a value, or has had three periods in which to get one.
+ */
+static gboolean awaits_a_value(const GArray *channels, const Meter *meter, int64_t elapsed_ns)
+{
+    for (guint i = 0; i < channels->len && elapsed_ns < LONGEST_SURVEY_NS; i++) {
+        const Channel *channel = channel_at(channels, i);
+        if (!channel->denied && !channel->is_estimate && channel->role != ROLE_UNUSED &&
+            !meter_has_value(meter, (int)i) && elapsed_ns < 3 * channel->refresh_ns + SURVEY_NS)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 json_t *survey_sensors(Sensors *sensors)
 {
     gboolean is_live = !sysroot_is_capture(sensors->root);
     int64_t start_ns = 0;
     g_autoptr(Meter) meter = sensors_start(sensors, &start_ns);
-    while (is_live && clock_now_ns() - start_ns < SURVEY_NS) {
+    while (is_live && (clock_now_ns() - start_ns < SURVEY_NS ||
+                       awaits_a_value(sensors->channels, meter, clock_now_ns() - start_ns))) {
         g_usleep(SAMPLE_US);
         sensors_sample(sensors, meter, clock_now_ns(), FALSE);
     }
@@ -53,7 +68,10 @@ json_t *survey_sensors(Sensors *sensors)
         if (channel->doubles >= 0)
             json_object_set_new(entry, "doubles",
                                 json_string(channel_at(sensors->channels, channel->doubles)->name));
-        if (is_live && total.is_known && (channel->is_estimate || total.estimated_uj == 0))
+        if (is_live && !channel->denied && channel->role != ROLE_UNUSED && !channel->is_estimate &&
+            !meter_has_value(meter, (int)i))
+            json_object_set_new(entry, "silent", json_true());
+        else if (is_live && total.is_known && !channel->denied)
             json_object_set_new(entry, "power_w",
                                 json_real(1e3 * total.energy_uj / (double)(end_ns - start_ns)));
         json_array_append_new(list, entry);
@@ -64,9 +82,11 @@ json_t *survey_sensors(Sensors *sensors)
     meter_flags(meter, faults);
     for (size_t i = 0; is_live && i < json_array_size(faults); i++) {
         const char *code = json_get_string(json_array_get(faults, i), "code", "");
-        if (g_str_has_prefix(code, "counter-") || g_str_equal(code, "sensor-lost"))
+        if (g_str_has_prefix(code, "counter-") || g_str_equal(code, "sensor-lost") ||
+            g_str_equal(code, "slow-meter"))
             json_array_append(flags, json_array_get(faults, i));
     }
+    json_array_extend(flags, sensors->flags);
     flag_remedies(sensors->channels, flags);
     flag_no_sensor(sensors, flags);
 

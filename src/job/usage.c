@@ -62,7 +62,7 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
     usage->reach.nodes = json_object();
     reach_add_command(&usage->reach, command);
 
-    NodeModel model = node_model_for(&sensors->machine);
+    NodeModel model = sensors_model(sensors);
     usage->share = (Share){sensors->machine.cpus,
                            allocated_cpus(usage),
                            {[COMPONENT_CPU] = idle_over_peak(&model.cpu),
@@ -166,6 +166,11 @@ void job_usage_count(JobUsage *usage)
         cgroups_containers_cpu_s(usage->cgroups, usage->n_container_clients, usage->since_s);
     usage->spent = spent;
     load->job_s = MAX(load->job_s, spent.cpu_s);
+}
+
+GHashTable *job_usage_pids(const JobUsage *usage)
+{
+    return usage->pids;
 }
 
 /* Other jobs' GPUs that cannot be read are inside the whole-node figure, and so inside `other`. */

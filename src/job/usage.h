@@ -23,6 +23,9 @@ void job_usage_end_root(JobUsage *usage, pid_t root, const Spent *spent);
 /* Counts the job's CPU time and traffic, which the sensors' models then know of. */
 void job_usage_count(JobUsage *usage);
 
+/* Its processes as of the last count, in a table that lasts as long as it does. */
+GHashTable *job_usage_pids(const JobUsage *usage);
+
 /* Sets the job's part of each channel, for the time since the last call. */
 void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t now_ns,
                      double *weights);

@@ -98,10 +98,10 @@ Breakdown breakdown_of(const GArray *channels, const Total *totals)
     double other_uj = balance_other_uj(&balance);
     double estimated_share =
         MIN(1, (container.estimated_uj + inside.estimated_uj) / MAX(container.energy_uj, 1));
-    result.components[COMPONENT_OTHER] =
-        (Total){TRUE, other_uj, other_uj * estimated_share,
-                CLAMP(container.low_uj - inside.high_uj, 0, other_uj),
-                MAX(container.high_uj - inside.low_uj, other_uj)};
+    Total remainder = {TRUE, other_uj, other_uj * estimated_share,
+                       CLAMP(container.low_uj - inside.high_uj, 0, other_uj),
+                       MAX(container.high_uj - inside.low_uj, other_uj)};
+    total_add(&result.components[COMPONENT_OTHER], &remainder, 1);
 
     result.shortfall_uj = MAX(0, least_measured_uj - container.high_uj);
     /* The total is as sure as the container, however roughly it is split. */

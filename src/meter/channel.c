@@ -1,5 +1,7 @@
 #include "meter/channel.h"
 
+#include <string.h>
+
 const char *const COMPONENT_NAMES[] = {"cpu", "dram", "gpu", "accelerator", "disk", "other", NULL};
 const char *const ROLE_NAMES[] = {"counted", "container", "detail", "standby", "unused", NULL};
 
@@ -15,6 +17,21 @@ const char *channel_text(const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
     return g_intern_string(text);
+}
+
+gboolean part_within(const char *part, const char *outer)
+{
+    size_t length = strlen(outer);
+    return strncmp(part, outer, length) == 0 && (part[length] == '\0' || part[length] == '/');
+}
+
+gboolean part_is_valid(const char *part)
+{
+    gboolean is_known =
+        part_within(part, "node") || part_within(part, "platform") || part_within(part, "module");
+    for (Component component = 0; component < N_COMPONENTS; component++)
+        is_known |= part_within(part, COMPONENT_NAMES[component]);
+    return is_known && !strpbrk(part, " \t") && !strstr(part, "//") && !g_str_has_suffix(part, "/");
 }
 
 const char *total_basis(const Total *total)
@@ -38,6 +55,15 @@ gboolean channels_have_sensor(const GArray *channels, const char *part)
     for (guint i = 0; i < channels->len; i++) {
         const Channel *channel = channel_at(channels, i);
         if (channel_is_sensor(channel) && g_str_has_prefix(channel->part, part))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean channels_have_part(const GArray *channels, const char *part)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        if (strcmp(channel_at(channels, i)->part, part) == 0)
             return TRUE;
     }
     return FALSE;

@@ -47,6 +47,7 @@ typedef struct {
     const char *name;
     const char *source;
     const char *part;
+    const char *whole;  /* a part that it makes up with others of its source; may be NULL */
     const char *label;  /* for people; may be NULL */
     const char *denied; /* why it cannot be read, or NULL */
     const char *remedy; /* the step that would unlock it */
@@ -54,6 +55,7 @@ typedef struct {
     ChannelKind kind;
     gboolean is_fragment;   /* too little of its component ever to stand for it */
     gboolean includes_dram; /* a processor channel that also covers memory */
+    gboolean is_streamed;   /* readings come unasked, stamped with the time at which they held */
     int64_t refresh_ns;     /* how often the sensor has a new value */
     int64_t period_ns;      /* how often to read it; 0 means at every sample */
     double max_w;           /* more than this is not believable */
@@ -62,7 +64,8 @@ typedef struct {
     uint64_t max_count; /* counters: the last value before a wrap; 0 where it is not known */
 
     gboolean is_estimate;
-    double low, high; /* estimates: the truth lies between these multiples of the value */
+    gboolean is_calibrated; /* estimates: from a model of this very kind of machine */
+    double low, high;       /* estimates: the truth lies between these multiples of the value */
     double joint_low, joint_high; /* the same for the sum of a whole-machine model's channels */
     double idle_w;                /* drives: the power with no I/O, where known */
 
@@ -80,6 +83,12 @@ GArray *channels_new(void);
 /* Formats a string that lasts for good. */
 const char *channel_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Whether a path is a part that a sensor can cover. */
+gboolean part_is_valid(const char *part);
+
+/* Whether `part` is `outer`, or lies inside it. */
+gboolean part_within(const char *part, const char *outer);
+
 /* Whether it can be read, and measures the whole of its part. */
 static inline gboolean channel_is_sensor(const Channel *channel)
 {
@@ -88,6 +97,9 @@ static inline gboolean channel_is_sensor(const Channel *channel)
 
 /* Whether any such channel covers some of a part, such as "cpu". */
 gboolean channels_have_sensor(const GArray *channels, const char *part);
+
+/* Whether any channel, readable or not, is of just that part. */
+gboolean channels_have_part(const GArray *channels, const char *part);
 
 /* Whether it is a column of the trace. */
 static inline gboolean channel_is_traced(const Channel *channel)

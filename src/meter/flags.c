@@ -42,8 +42,22 @@ static void add_fault(json_t *flags, const Track *track, FaultKind kind, const F
                  outcome);
         break;
     case FAULT_LOST:
-        flag_add(flags, "sensor-lost", "%s gave no usable reading from %s; for that time %s", name,
-                 at.text, outcome);
+        flag_add(flags, "sensor-lost", "%s gave no usable reading from %s%s; for that time %s",
+                 name, at.text, track->trouble ? channel_text(" (%s)", track->trouble) : "",
+                 outcome);
+        break;
+    case FAULT_LATE:
+        flag_add(
+            flags, "sensor-late",
+            "%s gave its first reading after %s; until then it is taken to have drawn the same",
+            name, lost.text);
+        break;
+    case FAULT_FEW:
+        flag_add(flags, "few-readings",
+                 "%s has a value only every %s, which is %.0f%% of this run; briefer "
+                 "changes, and the run's two ends, are blurred",
+                 name, duration(track_blur_ns(track)).text,
+                 100 * (double)track_blur_ns(track) / (double)MAX(fault->lost_ns, 1));
         break;
     case FAULT_SHORT:
         flag_add(flags, "short-run", "the run was too short for %s; %s", name,

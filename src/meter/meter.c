@@ -10,6 +10,10 @@
 /* A container that averages over longer than this, and longer than the run, is not used. */
 #define SLOW_WINDOW_NS (2 * NS_PER_S)
 
+/* A sensor this slow says how many readings it gave, unless the run had room for so many. */
+#define COARSE_NS (500 * NS_PER_MS)
+#define ENOUGH_READINGS 20
+
 struct Meter {
     GArray *channels;
     Track *tracks;
@@ -26,9 +30,10 @@ static void add_stand_in(Track *track, int index, double weight)
 static void choose_stand_ins(const GArray *channels, int index, Track *track)
 {
     const Channel *channel = track->channel;
-    for (int i = 0; i < (int)channels->len; i++) {
+    int doubled = channel->role == ROLE_STANDBY && channel->doubles >= 0 ? channel->doubles : index;
+    for (int i = index + 1; i < (int)channels->len; i++) {
         const Channel *other = channel_at(channels, i);
-        if (other->role == ROLE_STANDBY && other->doubles == index) {
+        if (other->role == ROLE_STANDBY && other->doubles == doubled) {
             add_stand_in(track, i, 1);
             return;
         }
@@ -155,10 +160,45 @@ static void end_silence(Meter *meter, Track *track, int64_t now_ns, double *step
     track->is_silent = FALSE;
 }
 
+/* The first of a channel's stand-ins that still works, else the last. NULL if it has none. */
+static Track *stand_in_of(const Meter *meter, const Track *track)
+{
+    if (track->stand_ins->len == 0)
+        return NULL;
+    Track *first = &meter->tracks[g_array_index(track->stand_ins, StandIn, 0).track];
+    Track *next =
+        first->is_silent && first->channel->role == ROLE_STANDBY ? stand_in_of(meter, first) : NULL;
+    return next ? next : first;
+}
+
+/* Makes a counter's first step reach from the start, when its zero was taken at another time. */
+static void align_first_step(Meter *meter, Track *track, CounterStep *step, int64_t time_ns)
+{
+    int64_t head_ns = track->zero_ns - meter->start_ns;
+    double head_uj = step->energy_uj * (double)head_ns / (double)MAX(time_ns - track->zero_ns, 1);
+    if (head_ns <= 0) {
+        step->energy_uj += track->channel->is_streamed ? head_uj : 0;
+        return;
+    }
+    /* One step of a counter gives a rougher power than a sensor of power does. */
+    Track *second = stand_in_of(meter, track);
+    gboolean has_second = second && second->channel->role == ROLE_STANDBY &&
+                          !second->channel->is_estimate && second->has_data;
+    if (has_second)
+        head_uj = total_at(meter, second, track->zero_ns);
+    series_add(&track->total_uj, track->zero_ns, head_uj);
+    if (head_ns > track_late_ns(track)) {
+        track_note_fault(track, FAULT_LATE, meter->start_ns, head_ns);
+        track_note_guess(track, head_uj, head_uj);
+    }
+}
+
 static void feed_counter(Meter *meter, Track *track, const Reading *reading)
 {
     if (reading->time_ns <= meter->start_ns)
         track->counter.has_count = FALSE;
+    if (!track->counter.has_count)
+        track->zero_ns = reading->time_ns;
     double earlier_w = counter_recent_w(&track->counter);
     CounterStep step =
         counter_advance(&track->counter, reading->count, reading->time_ns - meter->asleep_ns);
@@ -169,9 +209,28 @@ static void feed_counter(Meter *meter, Track *track, const Reading *reading)
         step.energy_uj -= step.guessed_uj;
         step.guessed_uj = step.unknown_uj = 0;
     }
-    if (track->is_silent)
+    if (track->is_silent && !track->has_data && track->zero_ns > meter->start_ns)
+        end_silence(meter, track, track->zero_ns, &(double){0}, 0);
+    else if (track->is_silent)
         end_silence(meter, track, reading->time_ns, &step.energy_uj, earlier_w);
+    else if (!track->has_data && step.kind == STEP_COUNTED)
+        align_first_step(meter, track, &step, reading->time_ns);
     track_add_step(track, &step, reading->time_ns);
+    /* A stream cannot be asked for a reading at the end, so it is carried on to there. */
+    if (track->channel->is_streamed)
+        track->power_w = counter_recent_w(&track->counter);
+}
+
+static void note_reading(const Meter *meter, Track *track, int64_t time_ns)
+{
+    if (time_ns <= track->read_ns)
+        return;
+    if (track->channel->is_streamed && track->read_ns > meter->start_ns) {
+        int64_t lap_ns = time_ns - track->read_ns;
+        track->spacing_ns = track->lap_ns ? MIN(lap_ns, track->lap_ns) : 0;
+        track->lap_ns = lap_ns;
+    }
+    track->read_ns = time_ns;
 }
 
 void meter_feed(Meter *meter, int channel, const Reading *reading)
@@ -188,9 +247,22 @@ void meter_feed(Meter *meter, int channel, const Reading *reading)
         }
         track_add_power(track, reading, meter->asleep_ns - track->asleep_ns);
     }
-    track->read_ns = MAX(track->read_ns, reading->time_ns);
+    note_reading(meter, track, reading->time_ns);
     track->asleep_ns = meter->asleep_ns;
     track->last_reading = *reading;
+}
+
+void meter_note_trouble(Meter *meter, int channel, const char *trouble, gboolean is_final)
+{
+    Track *track = &meter->tracks[channel];
+    track->trouble = trouble;
+    if (is_final && !track->is_silent)
+        fall_silent(meter, track, FAULT_LOST);
+}
+
+gboolean meter_has_value(const Meter *meter, int channel)
+{
+    return meter->tracks[channel].has_data && !meter->tracks[channel].is_silent;
 }
 
 void meter_resume(Meter *meter, int64_t now_ns, int64_t slept_ns)
@@ -237,7 +309,7 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
 {
     const Channel *channel = track->channel;
     int64_t run_ns = end_ns - meter->start_ns;
-    int64_t overdue_ns = 3 * MAX(channel->refresh_ns, channel->period_ns) + 200 * NS_PER_MS;
+    int64_t overdue_ns = 3 * track_period_ns(track) + 200 * NS_PER_MS;
 
     CounterStep step = counter_finish(&track->counter);
     if (step.kind != STEP_NONE)
@@ -253,6 +325,8 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
     } else if (!track->has_data && track->counter.has_count) {
         gboolean is_short = run_ns < 3 * channel->refresh_ns + 50 * NS_PER_MS;
         fall_silent(meter, track, is_short ? FAULT_SHORT : FAULT_STUCK);
+    } else if (!track->has_data && channel->is_streamed && !track->trouble && run_ns < overdue_ns) {
+        fall_silent(meter, track, FAULT_SHORT);
     } else if (!track->has_data || end_ns - track->read_ns > overdue_ns) {
         fall_silent(meter, track, FAULT_LOST);
     } else if (channel->kind == CHANNEL_COUNTER &&
@@ -260,6 +334,9 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
         fall_silent(meter, track, FAULT_STUCK);
     } else if (track->window_ns > run_ns) {
         track_note_fault(track, FAULT_SHORT, meter->start_ns, run_ns);
+    } else if (track_blur_ns(track) >= COARSE_NS &&
+               run_ns < ENOUGH_READINGS * track_blur_ns(track)) {
+        track_note_fault(track, FAULT_FEW, meter->start_ns, run_ns);
     }
 }
 
@@ -277,7 +354,7 @@ static double edge_error_uj(const Meter *meter, const Track *track, double energ
 {
     const Channel *channel = track->channel;
     double run_ns = (double)MAX(meter->now_ns - meter->start_ns, 1);
-    double blur_ns = (double)MAX(channel->refresh_ns, track->window_ns);
+    double blur_ns = (double)track_blur_ns(track);
     if (!track->has_data)
         return 0;
     if (channel->kind == CHANNEL_COUNTER || blur_ns > run_ns)
@@ -314,11 +391,7 @@ void meter_flags(const Meter *meter, json_t *flags)
 {
     for (guint i = 0; i < meter->channels->len; i++) {
         const Track *track = &meter->tracks[i];
-        const Track *stand_in =
-            track->stand_ins->len
-                ? &meter->tracks[g_array_index(track->stand_ins, StandIn, 0).track]
-                : NULL;
-        flags_add_faults(flags, track, stand_in, meter->start_ns);
+        flags_add_faults(flags, track, stand_in_of(meter, track), meter->start_ns);
     }
     flags_add_denials(flags, meter->channels);
     if (meter->asleep_ns > 0)

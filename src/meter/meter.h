@@ -24,6 +24,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)
 /* A counter's last reading up to the start is its zero. A failed read is simply not fed. */
 void meter_feed(Meter *meter, int channel, const Reading *reading);
 
+/* Gives the cause, which must last, for a flag on this channel. A final one ends its readings. */
+void meter_note_trouble(Meter *meter, int channel, const char *trouble, gboolean is_final);
+
+/* Whether the channel itself, as opposed to a stand-in, has given a value and is not silent. */
+gboolean meter_has_value(const Meter *meter, int channel);
+
 /* Says that the caller itself was held up until now, and for how long the machine slept. */
 void meter_resume(Meter *meter, int64_t now_ns, int64_t slept_ns);
 
@@ -35,7 +41,7 @@ void meter_totals_at(Meter *meter, int64_t time_ns, double *totals_uj);
 
 void meter_forget(Meter *meter, int64_t before_ns);
 
-/* Closes the window. Feed the last readings first, with times no later than `end_ns`. */
+/* Closes the window. Feed the last readings first: only a stream's may be later than `end_ns`. */
 void meter_finish(Meter *meter, int64_t end_ns);
 
 /* A channel's energy up to the end, or up to the last meter_settle. */

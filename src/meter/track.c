@@ -2,9 +2,29 @@
 
 #include "base/clock.h"
 
+/* A GPU's driver that is not kept loaded takes seconds to give its first reading. */
+#define FIRST_PATIENCE_NS (5 * NS_PER_S)
+
+int64_t track_period_ns(const Track *track)
+{
+    return MAX(MAX(track->channel->refresh_ns, track->channel->period_ns), track->spacing_ns);
+}
+
+int64_t track_blur_ns(const Track *track)
+{
+    return MAX(track->spacing_ns ? track->spacing_ns : track->channel->refresh_ns,
+               track->window_ns);
+}
+
 int64_t track_patience_ns(const Track *track)
 {
-    return MAX(NS_PER_S, 3 * MAX(track->channel->refresh_ns, track->channel->period_ns));
+    gboolean has_spoken = track->has_data || track->counter.has_count;
+    return MAX(has_spoken ? NS_PER_S : FIRST_PATIENCE_NS, 3 * track_period_ns(track));
+}
+
+int64_t track_late_ns(const Track *track)
+{
+    return track_period_ns(track) + 250 * NS_PER_MS;
 }
 
 void track_note_fault(Track *track, FaultKind kind, int64_t from_ns, int64_t lost_ns)
@@ -40,6 +60,7 @@ void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
     int64_t middle_ns = reading->time_ns - reading->window_ns / 2;
     double power_w = reading->power_w;
     Point last = series_last(&track->total_uj);
+    gboolean is_first = !track->has_data;
     track->least_w = track->has_data ? MIN(track->least_w, power_w) : power_w;
     track->most_w = MAX(track->most_w, power_w);
 
@@ -52,8 +73,8 @@ void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
         }
         int64_t awake_ns = MAX(0, middle_ns - last.time_ns - slept_ns);
         double step_uj = (from_w + power_w) / 2 * (double)awake_ns / 1e3;
-        if (awake_ns > track_patience_ns(track)) {
-            track_note_fault(track, FAULT_GAP, last.time_ns, awake_ns);
+        if (awake_ns > (is_first ? track_late_ns(track) : track_patience_ns(track))) {
+            track_note_fault(track, is_first ? FAULT_LATE : FAULT_GAP, last.time_ns, awake_ns);
             track_note_guess(track, step_uj, step_uj);
         }
         series_add(&track->total_uj, middle_ns, last.value + step_uj);

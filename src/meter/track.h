@@ -11,6 +11,8 @@ typedef enum {
     FAULT_LOST,  /* it does not answer */
     FAULT_SHORT, /* the run ended before it moved */
     FAULT_SLOW,  /* it averages over longer than the run */
+    FAULT_LATE,  /* its first reading came after the start */
+    FAULT_FEW,   /* the run had room for only a few of its readings */
     N_FAULTS,
 } FaultKind;
 
@@ -34,6 +36,10 @@ typedef struct {
     int64_t read_ns;   /* the last good reading */
     int64_t asleep_ns; /* how long the machine had slept by then */
     Fault faults[N_FAULTS];
+    const char *trouble; /* what its source says is wrong */
+
+    int64_t zero_ns;            /* the time of a counter's zero */
+    int64_t lap_ns, spacing_ns; /* a stream's last interval, and the shorter of its last two */
 
     Counter counter;
 
@@ -49,8 +55,17 @@ typedef struct {
     double stand_in_base_uj;
 } Track;
 
+/* The time from one new value to the next. */
+int64_t track_period_ns(const Track *track);
+
+/* The stretch of time that one value stands for. */
+int64_t track_blur_ns(const Track *track);
+
 /* How long a channel may say nothing new before it counts as silent. */
 int64_t track_patience_ns(const Track *track);
+
+/* A first reading that comes more than this after the start leaves a stretch that is a guess. */
+int64_t track_late_ns(const Track *track);
 
 void track_note_fault(Track *track, FaultKind kind, int64_t from_ns, int64_t lost_ns);
 

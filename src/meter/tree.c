@@ -9,16 +9,26 @@ typedef enum {
     LEVEL_COMPONENT,
 } Level;
 
-/* Whether `part` is `outer`, or lies inside it. */
-static gboolean part_within(const char *part, const char *outer)
-{
-    size_t length = strlen(outer);
-    return strncmp(part, outer, length) == 0 && (part[length] == '\0' || part[length] == '/');
-}
-
 static gboolean parts_overlap(const Channel *a, const Channel *b)
 {
-    return part_within(a->part, b->part) || part_within(b->part, a->part);
+    const char *left = a->whole ? a->whole : a->part, *right = b->whole ? b->whole : b->part;
+    return part_within(left, right) || part_within(right, left);
+}
+
+/* Whether another source's pieces add up to something that holds a channel. */
+static gboolean lies_within_pieces(const Channel *channel, const Channel *piece)
+{
+    return piece->whole && channel_is_sensor(piece) &&
+           strcmp(piece->source, channel->source) != 0 &&
+           part_within(channel->part, piece->whole) && strcmp(channel->part, piece->whole) != 0 &&
+           (g_strcmp0(channel->whole, piece->whole) != 0 || piece < channel);
+}
+
+/* Two counters of a processor are two views of one register, and fail together. */
+static gboolean share_a_register(const Channel *a, const Channel *b)
+{
+    return a->kind == CHANNEL_COUNTER && b->kind == CHANNEL_COUNTER && !a->is_streamed &&
+           a->component != COMPONENT_GPU;
 }
 
 static Level level_of(const Channel *channel)
@@ -84,7 +94,8 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
             return ROLE_UNUSED;
         /* A guess at the rest of the machine would drown what the sensors do tell. */
         if (estimate->component == COMPONENT_OTHER &&
-            (sensor->component == COMPONENT_CPU || level_of(sensor) < LEVEL_COMPONENT))
+            ((sensor->component == COMPONENT_CPU && !estimate->is_calibrated) ||
+             level_of(sensor) < LEVEL_COMPONENT))
             return ROLE_UNUSED;
     }
     return is_covered(channels, estimate) ? ROLE_STANDBY : ROLE_COUNTED;
@@ -100,15 +111,15 @@ static void assign_sensor(GArray *channels, guint index, Level outermost)
 
     for (guint i = 0; i < channels->len; i++) {
         const Channel *other = channel_at(channels, i);
+        if (lies_within_pieces(channel, other))
+            channel->role = ROLE_DETAIL;
         if (other->denied || other->is_estimate || !part_within(channel->part, other->part))
             continue;
         if (strcmp(other->part, channel->part) != 0) {
             if (!other->is_fragment)
                 channel->role = ROLE_DETAIL;
-        } else if (i < index) {
-            /* Two counters of one part are two views of one register, and fail together. */
-            gboolean same = channel->kind == CHANNEL_COUNTER && other->kind == CHANNEL_COUNTER;
-            channel->role = same ? ROLE_UNUSED : ROLE_STANDBY;
+        } else if (i < index && other->is_fragment == channel->is_fragment) {
+            channel->role = share_a_register(channel, other) ? ROLE_UNUSED : ROLE_STANDBY;
             channel->doubles = (int)i;
             return;
         }

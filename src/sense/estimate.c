@@ -20,7 +20,7 @@ typedef struct {
 static gpointer estimate_open(Discovery *discovery)
 {
     static const char *const names[] = {"cpu", "dram", "other"};
-    NodeModel model = node_model_for(discovery->machine);
+    NodeModel model = calibration_model(discovery->calibration, discovery->machine);
     Estimate *estimate = g_new(Estimate, 1);
     *estimate = (Estimate){
         discovery->load, discovery->machine->cpus, {{model.cpu}, {model.dram}, {model.rest}}};
@@ -30,7 +30,8 @@ static gpointer estimate_open(Discovery *discovery)
         Channel channel = modelled_channel(names[i], names[i], curve->low, curve->high);
         channel.joint_low = model.wall.low;
         channel.joint_high = model.wall.high;
-        channel.label = "from the load";
+        channel.is_calibrated = discovery->calibration && discovery->calibration->has_part[i];
+        channel.label = channel.is_calibrated ? "from the load, as calibrated" : "from the load";
         if (!channels_have_sensor(discovery->earlier, "cpu"))
             channel.period_ns = FINE_PERIOD_NS;
         discovery_add(discovery, channel);

@@ -25,7 +25,8 @@ void held_files_add(HeldFiles *files, Discovery *discovery, Channel channel, con
     HeldFile file = {sysroot_open(discovery->root, "%s", path), window_ns};
     uint64_t value = 0;
     /* An empty answer may pass, so it is left for the meter to judge. */
-    if (file.fd < 0 || (!held_read_number(file.fd, &value) && errno != ENODATA)) {
+    if (file.fd < 0 ||
+        (!discovery->is_foreseeing && !held_read_number(file.fd, &value) && errno != ENODATA)) {
         gboolean is_forbidden = errno == EACCES || errno == EPERM;
         channel.denied = g_strerror(errno);
         if (!is_forbidden)

@@ -4,20 +4,25 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The first line of /proc/stat: user, nice, system, idle, iowait, irq, softirq. */
-static void read_ticks(Load *load)
+/* The fields are user, nice, system, idle, iowait, irq and softirq. */
+double load_busy_s(char *fields)
 {
     static const gboolean is_busy[] = {TRUE, TRUE, TRUE, FALSE, FALSE, TRUE, TRUE};
+    uint64_t ticks = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(is_busy); i++)
+        ticks += strtoull(fields, &fields, 10) * is_busy[i];
+    return (double)ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+static void read_ticks(Load *load)
+{
     char line[192];
     ssize_t n = pread(load->fd, line, sizeof line - 1, 0);
     if (n < 4)
         return;
     line[n] = '\0';
-    char *field = line + strlen("cpu");
-    uint64_t ticks = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(is_busy); i++)
-        ticks += strtoull(field, &field, 10) * is_busy[i];
-    load->ticked_s = MAX(load->ticked_s, (double)ticks / (double)sysconf(_SC_CLK_TCK));
+    double busy_s = load_busy_s(line + strlen("cpu"));
+    load->ticked_s = MAX(load->ticked_s, busy_s);
 }
 
 void load_open(Load *load, Sysroot *root)

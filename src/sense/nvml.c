@@ -8,16 +8,18 @@
 #define REFRESH_NS (100 * NS_PER_MS)
 #define FIELD_INSTANT_POWER 186
 #define MAX_PROCESSES 256
+#define NOT_GIVEN "not given to this job"
 
 typedef struct {
     NvmlDevice *device;
     GpuBoard board;
+    Gpu *listed; /* NULL where the driver's list cannot be seen, as under WSL */
     gboolean has_instant_power;
     int64_t listed_ns;
-} Gpu;
+} Board;
 
 typedef struct {
-    Gpu *gpu; /* NULL for a channel that is denied */
+    Board *gpu; /* NULL for a channel that is denied */
     ChannelKind kind;
 } GpuChannel;
 
@@ -35,7 +37,7 @@ static void slice_clear(gpointer slice)
 
 static void gpu_free(gpointer data)
 {
-    Gpu *gpu = data;
+    Board *gpu = data;
     g_free(gpu->board.uuid);
     g_array_unref(gpu->board.slices);
     g_array_unref(gpu->board.pids);
@@ -69,7 +71,7 @@ static GArray *find_slices(const NvmlApi *api, NvmlDevice *device)
 }
 
 /* On most boards since Ampere the plain power call is a mean over a second. */
-static int read_power_w(const NvmlApi *api, const Gpu *gpu, double *power_w)
+static int read_power_w(const NvmlApi *api, const Board *gpu, double *power_w)
 {
     NvmlField field = {.id = FIELD_INSTANT_POWER};
     int status = gpu->has_instant_power ? api->fields(gpu->device, 1, &field)
@@ -78,29 +80,48 @@ static int read_power_w(const NvmlApi *api, const Gpu *gpu, double *power_w)
     return status == NVML_SUCCESS ? field.status : status;
 }
 
-static void add_channel(Nvml *nvml, Discovery *discovery, Gpu *gpu, Channel channel)
+static Channel counter_of_board(int board)
 {
-    GpuChannel entry = {gpu, channel.kind};
-    channel.refresh_ns = channel.period_ns = REFRESH_NS;
-    channel.unit_uj = 1e3;
-    g_array_append_val(nvml->channels, entry);
+    return (Channel){.name = channel_text("gpu%d", board),
+                     .part = channel_text("gpu/%d", board),
+                     .refresh_ns = REFRESH_NS,
+                     .period_ns = REFRESH_NS,
+                     .unit_uj = 1e3};
+}
+
+static void add_channel(Nvml *nvml, Discovery *discovery, Board *gpu, Channel channel)
+{
+    g_array_append_val(nvml->channels, ((GpuChannel){gpu, channel.kind}));
     discovery_add(discovery, channel);
+}
+
+/* Without its address, a board is the one at its place among those that can be seen. */
+static int number_of(const Discovery *discovery, Board *gpu)
+{
+    for (guint i = 0; i < discovery->gpus->len && !gpu->listed; i++) {
+        Gpu *listed = discovery->gpus->pdata[i];
+        if (listed->vendor == GPU_NVIDIA && listed->index == gpu->board.index)
+            gpu->listed = listed;
+    }
+    return gpu->listed ? gpu->listed->board : gpus_count_boards(discovery->gpus) + gpu->board.index;
 }
 
 static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
 {
     const NvmlApi *api = nvml->api;
     int index = (int)nvml->gpus->len;
-    Gpu *gpu = g_new0(Gpu, 1);
+    Board *gpu = g_new0(Board, 1);
     gpu->device = device;
     gpu->board = (GpuBoard){index, text_of(api->uuid, device), find_slices(api, device),
                             g_array_new(FALSE, FALSE, sizeof(unsigned))};
     g_ptr_array_add(nvml->gpus, gpu);
 
+    NvmlPci pci = {0};
+    if (api->pci(device, &pci) == NVML_SUCCESS)
+        gpu->listed = gpus_at_address(discovery->gpus, pci.domain, pci.bus, pci.device, 0);
+    Channel channel = counter_of_board(number_of(discovery, gpu));
     g_autofree char *name = text_of(api->name, device);
-    Channel channel = {.name = channel_text("gpu%d", index),
-                       .part = channel_text("gpu/%d", index),
-                       .label = g_intern_string(name)};
+    channel.label = g_intern_string(name);
     unsigned long long energy_mj = 0;
     gboolean has_counter = api->energy_mj(device, &energy_mj) == NVML_SUCCESS;
     if (has_counter)
@@ -112,7 +133,7 @@ static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
     int status = read_power_w(api, gpu, &power_w);
     channel.kind = CHANNEL_POWER;
     if (has_counter)
-        channel.name = channel_text("gpu%d/power", index);
+        channel.name = channel_text("%s/power", channel.name);
     if (status != NVML_SUCCESS) {
         channel.denied = g_intern_string(api->error_string(status));
         channel.remedy = "check that 'nvidia-smi -q -d POWER' shows a reading";
@@ -121,25 +142,39 @@ static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
 }
 
 /* A board that the driver has and NVML does not offer still draws on a whole-node meter. */
-static void add_hidden_gpus(Nvml *nvml, Discovery *discovery, guint n_boards, Channel channel)
+static void add_hidden_gpus(Nvml *nvml, Discovery *discovery, Channel hidden)
 {
-    for (guint index = nvml->gpus->len; index < n_boards; index++) {
-        channel.name = channel_text("gpu%u", index);
-        channel.part = channel_text("gpu/%u", index);
-        add_channel(nvml, discovery, NULL, channel);
+    for (guint i = 0; i < discovery->gpus->len; i++) {
+        const Gpu *listed = discovery->gpus->pdata[i];
+        if (listed->vendor != GPU_NVIDIA || channels_have_part(discovery->channels, listed->part))
+            continue;
+        hidden.name = listed->name;
+        hidden.part = listed->part;
+        add_channel(nvml, discovery, NULL, hidden);
     }
-}
-
-static guint count_driver_boards(Sysroot *root)
-{
-    g_auto(GStrv) boards = sysroot_list(root, "/proc/driver/nvidia/gpus");
-    return g_strv_length(boards);
 }
 
 static gboolean nvml_is_present(const Discovery *discovery)
 {
-    return count_driver_boards(discovery->root) > 0 ||
+    return gpus_have_vendor(discovery->gpus, GPU_NVIDIA) ||
            (!sysroot_is_capture(discovery->root) && nvml_api());
+}
+
+/* Without persistence mode, NVML takes seconds to start. */
+static void nvml_foresee(Discovery *discovery)
+{
+    for (guint i = 0; i < discovery->gpus->len; i++) {
+        const Gpu *listed = discovery->gpus->pdata[i];
+        if (listed->vendor != GPU_NVIDIA)
+            continue;
+        Channel channel = counter_of_board(listed->board);
+        channel.denied = listed->is_hidden ? NOT_GIVEN : NULL;
+        discovery_add(discovery, channel);
+        channel.name = channel_text("%s/power", channel.name);
+        channel.kind = CHANNEL_POWER;
+        if (!listed->is_hidden)
+            discovery_add(discovery, channel);
+    }
 }
 
 static gpointer nvml_open(Discovery *discovery)
@@ -149,7 +184,7 @@ static gpointer nvml_open(Discovery *discovery)
     nvml->gpus = g_ptr_array_new_with_free_func(gpu_free);
     nvml->channels = g_array_new(FALSE, FALSE, sizeof(GpuChannel));
 
-    Channel hidden = {.denied = "not given to this job"};
+    Channel hidden = {.denied = NOT_GIVEN};
     unsigned count = 0;
     int status = api ? api->init() : NVML_NOT_SUPPORTED;
     if (status == NVML_SUCCESS)
@@ -165,12 +200,12 @@ static gpointer nvml_open(Discovery *discovery)
             add_gpu(nvml, discovery, device);
     }
     for (guint i = 0; i < nvml->gpus->len; i++)
-        ((Gpu *)nvml->gpus->pdata[i])->board.n_boards = (int)nvml->gpus->len;
-    add_hidden_gpus(nvml, discovery, MAX(count, count_driver_boards(discovery->root)), hidden);
+        ((Board *)nvml->gpus->pdata[i])->board.n_boards = (int)nvml->gpus->len;
+    add_hidden_gpus(nvml, discovery, hidden);
     return nvml;
 }
 
-static void list_processes(Nvml *nvml, Gpu *gpu)
+static void list_processes(Nvml *nvml, Board *gpu)
 {
     NvmlProcess processes[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
@@ -183,18 +218,30 @@ static void list_processes(Nvml *nvml, Gpu *gpu)
     g_mutex_unlock(&nvml->lock);
 }
 
+static void read_use(const NvmlApi *api, Board *gpu)
+{
+    NvmlUse use;
+    NvmlMemory memory;
+    if (api->use(gpu->device, &use) == NVML_SUCCESS)
+        g_atomic_int_set(&gpu->listed->busy_percent, (int)use.gpu_percent);
+    if (api->memory(gpu->device, &memory) == NVML_SUCCESS)
+        g_atomic_int_set(&gpu->listed->memory_mib, (int)(memory.used_bytes >> 20));
+}
+
 static gboolean nvml_read(gpointer state, guint index, Reading *reading)
 {
     Nvml *nvml = state;
     GpuChannel channel = g_array_index(nvml->channels, GpuChannel, index);
-    Gpu *gpu = channel.gpu;
+    Board *gpu = channel.gpu;
     unsigned long long energy_mj = 0;
     int status = channel.kind == CHANNEL_POWER ? read_power_w(nvml->api, gpu, &reading->power_w)
                                                : nvml->api->energy_mj(gpu->device, &energy_mj);
     reading->count = energy_mj;
-    if (reading->time_ns - gpu->listed_ns >= NS_PER_S / 2) {
+    if (reading->time_ns - gpu->listed_ns >= GPU_USE_PERIOD_NS) {
         gpu->listed_ns = reading->time_ns;
         list_processes(nvml, gpu);
+        if (gpu->listed)
+            read_use(nvml->api, gpu);
     }
     return status == NVML_SUCCESS;
 }
@@ -202,7 +249,7 @@ static gboolean nvml_read(gpointer state, guint index, Reading *reading)
 static double nvml_share(gpointer state, guint index, const Tenant *tenant)
 {
     Nvml *nvml = state;
-    const Gpu *gpu = g_array_index(nvml->channels, GpuChannel, index).gpu;
+    const Board *gpu = g_array_index(nvml->channels, GpuChannel, index).gpu;
     g_mutex_lock(&nvml->lock);
     double share = gpu ? gpu_share(&gpu->board, "CUDA_VISIBLE_DEVICES", tenant) : 0;
     g_mutex_unlock(&nvml->lock);
@@ -223,6 +270,7 @@ const Source NVML_SOURCE = {
     .blocks = TRUE,
     .is_present = nvml_is_present,
     .open = nvml_open,
+    .foresee = nvml_foresee,
     .read = nvml_read,
     .share = nvml_share,
     .close = nvml_close,

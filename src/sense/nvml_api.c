@@ -24,6 +24,9 @@ static gpointer load(G_GNUC_UNUSED gpointer unused)
     api.device = find(library, "nvmlDeviceGetHandleByIndex_v2");
     api.uuid = find(library, "nvmlDeviceGetUUID");
     api.name = find(library, "nvmlDeviceGetName");
+    api.pci = find(library, "nvmlDeviceGetPciInfo_v3");
+    api.use = find(library, "nvmlDeviceGetUtilizationRates");
+    api.memory = find(library, "nvmlDeviceGetMemoryInfo");
     api.energy_mj = find(library, "nvmlDeviceGetTotalEnergyConsumption");
     api.power_mw = find(library, "nvmlDeviceGetPowerUsage");
     api.fields = find(library, "nvmlDeviceGetFieldValues");

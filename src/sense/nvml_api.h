@@ -37,6 +37,20 @@ typedef struct {
     } value;
 } NvmlField;
 
+typedef struct {
+    char short_address[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char address[32];
+} NvmlPci;
+
+typedef struct {
+    unsigned gpu_percent, memory_percent;
+} NvmlUse;
+
+typedef struct {
+    unsigned long long total_bytes, free_bytes, used_bytes;
+} NvmlMemory;
+
 /* A function that the installed library lacks answers NVML_NOT_SUPPORTED. */
 typedef struct {
     int (*init)(void);
@@ -45,6 +59,9 @@ typedef struct {
     int (*device)(unsigned index, NvmlDevice **device);
     int (*uuid)(NvmlDevice *device, char *text, unsigned size);
     int (*name)(NvmlDevice *device, char *text, unsigned size);
+    int (*pci)(NvmlDevice *device, NvmlPci *pci);
+    int (*use)(NvmlDevice *device, NvmlUse *use);
+    int (*memory)(NvmlDevice *device, NvmlMemory *memory);
     int (*energy_mj)(NvmlDevice *device, unsigned long long *energy_mj);
     int (*power_mw)(NvmlDevice *device, unsigned *power_mw);
     int (*fields)(NvmlDevice *device, int count, NvmlField *fields);

@@ -13,6 +13,7 @@
 #include "sense/source.h"
 
 #define PMU "/sys/bus/event_source/devices/power"
+#define CORE_PMU PMU "_core"
 #define TOPOLOGY "/sys/devices/system/cpu/cpu%d/topology/"
 
 typedef struct {
@@ -48,9 +49,8 @@ static const char *place_of(Sysroot *root, const GArray *cpus, guint index)
                       : channel_text("%d", (int)socket);
 }
 
-static int open_event(Sysroot *root, const char *terms, int cpu)
+static int open_event(Sysroot *root, int64_t type, const char *terms, int cpu)
 {
-    int64_t type = sysroot_read_number(root, PMU "/type");
     if (type < 0 || !g_str_has_prefix(terms, "event=") || sysroot_is_capture(root)) {
         errno = ENODEV;
         return -1;
@@ -63,10 +63,21 @@ static int open_event(Sysroot *root, const char *terms, int cpu)
     return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static void add_channel(Discovery *discovery, GArray *fds, Channel channel, int fd)
+{
+    if (fd < 0 && (errno == EACCES || errno == EPERM))
+        channel.remedy = "have an administrator run: sysctl kernel.perf_event_paranoid=0";
+    if (fd < 0)
+        channel.denied = g_strerror(errno);
+    g_array_append_val(fds, fd);
+    discovery_add(discovery, channel);
+}
+
 static void add_event(Discovery *discovery, GArray *fds, const Event *event, const GArray *cpus)
 {
     g_autofree char *terms = sysroot_read(discovery->root, PMU "/events/%s", event->name);
     g_autofree char *scale = sysroot_read(discovery->root, PMU "/events/%s.scale", event->name);
+    int64_t type = sysroot_read_number(discovery->root, PMU "/type");
     gboolean is_platform = strcmp(event->component, "platform") == 0;
 
     for (guint i = 0; terms && scale && i < (is_platform ? 1 : cpus->len); i++) {
@@ -82,25 +93,40 @@ static void add_event(Discovery *discovery, GArray *fds, const Event *event, con
         if (event->fragment)
             channel.part = channel_text("%s/%s", channel.part, event->fragment);
 
-        int fd = open_event(discovery->root, terms, g_array_index(cpus, int, i));
-        if (fd < 0 && (errno == EACCES || errno == EPERM))
-            channel.remedy = "have an administrator run: sysctl kernel.perf_event_paranoid=0";
-        if (fd < 0)
-            channel.denied = g_strerror(errno);
-        g_array_append_val(fds, fd);
-        discovery_add(discovery, channel);
+        add_channel(discovery, fds, channel,
+                    open_event(discovery->root, type, terms, g_array_index(cpus, int, i)));
+    }
+}
+
+/* AMD's cores have a PMU of their own, whose mask has one CPU for each. */
+static void add_cores(Discovery *discovery, GArray *fds)
+{
+    Sysroot *root = discovery->root;
+    g_autofree char *mask = sysroot_read(root, CORE_PMU "/cpumask");
+    g_autofree char *terms = sysroot_read(root, CORE_PMU "/events/energy-core");
+    g_autofree char *scale = sysroot_read(root, CORE_PMU "/events/energy-core.scale");
+    g_autoptr(GArray) cpus = mask && terms && scale ? cpulist_expand(mask) : NULL;
+    int64_t type = sysroot_read_number(root, CORE_PMU "/type");
+    for (guint i = 0; cpus && i < cpus->len; i++) {
+        Channel channel = core_channel(root, g_array_index(cpus, int, i));
+        channel.unit_uj = g_ascii_strtod(scale, NULL) * 1e6;
+        channel.max_count = UINT64_MAX;
+        add_channel(discovery, fds, channel,
+                    open_event(root, type, terms, g_array_index(cpus, int, i)));
     }
 }
 
 static gpointer perf_open(Discovery *discovery)
 {
     GArray *fds = g_array_new(FALSE, FALSE, sizeof(int));
-    if (channels_have_sensor(discovery->earlier, "cpu") && !discovery->wants_duplicates)
-        return fds;
-    g_autofree char *mask = sysroot_read(discovery->root, PMU "/cpumask");
-    g_autoptr(GArray) cpus = mask ? cpulist_expand(mask) : NULL;
-    for (size_t i = 0; cpus && cpus->len > 0 && i < G_N_ELEMENTS(EVENTS); i++)
-        add_event(discovery, fds, &EVENTS[i], cpus);
+    if (!channels_have_sensor(discovery->earlier, "cpu") || discovery->wants_duplicates) {
+        g_autofree char *mask = sysroot_read(discovery->root, PMU "/cpumask");
+        g_autoptr(GArray) cpus = mask ? cpulist_expand(mask) : NULL;
+        for (size_t i = 0; cpus && cpus->len > 0 && i < G_N_ELEMENTS(EVENTS); i++)
+            add_event(discovery, fds, &EVENTS[i], cpus);
+    }
+    if (discovery->wants_cores)
+        add_cores(discovery, fds);
     return fds;
 }
 

@@ -1,38 +1,55 @@
 #include "sense/reader.h"
 
-#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "meter/counter.h"
+#include "sense/thread.h"
 
-/* Starting a GPU driver that is not kept loaded takes seconds. */
-#define OPEN_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
 #define CLOSE_PATIENCE_US (20 * G_TIME_SPAN_MILLISECOND)
 #define THREAD_PERIOD_NS (20 * NS_PER_MS)
+#define FAST_STREAM_NS (100 * NS_PER_MS)
+
+/* Between runs nobody empties an inbox, and a collector may flood it. */
+#define INBOX_LIMIT 65536
+
+#define UNDECLARED G_MAXUINT
 
 typedef struct {
-    guint index;
+    guint channel; /* its index among all */
+    guint index;   /* as the source declared it */
     int64_t period_ns, due_ns;
 } Duty;
 
 typedef struct {
-    guint index;
+    guint channel;
     Reading reading;
 } Letter;
+
+struct Inbox {
+    Reader *reader;
+};
 
 struct Reader {
     const Source *source;
     gpointer state;
     Discovery discovery;
-    guint first; /* the index of its first channel among all */
+    GArray *foreseen; /* the channels that were listed in place of its own; else NULL */
+    guint first, n_channels;
     GArray *duties;
     int64_t longest_period_ns;
 
     GThread *thread;
-    GMutex lock; /* guards what follows, and `duties` until they are set */
+    int stop_fd;
+    GMutex lock; /* guards what follows, and `duties` until `is_reading` */
     GCond changed;
-    gboolean is_open, is_stopping, has_stopped;
+    gboolean is_open, is_reading, is_stopping, has_stopped;
     guint n_requested, n_answered;
-    GArray *inbox;
+    int64_t wanted_ns; /* of a stream: the time that a reading must reach to answer a request */
+    GArray *letters, *spare_letters;
+    const char *trouble, *told_trouble;
+    gboolean has_failed;
 };
 
 /* A reading counts as due a little early, so that it does not slip by a whole sample. */
@@ -44,39 +61,75 @@ static gboolean duty_take(Duty *duty, int64_t now_ns, gboolean all)
     return TRUE;
 }
 
+static void post(Reader *reader, const Letter *letter)
+{
+    g_mutex_lock(&reader->lock);
+    if (reader->letters->len >= INBOX_LIMIT)
+        g_array_remove_range(reader->letters, 0, INBOX_LIMIT / 2);
+    g_array_append_val(reader->letters, *letter);
+    if (reader->source->stream && reader->n_answered != reader->n_requested &&
+        letter->reading.time_ns >= reader->wanted_ns) {
+        reader->n_answered = reader->n_requested;
+        g_cond_broadcast(&reader->changed);
+    }
+    g_mutex_unlock(&reader->lock);
+}
+
+void inbox_post(Inbox *inbox, guint index, const Reading *reading)
+{
+    if (index < inbox->reader->n_channels)
+        post(inbox->reader, &(Letter){inbox->reader->first + index, *reading});
+}
+
+void inbox_complain(Inbox *inbox, const char *trouble)
+{
+    g_mutex_lock(&inbox->reader->lock);
+    inbox->reader->trouble = trouble;
+    g_mutex_unlock(&inbox->reader->lock);
+}
+
 static int64_t read_on_thread(Reader *reader, gboolean all)
 {
     int64_t next_ns = INT64_MAX;
     for (guint i = 0; i < reader->duties->len; i++) {
         Duty *duty = &g_array_index(reader->duties, Duty, i);
-        Letter letter = {duty->index, {clock_now_ns()}};
-        if (duty_take(duty, letter.reading.time_ns, all) &&
-            reader->source->read(reader->state, letter.index, &letter.reading)) {
-            g_mutex_lock(&reader->lock);
-            g_array_append_val(reader->inbox, letter);
-            g_mutex_unlock(&reader->lock);
-        }
+        Letter letter = {duty->channel, {clock_now_ns()}};
+        if (duty_take(duty, letter.reading.time_ns, all) && duty->index != UNDECLARED &&
+            reader->source->read(reader->state, duty->index, &letter.reading))
+            post(reader, &letter);
         next_ns = MIN(next_ns, duty->due_ns);
     }
     return next_ns;
 }
 
-static gpointer serve(gpointer data)
+/* Points each duty at the declared channel that its foreseen one stood for. */
+static void match_foreseen(Reader *reader)
 {
-    Reader *reader = data;
-    reader->state = reader->source->open(&reader->discovery);
+    const GArray *declared = reader->discovery.channels;
+    g_autofree gboolean *is_taken = g_new0(gboolean, declared->len + 1);
+    for (guint i = 0; i < reader->duties->len; i++) {
+        Duty *duty = &g_array_index(reader->duties, Duty, i);
+        const Channel *wanted = channel_at(reader->foreseen, duty->index);
+        duty->index = UNDECLARED;
+        for (guint j = 0; j < declared->len && duty->index == UNDECLARED; j++) {
+            const Channel *channel = channel_at(declared, j);
+            if (is_taken[j] || channel->denied || channel->kind != wanted->kind ||
+                strcmp(channel->part, wanted->part) != 0)
+                continue;
+            is_taken[j] = TRUE;
+            duty->index = j;
+        }
+    }
+}
 
-    g_mutex_lock(&reader->lock);
-    reader->is_open = TRUE;
-    g_cond_broadcast(&reader->changed);
-    while (!reader->duties && !reader->is_stopping)
-        g_cond_wait(&reader->changed, &reader->lock);
-
+/* These two are called, and return, with the lock held. */
+static void poll_until_stopped(Reader *reader)
+{
     while (!reader->is_stopping) {
         guint request = reader->n_requested;
         g_mutex_unlock(&reader->lock);
         int64_t next_ns = read_on_thread(reader, request != reader->n_answered);
-        int64_t wait_us = CLAMP(next_ns - clock_now_ns(), 0, NS_PER_S) / NS_PER_US;
+        int64_t wait_us = CLAMP(next_ns - clock_now_ns(), 0, 60 * NS_PER_S) / NS_PER_US;
         g_mutex_lock(&reader->lock);
         if (reader->n_answered != request)
             g_cond_broadcast(&reader->changed);
@@ -84,9 +137,41 @@ static gpointer serve(gpointer data)
         if (reader->n_requested == request && !reader->is_stopping)
             g_cond_wait_until(&reader->changed, &reader->lock, g_get_monotonic_time() + wait_us);
     }
+}
+
+static void stream_until_stopped(Reader *reader)
+{
+    g_mutex_unlock(&reader->lock);
+    const char *cause = reader->source->stream(reader->state, &(Inbox){reader}, reader->stop_fd);
+    g_mutex_lock(&reader->lock);
+    reader->trouble = cause;
+    reader->has_failed = cause != NULL;
+    reader->is_reading = FALSE;
+    g_cond_broadcast(&reader->changed);
+}
+
+static gpointer serve(gpointer data)
+{
+    Reader *reader = data;
+    gpointer state = reader->source->open(&reader->discovery);
+
+    g_mutex_lock(&reader->lock);
+    reader->state = state;
+    reader->is_open = TRUE;
+    g_cond_broadcast(&reader->changed);
+    while (!reader->duties && !reader->is_stopping)
+        g_cond_wait(&reader->changed, &reader->lock);
+
+    if (!reader->is_stopping && reader->duties->len > 0) {
+        if (reader->foreseen)
+            match_foreseen(reader);
+        reader->trouble = NULL;
+        reader->is_reading = TRUE;
+        (reader->source->stream ? stream_until_stopped : poll_until_stopped)(reader);
+    }
     g_mutex_unlock(&reader->lock);
 
-    reader->source->close(reader->state);
+    reader->source->close(state);
     g_mutex_lock(&reader->lock);
     reader->has_stopped = TRUE;
     g_cond_broadcast(&reader->changed);
@@ -94,9 +179,8 @@ static gpointer serve(gpointer data)
     return NULL;
 }
 
-static gboolean await_flag(Reader *reader, const gboolean *flag, int64_t patience_us)
+static gboolean await_flag(Reader *reader, const gboolean *flag, int64_t deadline_us)
 {
-    int64_t deadline_us = g_get_monotonic_time() + patience_us;
     g_mutex_lock(&reader->lock);
     while (!*flag && g_cond_wait_until(&reader->changed, &reader->lock, deadline_us))
         continue;
@@ -105,55 +189,59 @@ static gboolean await_flag(Reader *reader, const gboolean *flag, int64_t patienc
     return is_set;
 }
 
-/* The thread takes no signals: they are the job's, and the main thread passes them on. */
-static gboolean open_on_thread(Reader *reader)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    reader->thread = g_thread_try_new(reader->source->name, serve, reader, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    reader->has_stopped = !reader->thread;
-    return reader->thread && await_flag(reader, &reader->is_open, OPEN_PATIENCE_US);
-}
-
-Reader *reader_open(const Source *source, const Discovery *site, GArray *channels)
+Reader *reader_open(const Source *source, const Discovery *site)
 {
     if (source->is_present && !source->is_present(site))
         return NULL;
     Reader *reader = g_new0(Reader, 1);
     reader->source = source;
-    reader->first = channels->len;
-    reader->inbox = g_array_new(FALSE, FALSE, sizeof(Letter));
+    reader->stop_fd = source->stream ? eventfd(0, EFD_CLOEXEC) : -1;
+    reader->letters = g_array_new(FALSE, FALSE, sizeof(Letter));
+    reader->spare_letters = g_array_new(FALSE, FALSE, sizeof(Letter));
     reader->discovery = *site;
     reader->discovery.channels = channels_new();
-    reader->discovery.earlier = g_array_append_vals(channels_new(), channels->data, channels->len);
+    reader->discovery.earlier =
+        g_array_append_vals(channels_new(), site->earlier->data, site->earlier->len);
 
-    if (!source->blocks) {
+    if (source->blocks) {
+        reader->thread = thread_start(source->name, serve, reader);
+        reader->has_stopped = !reader->thread;
+    } else {
         reader->state = source->open(&reader->discovery);
-    } else if (!open_on_thread(reader)) {
-        Channel silent = {.name = source->name,
-                          .source = source->name,
-                          .part = channel_text("other/%s", source->name),
-                          .denied = "its driver does not answer",
-                          .remedy = "look for the driver's errors with 'dmesg'"};
-        g_array_append_val(channels, silent);
-        reader->first = G_MAXUINT;
-        return reader;
-    }
-
-    for (guint i = 0; i < reader->discovery.channels->len; i++) {
-        Channel *channel = channel_at(reader->discovery.channels, i);
-        if (!channel->source)
-            channel->source = source->name;
-        g_array_append_val(channels, *channel);
     }
     return reader;
 }
 
-static guint count_channels(const Reader *reader)
+static void foresee(Reader *reader)
 {
-    return reader->first == G_MAXUINT ? 0 : reader->discovery.channels->len;
+    Discovery guess = reader->discovery;
+    guess.channels = channels_new();
+    guess.is_foreseeing = TRUE;
+    if (reader->source->foresee)
+        reader->source->foresee(&guess);
+    else
+        discovery_add_failure(&guess, guess.instance ? guess.instance : reader->source->name,
+                              "it did not answer in time",
+                              "raise 'patience' under [sensors] in joulery.conf");
+    g_mutex_lock(&reader->lock);
+    reader->foreseen = guess.channels;
+    reader->trouble = "its driver did not answer";
+    g_mutex_unlock(&reader->lock);
+}
+
+void reader_declare(Reader *reader, GArray *channels, int64_t deadline_us)
+{
+    if (reader->source->blocks && !await_flag(reader, &reader->is_open, deadline_us))
+        foresee(reader);
+    const GArray *own = reader->foreseen ? reader->foreseen : reader->discovery.channels;
+    reader->first = channels->len;
+    reader->n_channels = own->len;
+    for (guint i = 0; i < own->len; i++) {
+        Channel channel = *channel_at(own, i);
+        channel.source = channel.source ? channel.source : reader->source->name;
+        channel.is_streamed = reader->source->stream != NULL;
+        g_array_append_val(channels, channel);
+    }
 }
 
 gboolean reader_close(Reader *reader)
@@ -163,14 +251,20 @@ gboolean reader_close(Reader *reader)
         reader->is_stopping = TRUE;
         g_cond_broadcast(&reader->changed);
         g_mutex_unlock(&reader->lock);
-        if (!await_flag(reader, &reader->has_stopped, CLOSE_PATIENCE_US))
+        if (reader->stop_fd >= 0)
+            eventfd_write(reader->stop_fd, 1);
+        if (!await_flag(reader, &reader->has_stopped, g_get_monotonic_time() + CLOSE_PATIENCE_US))
             return FALSE;
         g_clear_pointer(&reader->thread, g_thread_join);
     } else {
         reader->source->close(reader->state);
     }
+    if (reader->stop_fd >= 0)
+        close(reader->stop_fd);
     g_clear_pointer(&reader->duties, g_array_unref);
-    g_array_unref(reader->inbox);
+    g_clear_pointer(&reader->foreseen, g_array_unref);
+    g_array_unref(reader->letters);
+    g_array_unref(reader->spare_letters);
     g_array_unref(reader->discovery.channels);
     g_array_unref((GArray *)reader->discovery.earlier);
     g_free(reader);
@@ -180,21 +274,23 @@ gboolean reader_close(Reader *reader)
 void reader_begin(Reader *reader, const GArray *channels)
 {
     GArray *duties = g_array_new(FALSE, FALSE, sizeof(Duty));
+    gboolean blocks = reader->source->blocks;
     reader->longest_period_ns = INT64_MAX;
-    for (guint i = 0; i < count_channels(reader); i++) {
+    for (guint i = 0; i < reader->n_channels; i++) {
         const Channel *channel = channel_at(channels, reader->first + i);
         if (channel->denied || channel->role == ROLE_UNUSED)
             continue;
-        Duty duty = {i, MAX(channel->period_ns, reader->thread ? THREAD_PERIOD_NS : 0)};
+        Duty duty = {reader->first + i, i, MAX(channel->period_ns, blocks ? THREAD_PERIOD_NS : 0)};
         g_array_append_val(duties, duty);
         /* Power must be sampled all along. A counter loses nothing while its wraps are seen. */
         int64_t longest_ns =
             channel->kind == CHANNEL_POWER ? channel->period_ns : counter_safe_period_ns(channel);
-        if (!reader->thread)
+        if (!blocks)
             reader->longest_period_ns = MIN(reader->longest_period_ns, longest_ns);
     }
     g_mutex_lock(&reader->lock);
     reader->duties = duties;
+    reader->is_reading = reader->is_open && !reader->foreseen && duties->len > 0;
     g_cond_broadcast(&reader->changed);
     g_mutex_unlock(&reader->lock);
 }
@@ -206,31 +302,44 @@ int64_t reader_longest_period_ns(const Reader *reader)
 
 void reader_sample(Reader *reader, Meter *meter, int64_t now_ns, gboolean all)
 {
-    for (guint i = 0; !reader->thread && i < reader->duties->len; i++) {
+    for (guint i = 0; !reader->source->blocks && i < reader->duties->len; i++) {
         Duty *duty = &g_array_index(reader->duties, Duty, i);
         Reading reading = {now_ns};
         if (duty_take(duty, now_ns, all) &&
             reader->source->read(reader->state, duty->index, &reading))
-            meter_feed(meter, (int)(reader->first + duty->index), &reading);
+            meter_feed(meter, (int)duty->channel, &reading);
     }
 }
 
-void reader_request(Reader *reader)
+static gboolean is_fast_stream(const Reader *reader)
 {
-    if (!reader->thread || reader->duties->len == 0)
+    return channel_at(reader->discovery.channels, 0)->refresh_ns <= FAST_STREAM_NS;
+}
+
+void reader_request(Reader *reader, gboolean is_end)
+{
+    if (!reader->thread)
         return;
     g_mutex_lock(&reader->lock);
-    reader->n_requested++;
-    g_cond_broadcast(&reader->changed);
+    reader->told_trouble = NULL;
+    if (reader->is_reading && (!reader->source->stream || (is_end && is_fast_stream(reader)))) {
+        reader->n_requested++;
+        reader->wanted_ns = clock_now_ns();
+        g_cond_broadcast(&reader->changed);
+    }
     g_mutex_unlock(&reader->lock);
 }
 
 void reader_await(Reader *reader, int64_t deadline_us)
 {
+    if (!reader->thread)
+        return;
     g_mutex_lock(&reader->lock);
-    while (reader->n_answered != reader->n_requested &&
+    while (reader->is_reading && reader->n_answered != reader->n_requested &&
            g_cond_wait_until(&reader->changed, &reader->lock, deadline_us))
         continue;
+    if (reader->source->stream)
+        reader->n_answered = reader->n_requested;
     g_mutex_unlock(&reader->lock);
 }
 
@@ -239,21 +348,40 @@ void reader_drain(Reader *reader, Meter *meter, int64_t latest_ns)
     if (!reader->thread)
         return;
     g_mutex_lock(&reader->lock);
-    for (guint i = 0; i < reader->inbox->len; i++) {
-        Letter *letter = &g_array_index(reader->inbox, Letter, i);
-        letter->reading.time_ns = MIN(letter->reading.time_ns, latest_ns);
-        meter_feed(meter, (int)(reader->first + letter->index), &letter->reading);
-    }
-    g_array_set_size(reader->inbox, 0);
+    GArray *letters = reader->letters;
+    reader->letters = reader->spare_letters;
+    reader->spare_letters = letters;
+    const char *trouble = reader->trouble;
+    gboolean has_failed = reader->has_failed;
     g_mutex_unlock(&reader->lock);
+
+    for (guint i = 0; i < letters->len; i++) {
+        Letter *letter = &g_array_index(letters, Letter, i);
+        if (!reader->source->stream)
+            letter->reading.time_ns = MIN(letter->reading.time_ns, latest_ns);
+        meter_feed(meter, (int)letter->channel, &letter->reading);
+    }
+    g_array_set_size(letters, 0);
+
+    for (guint i = 0; (has_failed || trouble != reader->told_trouble) && i < reader->n_channels;
+         i++)
+        meter_note_trouble(meter, (int)(reader->first + i), trouble, has_failed);
+    reader->told_trouble = trouble;
 }
 
 void reader_share(Reader *reader, const Tenant *tenant, double *weights)
 {
-    for (guint i = 0; reader->source->share && i < reader->duties->len; i++) {
-        guint index = g_array_index(reader->duties, Duty, i).index;
-        double share = reader->source->share(reader->state, index, tenant);
+    if (!reader->source->share)
+        return;
+    g_mutex_lock(&reader->lock);
+    gboolean is_ready = !reader->source->blocks || reader->is_reading;
+    g_mutex_unlock(&reader->lock);
+    for (guint i = 0; is_ready && i < reader->duties->len; i++) {
+        const Duty *duty = &g_array_index(reader->duties, Duty, i);
+        double share = duty->index == UNDECLARED
+                           ? -1
+                           : reader->source->share(reader->state, duty->index, tenant);
         if (share >= 0)
-            weights[reader->first + index] = share;
+            weights[duty->channel] = share;
     }
 }

@@ -10,8 +10,11 @@
 
 typedef struct Reader Reader;
 
-/* Opens a source and appends its channels to `channels`. NULL if it is not present. */
-Reader *reader_open(const Source *source, const Discovery *site, GArray *channels);
+/* Starts to open a source. NULL if it is not present. */
+Reader *reader_open(const Source *source, const Discovery *site);
+
+/* Appends its channels: those it has declared by the deadline, else those it foresees. */
+void reader_declare(Reader *reader, GArray *channels, int64_t deadline_us);
 
 /* Returns FALSE if the source hangs. It then still uses what `site` pointed to. */
 gboolean reader_close(Reader *reader);
@@ -22,11 +25,12 @@ void reader_begin(Reader *reader, const GArray *channels);
 /* Feeds the meter what is due or, with `all`, whatever can be read without blocking. */
 void reader_sample(Reader *reader, Meter *meter, int64_t now_ns, gboolean all);
 
-/* For the ends of a run. Asks the thread for fresh readings, and later waits for them. */
-void reader_request(Reader *reader);
+/* For the ends of a run. Asks the thread for fresh readings, and later waits for them. A stream is
+ * waited for only at the end, and only if its next reading is near. */
+void reader_request(Reader *reader, gboolean is_end);
 void reader_await(Reader *reader, int64_t deadline_us);
 
-/* Feeds the meter what the thread has read, as if read no later than `latest_ns`. */
+/* Feeds the meter what the thread has read. What was asked for counts as read by `latest_ns`. */
 void reader_drain(Reader *reader, Meter *meter, int64_t latest_ns);
 
 /* Overwrites `weights` for the channels whose source knows the job's part of them. */

@@ -1,26 +1,95 @@
 #include "sense/sensors.h"
 
+#include "base/error.h"
+#include "base/flag.h"
 #include "meter/tree.h"
+#include "sense/calibration_file.h"
 #include "sense/machine.h"
+#include "sense/placing.h"
 #include "sense/reader.h"
 
 /* The longest that a slow sensor may hold up the start of a job, or its summary. */
 #define EDGE_PATIENCE_US (500 * G_TIME_SPAN_MILLISECOND)
 
-Sensors *sensors_open(Sysroot *root, gboolean wants_duplicates)
-{
-    Sensors *sensors = g_new(Sensors, 1);
-    *sensors = (Sensors){root, machine_describe(root), .channels = channels_new(),
-                         .readers = g_ptr_array_new()};
-    load_open(&sensors->load, root);
+/* How long a source has to declare its channels. A collector may be a script, and nothing can
+ * foresee its channels. */
+#define OPEN_PATIENCE_S 0.25
+#define COLLECTOR_PATIENCE_S 1
+#define FULL_PATIENCE_S 10
 
-    Discovery site = {root, &sensors->machine, &sensors->load, sensors->channels, wants_duplicates};
-    for (const Source *const *source = SOURCES; *source; source++) {
-        Reader *reader = reader_open(*source, &site, sensors->channels);
+typedef struct {
+    double patience_s, least_patience_s;
+    gboolean per_core;
+} Settings;
+
+static Settings read_settings(const Config *config, SensorsWish wishes, json_t *flags)
+{
+    Settings settings = {.patience_s = -1};
+    g_autoptr(GError) error = NULL;
+    if (!config_check_keys(config, "sensors",
+                           (const char *[]){"patience", "per-core", "calibration", NULL}, &error) ||
+        !config_get_quantity(config, "sensors", "patience", UNIT_S, &settings.patience_s, &error) ||
+        !config_get_boolean(config, "sensors", "per-core", &settings.per_core, &error))
+        flag_add(flags, "bad-setting", "%s", error->message);
+    settings.per_core |= (wishes & SENSORS_PER_CORE) != 0;
+    settings.least_patience_s =
+        wishes & (SENSORS_DUPLICATES | SENSORS_PATIENT) ? FULL_PATIENCE_S : 0;
+    return settings;
+}
+
+static int64_t deadline_us(const Settings *settings, const Source *source)
+{
+    double usual_s = source->is_configured ? COLLECTOR_PATIENCE_S : OPEN_PATIENCE_S;
+    double patience_s = settings->patience_s >= 0 ? settings->patience_s : usual_s;
+    return g_get_monotonic_time() +
+           (int64_t)(1e6 * CLAMP(patience_s, settings->least_patience_s, 3600));
+}
+
+/* The instances of a source start together, so that their delays do not add up. */
+static void add_source(Sensors *sensors, const Source *source, Discovery site,
+                       const Settings *settings)
+{
+    guint first = sensors->readers->len;
+    g_auto(GStrv) names =
+        source->is_configured ? config_names(sysroot_config(sensors->root), source->name) : NULL;
+    for (guint i = 0; i < (names ? g_strv_length(names) : 1); i++) {
+        site.instance = names ? g_intern_string(names[i]) : NULL;
+        Reader *reader = reader_open(source, &site);
         if (reader)
             g_ptr_array_add(sensors->readers, reader);
     }
+    int64_t until_us = deadline_us(settings, source);
+    for (guint i = first; i < sensors->readers->len; i++)
+        reader_declare(sensors->readers->pdata[i], sensors->channels, until_us);
+}
+
+Sensors *sensors_open(Sysroot *root, SensorsWish wishes)
+{
+    Sensors *sensors = g_new(Sensors, 1);
+    *sensors = (Sensors){root,
+                         machine_describe(root),
+                         .channels = channels_new(),
+                         .readers = g_ptr_array_new(),
+                         .gpus = gpus_list(root),
+                         .flags = json_array()};
+    load_open(&sensors->load, root);
+    Settings settings = read_settings(sysroot_config(root), wishes, sensors->flags);
+    sensors->is_per_core = settings.per_core;
+    sensors->calibration = calibration_find(root, &sensors->machine, sensors->flags);
+
+    Discovery site = {root,
+                      &sensors->machine,
+                      &sensors->load,
+                      sensors->channels,
+                      (wishes & SENSORS_DUPLICATES) != 0,
+                      .wants_cores = settings.per_core,
+                      .gpus = sensors->gpus,
+                      .calibration = sensors->calibration};
+    for (const Source *const *source = SOURCES; *source; source++)
+        add_source(sensors, *source, site, &settings);
+    placing_assign(root, sensors->channels, sensors->flags);
     tree_arrange(sensors->channels);
+    placing_flag_unplaced(sensors->channels, sensors->flags);
     for (guint i = 0; i < sensors->readers->len; i++)
         reader_begin(sensors->readers->pdata[i], sensors->channels);
     return sensors;
@@ -35,22 +104,25 @@ void sensors_close(Sensors *sensors)
         return;
     g_ptr_array_unref(sensors->readers);
     g_array_unref(sensors->channels);
+    g_ptr_array_unref(sensors->gpus);
+    g_clear_pointer(&sensors->calibration, calibration_free);
+    json_decref(sensors->flags);
     load_close(&sensors->load);
     sysroot_free(sensors->root);
     g_free(sensors);
 }
 
-static void request_all(Sensors *sensors)
+static void request_all(Sensors *sensors, gboolean is_end)
 {
     for (guint i = 0; i < sensors->readers->len; i++)
-        reader_request(sensors->readers->pdata[i]);
+        reader_request(sensors->readers->pdata[i], is_end);
 }
 
 static void await_all(Sensors *sensors)
 {
-    int64_t deadline_us = g_get_monotonic_time() + EDGE_PATIENCE_US;
+    int64_t until_us = g_get_monotonic_time() + EDGE_PATIENCE_US;
     for (guint i = 0; i < sensors->readers->len; i++)
-        reader_await(sensors->readers->pdata[i], deadline_us);
+        reader_await(sensors->readers->pdata[i], until_us);
 }
 
 void sensors_sample(Sensors *sensors, Meter *meter, int64_t now_ns, gboolean all)
@@ -63,19 +135,19 @@ void sensors_sample(Sensors *sensors, Meter *meter, int64_t now_ns, gboolean all
 
 Meter *sensors_start(Sensors *sensors, int64_t *start_ns)
 {
-    request_all(sensors);
+    request_all(sensors, FALSE);
     await_all(sensors);
     load_restart(&sensors->load);
     *start_ns = sensors->load.read_ns = clock_now_ns();
     Meter *meter = meter_new(sensors->channels, *start_ns);
     sensors_sample(sensors, meter, *start_ns, TRUE);
-    sensors->load.io_bytes = 0;
+    sensors->load.io_bytes = sensors->load.read_bytes = sensors->load.written_bytes = 0;
     return meter;
 }
 
 void sensors_finish(Sensors *sensors, Meter *meter, int64_t end_ns)
 {
-    request_all(sensors);
+    request_all(sensors, TRUE);
     for (guint i = 0; i < sensors->readers->len; i++)
         reader_sample(sensors->readers->pdata[i], meter, end_ns, TRUE);
     await_all(sensors);
@@ -94,8 +166,21 @@ int64_t sensors_longest_period_ns(const Sensors *sensors)
 
 void sensors_share(Sensors *sensors, const Tenant *tenant, double *weights)
 {
+    for (guint i = 0; sensors->gpus->len > 0 && i < sensors->channels->len; i++) {
+        const Channel *channel = channel_at(sensors->channels, i);
+        double share = channel->component == COMPONENT_GPU && channel->role == ROLE_COUNTED
+                           ? gpus_share(sensors->gpus, channel->part, tenant)
+                           : -1;
+        if (share >= 0)
+            weights[i] = share;
+    }
     for (guint i = 0; i < sensors->readers->len; i++)
         reader_share(sensors->readers->pdata[i], tenant, weights);
+}
+
+NodeModel sensors_model(const Sensors *sensors)
+{
+    return calibration_model(sensors->calibration, &sensors->machine);
 }
 
 void sensors_describe_machine(const Sensors *sensors, json_t *document)

@@ -1,6 +1,6 @@
 /* Every source on this machine, read into a meter.
  *
- *     Sensors *sensors = sensors_open(root, FALSE);
+ *     Sensors *sensors = sensors_open(root, 0);
  *     Meter *meter = sensors_start(sensors, &start_ns);
  *     sensors_sample(sensors, meter, clock_now_ns(), FALSE);     again and again
  *     sensors_finish(sensors, meter, clock_now_ns());
@@ -18,10 +18,20 @@ typedef struct {
     Load load;
     GArray *channels; /* arranged */
     GPtrArray *readers;
+    GPtrArray *gpus;
+    Calibration *calibration; /* NULL where this kind of machine has none */
+    gboolean is_per_core;
+    json_t *flags; /* about the sensors as they were found */
 } Sensors;
 
+typedef enum {
+    SENSORS_DUPLICATES = 1 << 0, /* also what another source covers, however long that takes */
+    SENSORS_PER_CORE = 1 << 1,
+    SENSORS_PATIENT = 1 << 2, /* no job is waiting, so slow sources are waited for */
+} SensorsWish;
+
 /* Takes the root. Never fails: what has no sensor is estimated. */
-Sensors *sensors_open(Sysroot *root, gboolean wants_duplicates);
+Sensors *sensors_open(Sysroot *root, SensorsWish wishes);
 void sensors_close(Sensors *sensors);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensors, sensors_close)
 
@@ -39,6 +49,9 @@ int64_t sensors_longest_period_ns(const Sensors *sensors);
 
 /* Overwrites `weights`, by channel, for each device whose source knows the job's part of it. */
 void sensors_share(Sensors *sensors, const Tenant *tenant, double *weights);
+
+/* The machine's power from its load: as calibrated, else from its specifications. */
+NodeModel sensors_model(const Sensors *sensors);
 
 /* Sets "node_type" and "machine". */
 void sensors_describe_machine(const Sensors *sensors, json_t *document);

@@ -14,6 +14,7 @@
 struct Sysroot {
     char *folder; /* empty for the real machine */
     gboolean has_proc;
+    Config *config;
     Capture *replayed;
     Capture *recorded;
 };
@@ -27,6 +28,10 @@ Sysroot *sysroot_new(const char *path, GError **error)
     if (*root->folder && !g_file_test(path, G_FILE_TEST_IS_DIR) &&
         !(root->replayed = capture_load(path, error)))
         return NULL;
+    root->config =
+        root->replayed ? config_new_empty() : config_load(root->folder, CONFIG_ALL, error);
+    if (!root->config)
+        return NULL;
 
     g_autofree char *proc = g_strconcat(root->folder, "/proc", NULL);
     root->has_proc = access(proc, F_OK) == 0;
@@ -37,8 +42,14 @@ void sysroot_free(Sysroot *root)
 {
     g_clear_pointer(&root->replayed, capture_free);
     g_clear_pointer(&root->recorded, capture_free);
+    g_clear_pointer(&root->config, config_free);
     g_free(root->folder);
     g_free(root);
+}
+
+const Config *sysroot_config(const Sysroot *root)
+{
+    return root->config;
 }
 
 gboolean sysroot_is_capture(const Sysroot *root)
@@ -144,6 +155,19 @@ int64_t sysroot_read_number(Sysroot *root, const char *format, ...)
     FORMAT_PATH(path, format);
     g_autofree char *text = read_path(root, path, 64);
     return text && g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : -1;
+}
+
+int sysroot_access(Sysroot *root, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    g_autofree char *real = locate(root, path);
+    return root->replayed || access(real, R_OK) == 0 ? 0 : errno;
+}
+
+int sysroot_open_device(Sysroot *root, const char *path)
+{
+    errno = ENOENT;
+    return root->replayed ? -1 : open_quietly(root, path);
 }
 
 static int compare_names(gconstpointer a, gconstpointer b)

@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "base/config.h"
 #include "base/json.h"
 
 typedef struct Sysroot Sysroot;
@@ -16,6 +17,9 @@ typedef struct Sysroot Sysroot;
 Sysroot *sysroot_new(const char *path, GError **error);
 void sysroot_free(Sysroot *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sysroot, sysroot_free)
+
+/* That machine's configuration, and the user's. A capture has none. */
+const Config *sysroot_config(const Sysroot *root);
 
 /* Whether it is a capture, behind which there are no devices to open and no drivers to call. */
 gboolean sysroot_is_capture(const Sysroot *root);
@@ -30,6 +34,12 @@ json_t *sysroot_capture(Sysroot *root);
 
 /* A read-only, close-on-exec descriptor to hold and read again, or -1 with errno set. */
 int sysroot_open(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for a device, which a capture does not hold. */
+int sysroot_open_device(Sysroot *root, const char *path);
+
+/* 0 if a file could be opened for reading, else the errno. It is not opened. */
+int sysroot_access(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A file's text without surrounding white space, or NULL with errno set. */
 char *sysroot_read(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);

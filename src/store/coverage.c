@@ -1,5 +1,7 @@
 #include "store/coverage.h"
 
+#include <string.h>
+
 #include "base/flag.h"
 #include "base/hostlist.h"
 
@@ -91,8 +93,45 @@ static void flag_unmeasured(const json_t *records, json_t *flags)
     }
 }
 
+/* A source is HOST:/PATH or //HOST/PATH, and a node is known by its name without the domain. */
+static gboolean is_server_metered(const json_t *records, const char *source)
+{
+    const char *host = source + strspn(source, "/");
+    g_autofree char *name = g_strndup(host, strcspn(host, ".:/"));
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        if (g_ascii_strcasecmp(json_get_string(json_array_get(records, i), "node", ""), name) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void flag_file_servers(const json_t *records, json_t *flags)
+{
+    g_autoptr(json_t) sources = json_object();
+    size_t i = 0, j = 0;
+    const json_t *record = NULL, *system = NULL;
+    json_array_foreach (records, i, record) {
+        json_array_foreach (json_object_get(record, "network_file_systems"), j, system) {
+            const char *source = json_get_string(system, "source", "");
+            if (!json_object_get(sources, source))
+                json_object_set_new(sources, source,
+                                    json_boolean(is_server_metered(records, source)));
+        }
+    }
+    const char *source = NULL;
+    const json_t *is_metered = NULL;
+    json_object_foreach (sources, source, is_metered) {
+        if (json_is_false(is_metered))
+            flag_add(flags, "storage-unmetered",
+                     "the job used the network file system %s, whose energy nobody metered; run "
+                     "'joulery record' on its server, and merge the two runs",
+                     source);
+    }
+}
+
 void coverage_flag(const json_t *records, json_t *flags)
 {
     flag_unfinished(records, flags);
     flag_unmeasured(records, flags);
+    flag_file_servers(records, flags);
 }

@@ -145,8 +145,9 @@ static json_t *sources_of(const GArray *channels, const Total *totals, Component
         if (!channel_is_added(channel) || channel->component != component || !total->is_known)
             continue;
         if (channel->is_estimate || strcmp(total_basis(total), "estimated") != 0)
-            json_object_set(names, channel->source, json_true());
-        if (total->estimated_uj > total->energy_uj / 100)
+            json_object_set(names, channel->is_calibrated ? "calibration" : channel->source,
+                            json_true());
+        if (!channel->is_estimate && total->estimated_uj > total->energy_uj / 100)
             json_object_set(names, "model", json_true());
     }
     return json_join_keys(names, "+");

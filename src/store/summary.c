@@ -10,6 +10,7 @@
 #include "store/coverage.h"
 #include "store/record.h"
 #include "store/store.h"
+#include "store/workload.h"
 
 /* A measured figure is given a range only where that is wider than this part of it. */
 #define NOTABLE_DOUBT 0.01
@@ -238,6 +239,7 @@ json_t *summary_merge(const json_t *records)
     coverage_flag(records, flags);
     json_object_set_new(summary, "complete", json_boolean(!flag_is_set(flags, "incomplete")));
     json_object_set_new(summary, "flags", flags);
+    workload_merge(summary, records, 1);
     regions_merge_nodes(summary, records);
     return summary;
 }
@@ -340,6 +342,7 @@ json_t *summary_mean(json_t *runs)
             json_pack("[ff]", interval.mean - interval.margin, interval.mean + interval.margin));
     }
     json_object_set_new(mean, "ci95", intervals);
+    workload_merge(mean, runs, 1.0 / (double)n);
     regions_merge_runs(mean, runs);
     json_object_set(mean, "runs", runs);
     return mean;

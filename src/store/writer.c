@@ -25,7 +25,9 @@ struct RunWriter {
 
     TraceWriter *trace;
     gboolean has_component[N_COMPONENTS];
-    guint n_columns;
+    GPtrArray *names;
+    guint n_columns, n_further;
+    GArray *cells; /* for rows to come: a time, then a value for each further column */
     int64_t *row, *provisional_row;
     double *totals_uj;
 
@@ -34,9 +36,9 @@ struct RunWriter {
     json_t *saved_flags; /* as on disk; NULL before the first save */
 };
 
-static GStrv name_columns(RunWriter *writer, const GArray *channels)
+static GPtrArray *name_columns(RunWriter *writer, const GArray *channels)
 {
-    GPtrArray *names = g_ptr_array_new();
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(names, g_strdup("time_us"));
     for (guint i = 0; i < channels->len; i++) {
         const Channel *channel = channel_at(channels, i);
@@ -49,8 +51,52 @@ static GStrv name_columns(RunWriter *writer, const GArray *channels)
             g_ptr_array_add(names, record_job_column(component));
     }
     writer->n_columns = names->len;
-    g_ptr_array_add(names, NULL);
-    return (GStrv)g_ptr_array_free(names, FALSE);
+    return names;
+}
+
+static void clear_cells(const RunWriter *writer, int64_t *row)
+{
+    for (guint i = 0; i < writer->n_further; i++)
+        row[writer->n_columns + i] = TRACE_ABSENT;
+}
+
+/* The columns are settled when the first row is due. */
+static void begin_trace(RunWriter *writer)
+{
+    writer->row = g_new0(int64_t, writer->names->len);
+    writer->provisional_row = g_new0(int64_t, writer->names->len);
+    clear_cells(writer, writer->row);
+    clear_cells(writer, writer->provisional_row);
+    g_ptr_array_add(writer->names, NULL);
+    writer->trace = trace_writer_new(g_strdupv((GStrv)writer->names->pdata));
+    trace_writer_add(writer->trace, writer->row);
+}
+
+void run_writer_add_column(RunWriter *writer, const char *name)
+{
+    g_ptr_array_add(writer->names, g_strdup(name));
+    writer->n_further++;
+}
+
+void run_writer_set_cells(RunWriter *writer, int64_t time_ns, const int64_t *values)
+{
+    g_array_append_val(writer->cells, time_ns);
+    g_array_append_vals(writer->cells, values, writer->n_further);
+}
+
+/* Where rows are further apart than values, a row has the latest. */
+static void take_cells(RunWriter *writer, int64_t time_ns)
+{
+    guint taken = 0, stride = 1 + writer->n_further;
+    while (taken < writer->cells->len && g_array_index(writer->cells, int64_t, taken) <= time_ns)
+        taken += stride;
+    clear_cells(writer, writer->row);
+    if (taken == 0)
+        return;
+    memcpy(writer->row + writer->n_columns,
+           &g_array_index(writer->cells, int64_t, taken - writer->n_further),
+           writer->n_further * sizeof(int64_t));
+    g_array_remove_range(writer->cells, 0, taken);
 }
 
 RunWriter *run_writer_new(const RunPlace *place, json_t *record, Meter *meter, GArray *channels,
@@ -60,12 +106,10 @@ RunWriter *run_writer_new(const RunPlace *place, json_t *record, Meter *meter, G
     *writer = (RunWriter){*place,   json_incref(record),
                           meter,    ledger_new(channels),
                           start_ns, g_array_new(FALSE, FALSE, sizeof(Sample))};
-    writer->trace = trace_writer_new(name_columns(writer, channels));
-    writer->row = g_new0(int64_t, writer->n_columns);
-    writer->provisional_row = g_new0(int64_t, writer->n_columns);
+    writer->names = name_columns(writer, channels);
+    writer->cells = g_array_new(FALSE, FALSE, sizeof(int64_t));
     writer->totals_uj = g_new0(double, channels->len);
     writer->own_flags = json_array();
-    trace_writer_add(writer->trace, writer->row);
 
     g_autofree char *id = store_id_for((gint64)json_get_number(record, "start_unix_us"));
     json_object_set_new(record, "id", json_string(id));
@@ -78,7 +122,9 @@ void run_writer_free(RunWriter *writer)
     json_decref(writer->own_flags);
     json_decref(writer->saved_flags);
     ledger_free(writer->ledger);
-    trace_writer_free(writer->trace);
+    g_clear_pointer(&writer->trace, trace_writer_free);
+    g_ptr_array_unref(writer->names);
+    g_array_unref(writer->cells);
     g_array_unref(writer->samples);
     g_free(writer->row);
     g_free(writer->provisional_row);
@@ -201,6 +247,8 @@ static void fill_row(const RunWriter *writer, int64_t time_ns, const double *job
 
 static void enter_samples(RunWriter *writer, int64_t settled_ns)
 {
+    if (!writer->trace)
+        begin_trace(writer);
     guint n = 0;
     for (; n < writer->samples->len; n++) {
         Sample sample = g_array_index(writer->samples, Sample, n);
@@ -212,6 +260,7 @@ static void enter_samples(RunWriter *writer, int64_t settled_ns)
             writer->listener(writer->ledger, writer->listener_data);
         if (sample.kept && (sample.time_ns - writer->start_ns) / NS_PER_US > writer->row[0]) {
             fill_row(writer, sample.time_ns, writer->ledger->job_uj, writer->row);
+            take_cells(writer, sample.time_ns);
             trace_writer_add(writer->trace, writer->row);
         }
     }

@@ -28,6 +28,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunWriter, run_writer_free)
 /* Notes a sample. Every sample counts towards the peak; those that are `kept` become rows. */
 void run_writer_sample(RunWriter *writer, int64_t time_ns, gboolean kept);
 
+/* Adds a column that is not energy. Only before the first flush. */
+void run_writer_add_column(RunWriter *writer, const char *name);
+
+/* Gives those columns' values, which may be TRACE_ABSENT, for the first row from that time on.
+ * Other rows have empty cells. */
+void run_writer_set_cells(RunWriter *writer, int64_t time_ns, const int64_t *values);
+
 /* The job's part of each channel, for the samples that are not flushed yet. */
 double *run_writer_weights(RunWriter *writer);
 

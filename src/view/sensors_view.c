@@ -17,6 +17,8 @@ static char *describe_use(const json_t *channel)
     const char *doubles = json_get_string(channel, "doubles", NULL);
     if (json_object_get(channel, "denied"))
         return g_strconcat("denied: ", json_get_string(channel, "denied", ""), NULL);
+    if (json_object_get(channel, "silent"))
+        return g_strdup("gives no value");
     if (has_role(channel, "counted"))
         return g_strconcat("counted as ", component, NULL);
     if (has_role(channel, "container"))

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "view/phases_view.h"
 #include "view/regions_view.h"
+#include "view/workload_view.h"
 #include "wire/settings.h"
 
 static QuantityText format_member(const json_t *object, const char *key, Unit unit)
@@ -193,6 +194,7 @@ void summary_print(const json_t *summary, gboolean is_brief, FILE *stream)
     print_headline(summary, stream);
     print_components(summary, stream);
     phases_print(summary, stream);
+    workload_print(summary, stream);
     regions_print(summary, is_brief, stream);
     summary_print_flags(json_object_get(summary, "flags"), stream);
 }

@@ -18,6 +18,9 @@ NO_FUSE = 77
 # The part of its power that a machine draws before and after a burst.
 DIM = 0.002
 
+# On a loaded test machine any source can be slow to open, and would start after the job.
+PATIENT_SITE = "[file /etc/joulery/joulery.conf]\ntext = [sensors]\\npatience = 60s\n"
+
 
 class Machine:
     """A machine from tests/emulator/machines, mounted at `root`, with `changes` as further INI."""
@@ -27,8 +30,9 @@ class Machine:
             pytest.skip("the emulator was not built: it needs libfuse3")
         self.root = folder / "root"
         self.root.mkdir(parents=True)
+        (folder / "site.ini").write_text(PATIENT_SITE)
         (folder / "changes.ini").write_text(changes)
-        files = [MACHINES / f"{name}.ini", folder / "changes.ini"]
+        files = [MACHINES / f"{name}.ini", folder / "site.ini", folder / "changes.ini"]
         self.env = {
             "JOULERY_SYSROOT": str(self.root),
             "EMULATOR_ROOT": str(self.root),

@@ -15,3 +15,7 @@ set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 
 add_library(perf-power MODULE standins/perf.c standins/state.c)
 target_link_libraries(perf-power PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(amd_smi SHARED standins/amd_smi.c standins/state.c)
+add_library(ze_loader SHARED standins/level_zero.c standins/state.c)
+set_target_properties(ze_loader PROPERTIES SOVERSION 1)

@@ -137,6 +137,7 @@ static const Command commands[] = {
     {"hang", INFINITY, .on_sensor = hang},  {"slow", NAN, .on_sensor = slow},
     {"vanish", 0, .on_sensor = vanish},     {"heal", 0, .on_sensor = heal},
     {"work", NAN, .on_load = set_work},     {"sensitivity", NAN, .on_load = set_sensitivity},
+    {"follow", NAN, .on_world = world_follow},
     {"finish", 0, .on_world = finish_work}, {"await", 1, .on_sensor = await_reads},
 };
 

@@ -201,6 +201,14 @@ static int on_write(G_GNUC_UNUSED const char *path, const char *buffer, size_t s
     return error ? -error : (int)size;
 }
 
+static int on_ioctl(G_GNUC_UNUSED const char *path, int request, G_GNUC_UNUSED void *address,
+                    struct fuse_file_info *info, unsigned flags, void *argument)
+{
+    ENTER();
+    const File *file = flags & FUSE_IOCTL_DIR ? NULL : ((Handle *)info->fh)->file;
+    return file && file->ioctl ? -file->ioctl((unsigned)request, argument) : -ENOTTY;
+}
+
 static int on_release(G_GNUC_UNUSED const char *path, struct fuse_file_info *info)
 {
     Handle *handle = (Handle *)info->fh;
@@ -229,6 +237,7 @@ int mount_serve(const char *folder, gboolean plain_folders)
         .open = on_open,
         .read = on_read,
         .write = on_write,
+        .ioctl = on_ioctl,
         .release = on_release,
     };
     hides_links = plain_folders;

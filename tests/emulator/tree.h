@@ -18,6 +18,7 @@ typedef struct {
     void *data;
     Sensor *sensor;        /* whose faults opening and reading suffer */
     void *(*open)(void *); /* makes it a stream: each read shows anew, given what this allocated */
+    int (*ioctl)(unsigned request, void *argument);
 } File;
 
 typedef struct Node {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -31,6 +32,7 @@ static struct {
     const char *path;
     double cpus;
     double counted_s;
+    int pid; /* where the path is "process" */
 } followed;
 
 static const Stretch *stretch_at(const Load *load, double time_s)
@@ -140,6 +142,13 @@ static void read_journal(Load *load)
 /* CPU seconds from /proc/stat, a cgroup's cpu.stat or its cpuacct.usage; -1 if unreadable. */
 static double real_cpu_s(void)
 {
+    clockid_t clock;
+    struct timespec used = {0};
+    if (g_str_equal(followed.path, "process")) {
+        if (followed.pid && clock_getcpuclockid(followed.pid, &clock) == 0)
+            clock_gettime(clock, &used);
+        return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    }
     g_autofree char *text = NULL;
     if (!g_file_get_contents(followed.path, &text, NULL, NULL))
         return -1;
@@ -193,6 +202,12 @@ void world_start(void)
 {
     start_us = g_get_monotonic_time();
     world.loads = g_ptr_array_new();
+}
+
+void world_follow(double pid)
+{
+    followed.pid = (int)pid;
+    followed.counted_s = 0;
 }
 
 void use_build(const Section *section)

@@ -44,6 +44,9 @@ void world_advance(void);
 /* Call after changing `use`, `scale` or a load's power. */
 void world_changed(void);
 
+/* With `follow = process`: the CPUs are as busy as this process from now on. */
+void world_follow(double pid);
+
 void use_build(const Section *section);
 void load_build(const Section *section);
 

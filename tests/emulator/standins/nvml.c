@@ -221,6 +221,22 @@ Status nvmlDeviceGetPowerUsage(Device *device, unsigned *power_mw)
     return status ? status : read_power(device, "power", power_mw);
 }
 
+/* Of the cores, and of the memory's bandwidth. */
+Status nvmlDeviceGetUtilizationRates(Device *device, unsigned percents[2])
+{
+    Status status = check(device && percents);
+    return status ? status : read_power(device, "busy", percents);
+}
+
+/* Total, free and used. */
+Status nvmlDeviceGetMemoryInfo(Device *device, unsigned long long bytes[3])
+{
+    Status status = check(device && bytes);
+    if (!status)
+        memcpy(bytes, (unsigned long long[]){80ULL << 30, 79ULL << 30, 1ULL << 30}, 3 * sizeof *bytes);
+    return status;
+}
+
 static Status read_field(Device *device, Field *field)
 {
     field->type = field->id == FIELD_ENERGY ? VALUE_UNSIGNED_LONG_LONG : VALUE_UNSIGNED_INT;

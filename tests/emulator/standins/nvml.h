@@ -65,6 +65,8 @@ Status nvmlDeviceGetUUID(Device *device, char *uuid, unsigned size);
 Status nvmlDeviceGetName(Device *device, char *name, unsigned size);
 Status nvmlDeviceGetPciInfo_v3(Device *device, PciInfo *pci);
 Status nvmlDeviceGetTotalEnergyConsumption(Device *device, unsigned long long *energy_mj);
+Status nvmlDeviceGetUtilizationRates(Device *device, unsigned percents[2]);
+Status nvmlDeviceGetMemoryInfo(Device *device, unsigned long long bytes[3]);
 Status nvmlDeviceGetPowerUsage(Device *device, unsigned *power_mw);
 Status nvmlDeviceGetFieldValues(Device *device, int count, Field *fields);
 Status nvmlDeviceGetMaxMigDeviceCount(Device *device, unsigned *count);

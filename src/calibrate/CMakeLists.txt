@@ -1,0 +1,1 @@
+joulery_part(calibrate joulery_sense joulery_attribute joulery_table)

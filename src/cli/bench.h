@@ -1,0 +1,27 @@
+/* What `calibrate` and `proportion` share: the choice of a meter, and running the steps. */
+#pragma once
+
+#include "calibrate/step.h"
+#include "cli/cli.h"
+
+typedef struct {
+    char *step, *watts, *sysroot;
+    gboolean ask;
+} BenchOptions;
+
+/* clang-format off */
+#define BENCH_OPTIONS(options) \
+    {"step", 0, 0, G_OPTION_ARG_FILENAME, &(options)->step, \
+     "How long to measure each load (default: 10s, or ten readings of the meter)", "TIME"}, \
+    {"ask", 0, 0, G_OPTION_ARG_NONE, &(options)->ask, \
+     "Ask for the machine's watts during each load, as read off a wall meter", NULL}, \
+    {"watts", 0, 0, G_OPTION_ARG_FILENAME, &(options)->watts, \
+     "Those watts, one for each load in turn", "W,W,..."}, \
+    CLI_OPTION_SYSROOT(&(options)->sysroot)
+/* clang-format on */
+
+/* Fills in every step, and returns the sensors that it used. `file` is for a drive's loads. */
+Sensors *bench_run(const BenchOptions *options, GArray *steps, int file, GError **error);
+
+/* What the steps' best figure covers, in words. */
+const char *bench_meter_name(const BenchOptions *options, const Sensors *sensors);

@@ -1,0 +1,127 @@
+#include "collect/collector.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "collect/console.h"
+#include "sense/sysroot.h"
+
+#define ANSWER_PATIENCE_S 30
+#define READING_PATIENCE_S 3600
+
+static const Usage USAGE = {
+    .name = "collector",
+    .operands = "[NAME watch [N] | NAME start | NAME stop | NAME rate HZ | NAME channels LIST]",
+    .max_operands = 3,
+    .description =
+        "Lists the configured collectors, or gives one a command. The command goes to the "
+        "collector\n"
+        "that a running meter is using. Otherwise one is started for it, and only what the device\n"
+        "itself remembers lasts. 'watch' checks a collector and prints N lines of its readings.",
+    .examples = "  joulery collector wall watch\n"
+                "  joulery collector podac rate 100\n"
+                "  joulery collector podac channels 0-7,12\n",
+};
+
+static void list(const Config *config)
+{
+    g_auto(GStrv) names = config_names(config, "collector");
+    g_autoptr(TextGrid) grid = text_grid_new("lll");
+    text_grid_row(grid, "COLLECTOR", "STATE", "COMMAND");
+    for (char **name = names; *name; name++) {
+        g_autoptr(GError) error = NULL;
+        g_auto(GStrv) command = collector_command(config, *name, &error);
+        g_autofree char *line = command ? g_strjoinv(" ", command) : g_strdup(error->message);
+        int console = console_connect(config, *name);
+        text_grid_row(grid, *name, console >= 0 ? "in use" : command ? "free" : "broken", line);
+        if (console >= 0)
+            close(console);
+    }
+    if (names[0])
+        text_grid_print(grid, "", stdout);
+    else
+        puts("No collector is configured. Add a section [collector NAME] to joulery.conf.");
+}
+
+static void print_readings(const Protocol *protocol)
+{
+    for (guint i = 0; i < protocol->taken->len; i++) {
+        const Taken *taken = &g_array_index(protocol->taken, Taken, i);
+        const Channel *channel = channel_at(protocol->channels, taken->channel);
+        g_autofree char *name = text_printable(channel->name);
+        printf("%s%s %.6g %s", i ? ", " : "", name, taken->reading.power_w,
+               channel->kind == CHANNEL_POWER ? "W" : "J");
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static gboolean watch(Collector *collector, guint64 n_lines, GError **error)
+{
+    collector_send(collector, "start");
+    while (n_lines > 0) {
+        char *line = line_stream_await(&collector->output, READING_PATIENCE_S);
+        if (!line)
+            return error_failed(error, "it sends nothing more");
+        Heard heard = collector_hear(collector, line);
+        if (heard == HEARD_RUBBISH || heard == HEARD_ERROR)
+            return error_failed(error, "%s", collector->protocol->text);
+        if (heard == HEARD_READINGS) {
+            print_readings(collector->protocol);
+            n_lines--;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean converse(int fd, LineStream *answers, const char *command, GError **error)
+{
+    dprintf(fd, "%s\n", command);
+    gint64 until_us = g_get_monotonic_time() + ANSWER_PATIENCE_S * G_TIME_SPAN_SECOND;
+    for (char *line; g_get_monotonic_time() < until_us &&
+                     (line = line_stream_await(answers, ANSWER_PATIENCE_S));) {
+        const char *word = next_word(&line);
+        if (g_str_equal(word, "ok"))
+            return TRUE;
+        if (g_str_equal(word, "refused"))
+            return error_failed(error, "%s", line);
+    }
+    return error_failed(error, "it does not answer commands");
+}
+
+static gboolean command(const Config *config, const char *name, char **words, GError **error)
+{
+    static LineStream console;
+    gboolean is_watch = !words[0] || g_str_equal(words[0], "watch");
+    guint64 n_lines = G_MAXUINT64;
+    if (is_watch && words[0] && words[1] &&
+        !g_ascii_string_to_unsigned(words[1], 10, 1, G_MAXINT, &n_lines, NULL))
+        return error_input(error, "'watch' takes a number of lines");
+    g_autofree char *text = g_strdelimit(g_strjoinv(" ", words), "\r\n", ' ');
+    if (!is_watch && (console.fd = console_connect(config, name)) >= 0)
+        return converse(console.fd, &console, text, error);
+
+    g_autoptr(Collector) collector = collector_start(config, name, TRUE, error);
+    return collector && (is_watch ? watch(collector, n_lines, error)
+                                  : converse(collector->input, &collector->output, text, error));
+}
+
+int main(int argc, char **argv)
+{
+    g_autofree char *sysroot = NULL;
+    const GOptionEntry entries[] = {CLI_OPTION_SYSROOT(&sysroot), {NULL}};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Sysroot) root = NULL;
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !(root = sysroot_new(sysroot, &error)))
+        return cli_fail(error);
+    const Config *config = sysroot_config(root);
+    g_auto(GStrv) names = config_names(config, "collector");
+    if (argc == 1)
+        list(config);
+    else if (!g_strv_contains((const char *const *)names, argv[1]))
+        error_input(&error, "no collector '%s' is configured (see 'joulery collector')", argv[1]);
+    else if (!command(config, argv[1], argv + 2, &error))
+        g_prefix_error(&error, "collector %s: ", argv[1]);
+    return error ? cli_fail(error) : cli_done();
+}

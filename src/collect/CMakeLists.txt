@@ -1,0 +1,2 @@
+joulery_part(collect joulery_meter)
+add_subdirectory(programs)

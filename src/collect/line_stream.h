@@ -1,0 +1,29 @@
+/* Lines of text from a descriptor that may stall or send rubbish. */
+#pragma once
+
+#include <glib.h>
+
+#define LINE_LIMIT 8192
+
+/* Starts as (LineStream){fd}. */
+typedef struct {
+    int fd;
+    size_t start, end;
+    char buffer[4 * LINE_LIMIT];
+} LineStream;
+
+/* Reads once. FALSE at the end of the input, and on an error. */
+gboolean line_stream_fill(LineStream *lines);
+
+/* The next whole line, trimmed, which lasts until the next fill. NULL if there is none yet. A line
+ * ends at any of `ends`, and one that is too long is cut into pieces. */
+char *line_stream_next(LineStream *lines, const char *ends);
+
+/* Waits for the next line. NULL after the time, with errno ETIMEDOUT, or at the end. */
+char *line_stream_await(LineStream *lines, double patience_s);
+
+/* Cuts the first word off a text. "" once there is none. */
+char *next_word(char **text);
+
+/* Whether a whole word is a finite number. */
+gboolean word_to_number(const char *word, double *number);

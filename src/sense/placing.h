@@ -1,0 +1,15 @@
+/* Channels whose source cannot say what they cover, and the configuration that does:
+ *
+ *     [channel ina2260/power1]
+ *     part = node
+ */
+#pragma once
+
+#include "meter/channel.h"
+#include "sense/sysroot.h"
+
+/* Before the tree is arranged. Mistakes in the configuration become flags. */
+void placing_assign(Sysroot *root, GArray *channels, json_t *flags);
+
+/* After it: flags a machine that is wholly estimated beside a channel that nobody has placed. */
+void placing_flag_unplaced(const GArray *channels, json_t *flags);
