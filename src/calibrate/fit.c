@@ -120,7 +120,8 @@ static gboolean all_are_known(const GArray *steps, size_t offset)
 }
 
 /* What the whole leaves after the measured parts is dealt out as the general model would. */
-static void split_whole(Calibration *calibration, const PowerCurve *whole, const MachineFacts *machine)
+static void split_whole(Calibration *calibration, const PowerCurve *whole,
+                        const MachineFacts *machine)
 {
     NodeModel general = node_model_for(machine);
     const PowerCurve *usual[N_CALIBRATED] = {&general.cpu, &general.dram, &general.rest};
@@ -132,10 +133,13 @@ static void split_whole(Calibration *calibration, const PowerCurve *whole, const
         }
         for (CalibratedPart part = 0; part < N_CALIBRATED; part++) {
             if (!calibration->has_part[part])
-                calibration->curves[part].power_w[level] = MAX(0, left_w) * usual[part]->power_w[level] / usual_w;
+                calibration->curves[part].power_w[level] =
+                    MAX(0, left_w) * usual[part]->power_w[level] / usual_w;
         }
     }
-    double spread = calibration->has_part[CALIBRATED_CPU] && calibration->has_part[CALIBRATED_DRAM] ? 1 : 1 + MARGIN_SPLIT;
+    double spread = calibration->has_part[CALIBRATED_CPU] && calibration->has_part[CALIBRATED_DRAM]
+                        ? 1
+                        : 1 + MARGIN_SPLIT;
     for (CalibratedPart part = 0; part < N_CALIBRATED; part++) {
         if (!calibration->has_part[part]) {
             calibration->curves[part].low = whole->low / spread;
@@ -152,7 +156,8 @@ static void split_whole(Calibration *calibration, const PowerCurve *whole, const
 static DriveActivity fit_costs(const GArray *steps, const double *extra_w, const char *drive)
 {
     static const double scales[DRIVE_TERMS] = {1e3, 1e3, 1e8, 1e8};
-    double gram[DRIVE_TERMS * DRIVE_TERMS] = {0}, moments[DRIVE_TERMS] = {0}, costs[DRIVE_TERMS] = {0};
+    double gram[DRIVE_TERMS * DRIVE_TERMS] = {0}, moments[DRIVE_TERMS] = {0},
+                              costs[DRIVE_TERMS] = {0};
     for (guint i = 0; i < steps->len; i++) {
         const DriveActivity *rate = &step_at(steps, i)->drive_per_s;
         double x[DRIVE_TERMS] = {rate->reads, rate->writes, rate->read_bytes, rate->written_bytes};
@@ -165,10 +170,12 @@ static DriveActivity fit_costs(const GArray *steps, const double *extra_w, const
         }
     }
     nnls_solve(DRIVE_TERMS, gram, moments, costs);
-    return (DriveActivity){costs[0] / scales[0], costs[1] / scales[1], costs[2] / scales[2], costs[3] / scales[3]};
+    return (DriveActivity){costs[0] / scales[0], costs[1] / scales[1], costs[2] / scales[2],
+                           costs[3] / scales[3]};
 }
 
-/* A drive's own sensor gives its idle power too. A whole-node meter gives only what its work adds. */
+/* A drive's own sensor gives its idle power too. A whole-node meter gives only what its work adds.
+ */
 static void fit_drive(Calibration *calibration, const GArray *steps, const MachineFacts *machine,
                       const double *whole_w)
 {
@@ -207,12 +214,16 @@ Calibration *calibration_fit(const GArray *steps, const MachineFacts *machine, G
     static const size_t sensed[] = {G_STRUCT_OFFSET(Step, cpu_w), G_STRUCT_OFFSET(Step, dram_w)};
     gboolean has_whole = all_are_known(steps, G_STRUCT_OFFSET(Step, node_w));
     if (!has_whole && !all_are_known(steps, sensed[CALIBRATED_CPU])) {
-        error_failed(error, "the meter did not cover every step; see 'joulery sensors', or give a longer --step");
+        error_failed(
+            error,
+            "the meter did not cover every step; see 'joulery sensors', or give a longer --step");
         return NULL;
     }
     if (busy_span(steps) < LEAST_SPAN) {
-        error_failed(error, "the load varied by only %.0f%% of the CPUs; calibrate with the whole "
-                            "machine to yourself", 100 * busy_span(steps));
+        error_failed(error,
+                     "the load varied by only %.0f%% of the CPUs; calibrate with the whole "
+                     "machine to yourself",
+                     100 * busy_span(steps));
         return NULL;
     }
 
@@ -226,7 +237,8 @@ Calibration *calibration_fit(const GArray *steps, const MachineFacts *machine, G
             calibration->curves[part] = fit_curve(steps, power_w);
     }
     for (guint i = 0; i < steps->len; i++)
-        power_w[i] = step_at(steps, i)->node_w - step_at(steps, i)->cards_w - step_at(steps, 0)->disks_w;
+        power_w[i] =
+            step_at(steps, i)->node_w - step_at(steps, i)->cards_w - step_at(steps, 0)->disks_w;
     if (has_whole) {
         PowerCurve whole = fit_curve(steps, power_w);
         split_whole(calibration, &whole, machine);

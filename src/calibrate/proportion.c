@@ -25,7 +25,8 @@ static void sort_and_pool(GArray *points)
     guint kept = 0;
     for (guint i = 0, next = 0; i < points->len; i = next) {
         double sum_w = 0;
-        for (; next < points->len && point_at(points, next)->load == point_at(points, i)->load; next++)
+        for (; next < points->len && point_at(points, next)->load == point_at(points, i)->load;
+             next++)
             sum_w += point_at(points, next)->power_w;
         *point_at(points, kept++) = (LoadPoint){point_at(points, i)->load, sum_w / (next - i)};
     }
@@ -35,8 +36,10 @@ static void sort_and_pool(GArray *points)
 json_t *proportion_of(GArray *points, const char *name, GError **error)
 {
     sort_and_pool(points);
-    const LoadPoint *idle = point_at(points, 0), *full = points->len ? idle + points->len - 1 : NULL;
-    if (!full || idle->load > END_TOLERANCE || full->load < 1 - END_TOLERANCE || full->power_w <= 0) {
+    const LoadPoint *idle = point_at(points, 0),
+                    *full = points->len ? idle + points->len - 1 : NULL;
+    if (!full || idle->load > END_TOLERANCE || full->load < 1 - END_TOLERANCE ||
+        full->power_w <= 0) {
         error_input(error, "%s needs a power at idle and one at full load", name);
         return NULL;
     }
@@ -45,9 +48,11 @@ json_t *proportion_of(GArray *points, const char *name, GError **error)
     for (const LoadPoint *point = idle; point <= full; point++) {
         double load = point->load / full->load;
         if (point > idle)
-            area_w += (load - point[-1].load / full->load) * (point->power_w + point[-1].power_w) / 2;
-        json_array_append_new(levels, json_pack("{sf sf sf}", "load", load, "power_w", point->power_w,
-                                                "gap", point->power_w / peak_w - load));
+            area_w +=
+                (load - point[-1].load / full->load) * (point->power_w + point[-1].power_w) / 2;
+        json_array_append_new(levels,
+                              json_pack("{sf sf sf}", "load", load, "power_w", point->power_w,
+                                        "gap", point->power_w / peak_w - load));
     }
     return json_pack("{so sf sf sf sf sf so}", "name", json_text(name), "idle_w", idle->power_w,
                      "peak_w", peak_w, "dynamic_range", 1 - idle->power_w / peak_w,
@@ -68,7 +73,9 @@ static double load_of_heading(const char *heading)
 {
     char *end = NULL;
     double percent = g_ascii_tolower(*heading) == 'p' ? g_ascii_strtod(heading + 1, &end) : NAN;
-    return end > heading + 1 && !g_ascii_isalnum(*end) && percent >= 0 && percent <= 100 ? percent / 100 : NAN;
+    return end > heading + 1 && !g_ascii_isalnum(*end) && percent >= 0 && percent <= 100
+               ? percent / 100
+               : NAN;
 }
 
 static gboolean read_machines(Table *table, json_t *machines, GError **error)
@@ -93,16 +100,19 @@ static gboolean read_machines(Table *table, json_t *machines, GError **error)
     return table_finish(table, error);
 }
 
-/* A load may be a fraction, a percentage or a throughput, since only its part of the most counts. */
+/* A load may be a fraction, a percentage or a throughput, since only its part of the most counts.
+ */
 static gboolean read_levels(Table *table, json_t *machines, GError **error)
 {
     int load = 0, power = 0;
-    if (!table_require(table, LOAD_NAMES, &load, error) || !table_require(table, POWER_NAMES, &power, error))
+    if (!table_require(table, LOAD_NAMES, &load, error) ||
+        !table_require(table, POWER_NAMES, &power, error))
         return FALSE;
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(LoadPoint));
     double most = 0;
     while (table_next(table)) {
-        LoadPoint point = {strcasestr(table_text(table, load), "idle") ? 0 : table_number(table, load),
+        LoadPoint point = {strcasestr(table_text(table, load), "idle") ? 0
+                                                                       : table_number(table, load),
                            power_in(table, power)};
         if (point.load < 0)
             table_reject(table, load, "is negative");
@@ -123,7 +133,8 @@ json_t *proportion_of_table(const char *path, TableOptions options, GError **err
     options.columns = (const char *[]){"p0", "p100", LOAD_NAMES, POWER_NAMES, NULL};
     g_autoptr(Table) table = table_open(path, &options, error);
     g_autoptr(json_t) machines = json_array();
-    if (!table || !(table_column(table, "p100") >= 0 ? read_machines : read_levels)(table, machines, error))
+    if (!table ||
+        !(table_column(table, "p100") >= 0 ? read_machines : read_levels)(table, machines, error))
         return NULL;
     if (json_array_size(machines) > 0)
         return g_steal_pointer(&machines);

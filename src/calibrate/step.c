@@ -33,7 +33,8 @@ static Meter *meter_for(Sensors *sensors, double wanted_s, double *time_s)
     return meter;
 }
 
-static void read_powers(const GArray *channels, Meter *meter, double time_s, const char *drive, Step *step)
+static void read_powers(const GArray *channels, Meter *meter, double time_s, const char *drive,
+                        Step *step)
 {
     g_autofree Total *totals = g_new(Total, channels->len);
     g_autofree char *drive_part = g_strconcat("disk/", drive ? drive : "", NULL);
@@ -56,11 +57,13 @@ static void read_powers(const GArray *channels, Meter *meter, double time_s, con
     step->node_w = is_whole ? measured_w(&whole, time_s) : NAN;
     step->cpu_w = measured_w(&parts[COMPONENT_CPU], time_s);
     step->dram_w = measured_w(&parts[COMPONENT_DRAM], time_s);
-    step->cards_w = (parts[COMPONENT_GPU].energy_uj + parts[COMPONENT_ACCELERATOR].energy_uj) / 1e6 / time_s;
+    step->cards_w =
+        (parts[COMPONENT_GPU].energy_uj + parts[COMPONENT_ACCELERATOR].energy_uj) / 1e6 / time_s;
     step->drive_w = measured_w(&own_drive, time_s);
 }
 
-static const char *find_busiest(const GArray *drives, const DriveActivity *before, double time_s, Step *step)
+static const char *find_busiest(const GArray *drives, const DriveActivity *before, double time_s,
+                                Step *step)
 {
     const char *name = NULL;
     double most_bytes = -1;
@@ -68,7 +71,8 @@ static const char *find_busiest(const GArray *drives, const DriveActivity *befor
         const Drive *drive = &g_array_index(drives, Drive, i);
         DriveActivity now = before[i];
         drive_read(drive, &now);
-        DriveActivity rate = {(now.reads - before[i].reads) / time_s, (now.writes - before[i].writes) / time_s,
+        DriveActivity rate = {(now.reads - before[i].reads) / time_s,
+                              (now.writes - before[i].writes) / time_s,
                               (now.read_bytes - before[i].read_bytes) / time_s,
                               (now.written_bytes - before[i].written_bytes) / time_s};
         if (rate.read_bytes + rate.written_bytes <= most_bytes)

@@ -19,7 +19,8 @@
 #define BLOCK_BYTES (1L << 20)
 #define PAGE_BYTES 4096L
 
-const char *const STRESS_NAMES[] = {"cpu", "memory", "write", "read", "random-write", "random-read"};
+const char *const STRESS_NAMES[] = {"cpu",  "memory",       "write",
+                                    "read", "random-write", "random-read"};
 
 typedef struct {
     Stress *stress;
@@ -48,7 +49,8 @@ static void compute(Worker *worker)
 static void sweep_memory(Worker *worker)
 {
     size_t length = BLOCK_BYTES / sizeof(double);
-    worker->position = worker->position + 2 * length > worker->length ? 0 : worker->position + length;
+    worker->position =
+        worker->position + 2 * length > worker->length ? 0 : worker->position + length;
     for (size_t i = worker->position; i < worker->position + length; i++)
         worker->buffer[i] += 1;
 }
@@ -65,7 +67,8 @@ static void use_drive(Worker *worker)
                                               : (long)worker->position++ % n_blocks);
     if (!is_write)
         posix_fadvise(file, offset, size, POSIX_FADV_DONTNEED);
-    if ((is_write ? pwrite(file, worker->buffer, size, offset) : pread(file, worker->buffer, size, offset)) < 0)
+    if ((is_write ? pwrite(file, worker->buffer, size, offset)
+                  : pread(file, worker->buffer, size, offset)) < 0)
         g_usleep(G_TIME_SPAN_MILLISECOND);
     else if (is_write)
         fdatasync(file);
@@ -75,7 +78,9 @@ static gpointer work(gpointer data)
 {
     Worker *worker = data;
     StressKind kind = worker->stress->kind;
-    void (*step)(Worker *) = kind == STRESS_CPU ? compute : kind == STRESS_MEMORY ? sweep_memory : use_drive;
+    void (*step)(Worker *) = kind == STRESS_CPU      ? compute
+                             : kind == STRESS_MEMORY ? sweep_memory
+                                                     : use_drive;
     worker->buffer = aligned_alloc(PAGE_BYTES, worker->length * sizeof(double));
     for (size_t i = 0; worker->buffer && i < worker->length; i++)
         worker->buffer[i] = sqrt((double)i);

@@ -10,10 +10,12 @@ static gboolean parse_watts(const char *what, const char *text, double *power_w,
            (*power_w > 0 || error_input(error, "%s: a machine draws more than 0 W", what));
 }
 
-static gboolean ask_user(const Step *step, double *node_w, G_GNUC_UNUSED gpointer data, GError **error)
+static gboolean ask_user(const Step *step, double *node_w, G_GNUC_UNUSED gpointer data,
+                         GError **error)
 {
     for (char line[80];;) {
-        fprintf(stderr, "Load: %s at %.0f%%. Watts on the meter now? ", STRESS_NAMES[step->kind], 100 * step->level);
+        fprintf(stderr, "Load: %s at %.0f%%. Watts on the meter now? ", STRESS_NAMES[step->kind],
+                100 * step->level);
         if (!fgets(line, sizeof line, stdin))
             return error_input(error, "the input ended before every load had its watts");
         g_autoptr(GError) mistake = NULL;
@@ -46,7 +48,11 @@ static gboolean parse_list(const char *text, guint n_steps, GArray *list, GError
 Sensors *bench_run(const BenchOptions *options, GArray *steps, int file, GError **error)
 {
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(double));
-    Bench bench = {.file = file, .ask = options->watts ? take_listed : options->ask ? ask_user : NULL, .ask_data = list};
+    Bench bench = {.file = file,
+                   .ask = options->watts ? take_listed
+                          : options->ask ? ask_user
+                                         : NULL,
+                   .ask_data = list};
     Sysroot *root = NULL;
     if ((options->watts && !parse_list(options->watts, steps->len, list, error)) ||
         (options->step && !quantity_parse("--step", options->step, UNIT_S, &bench.step_s, error)) ||

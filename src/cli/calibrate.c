@@ -34,9 +34,11 @@ static json_t *describe_steps(const GArray *steps)
     json_t *list = json_array();
     for (guint i = 0; i < steps->len; i++) {
         const Step *step = &g_array_index(steps, Step, i);
-        json_array_append_new(list, json_pack("{ss sf sf so*}", "load", STRESS_NAMES[step->kind], "busy", step->busy,
-                                              "disk_bytes_per_s", step->drive_per_s.read_bytes + step->drive_per_s.written_bytes,
-                                              "power_w", json_real(step_power_w(step))));
+        json_array_append_new(
+            list, json_pack("{ss sf sf so*}", "load", STRESS_NAMES[step->kind], "busy", step->busy,
+                            "disk_bytes_per_s",
+                            step->drive_per_s.read_bytes + step->drive_per_s.written_bytes,
+                            "power_w", json_real(step_power_w(step))));
     }
     return list;
 }
@@ -50,16 +52,20 @@ static void print_report(const json_t *document, const char *path)
     json_array_foreach (json_object_get(document, "steps"), i, step) {
         text_grid_cell(grid, "%s", json_get_string(step, "load", ""));
         text_grid_cell(grid, "%.0f%%", 100 * json_get_number(step, "busy"));
-        text_grid_cell(grid, "%s/s", quantity_format(json_get_number(step, "disk_bytes_per_s"), UNIT_BYTE).text);
+        text_grid_cell(grid, "%s/s",
+                       quantity_format(json_get_number(step, "disk_bytes_per_s"), UNIT_BYTE).text);
         text_grid_cell(grid, "%s", quantity_format(json_get_number(step, "power_w"), UNIT_W).text);
     }
     text_grid_print(grid, "  ", stdout);
     g_autoptr(json_t) parts = json_join_keys(json_object_get(document, "parts"), ", ");
-    printf("\nPower is of %s.\nCalibrated: %s%s.\nWrote %s\n", json_get_string(document, "meter", ""),
-           json_string_value(parts), json_object_size(json_object_get(document, "drives")) ? ", and a drive" : "; no drive", path);
+    printf("\nPower is of %s.\nCalibrated: %s%s.\nWrote %s\n",
+           json_get_string(document, "meter", ""), json_string_value(parts),
+           json_object_size(json_object_get(document, "drives")) ? ", and a drive" : "; no drive",
+           path);
 }
 
-static json_t *calibrate(const BenchOptions *options, const char *folder, char **path, GError **error)
+static json_t *calibrate(const BenchOptions *options, const char *folder, char **path,
+                         GError **error)
 {
     int file = folder ? stress_open_file(folder, error) : -1;
     if (folder && file < 0)
@@ -68,7 +74,8 @@ static json_t *calibrate(const BenchOptions *options, const char *folder, char *
     g_autoptr(Sensors) sensors = bench_run(options, steps, file, error);
     if (file >= 0)
         close(file);
-    g_autoptr(Calibration) calibration = sensors ? calibration_fit(steps, &sensors->machine, error) : NULL;
+    g_autoptr(Calibration) calibration =
+        sensors ? calibration_fit(steps, &sensors->machine, error) : NULL;
     if (!calibration)
         return NULL;
 
@@ -89,17 +96,24 @@ int main(int argc, char **argv)
     g_autofree char *folder = NULL, *path = NULL;
     gboolean json = FALSE, no_disk = FALSE;
     const GOptionEntry entries[] = {
-        {"disk", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Load the drive that holds this folder, with a 256 MB file (default: /var/tmp)", "DIR"},
+        {"disk", 0, 0, G_OPTION_ARG_FILENAME, &folder,
+         "Load the drive that holds this folder, with a 256 MB file (default: /var/tmp)", "DIR"},
         {"no-disk", 0, 0, G_OPTION_ARG_NONE, &no_disk, "Leave the drives alone", NULL},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write here, and not where 'run' will find it", "FILE"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+         "Write here, and not where 'run' will find it", "FILE"},
         BENCH_OPTIONS(&options),
         CLI_OPTION_JSON(&json),
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || (path && !cli_check_writable(path, &error)))
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        (path && !cli_check_writable(path, &error)))
         return cli_fail(error);
-    g_autoptr(json_t) document = calibrate(&options, no_disk ? NULL : folder ? folder : "/var/tmp", &path, &error);
+    g_autoptr(json_t) document = calibrate(&options,
+                                           no_disk  ? NULL
+                                           : folder ? folder
+                                                    : "/var/tmp",
+                                           &path, &error);
     if (!document)
         return cli_fail(error);
 

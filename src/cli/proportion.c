@@ -39,15 +39,17 @@ static json_t *measure(const BenchOptions *options, int n_levels, GError **error
     const Step *idle = &g_array_index(steps, Step, 0), *full = idle + n_levels - 1;
     for (const Step *step = idle; step <= full; step++) {
         if (isnan(step_power_w(step)) || isnan(step->node_w) != isnan(idle->node_w)) {
-            error_failed(error, "the meter did not cover every step; see 'joulery sensors', or give a longer --step");
+            error_failed(error, "the meter did not cover every step; see 'joulery sensors', or "
+                                "give a longer --step");
             return NULL;
         }
         g_array_append_val(points, ((LoadPoint){step->work_per_s / most, step_power_w(step)}));
     }
     if (idle->busy > 0.1 || full->busy < 0.9) {
-        g_autofree char *warning = g_strdup_printf(
-            "the CPUs were %.0f%% busy at idle and %.0f%% at full load, so this is not the machine's whole range",
-            100 * idle->busy, 100 * full->busy);
+        g_autofree char *warning =
+            g_strdup_printf("the CPUs were %.0f%% busy at idle and %.0f%% at full load, so this is "
+                            "not the machine's whole range",
+                            100 * idle->busy, 100 * full->busy);
         cli_warn(warning);
     }
     json_t *machine = proportion_of(points, bench_meter_name(options, sensors), error);
@@ -70,7 +72,8 @@ static void print_levels(const json_t *machine)
     size_t i = 0;
     const json_t *level = NULL;
     json_array_foreach (json_object_get(machine, "levels"), i, level) {
-        g_autofree char *bar = bar_of(json_get_number(level, "load"), json_get_number(level, "gap"));
+        g_autofree char *bar =
+            bar_of(json_get_number(level, "load"), json_get_number(level, "gap"));
         text_grid_cell(grid, "%.0f%%", 100 * json_get_number(level, "load"));
         text_grid_cell(grid, "%s", quantity_format(json_get_number(level, "power_w"), UNIT_W).text);
         text_grid_cell(grid, "%.1f%%", 100 * json_get_number(level, "gap"));
@@ -83,13 +86,16 @@ static void print_levels(const json_t *machine)
 static void print_machines(const json_t *machines)
 {
     g_autoptr(TextGrid) grid = text_grid_new("lrrrrr");
-    text_grid_row(grid, "MACHINE", "IDLE", "PEAK", "DYNAMIC RANGE", "PROPORTIONALITY", "LINEAR DEVIATION");
+    text_grid_row(grid, "MACHINE", "IDLE", "PEAK", "DYNAMIC RANGE", "PROPORTIONALITY",
+                  "LINEAR DEVIATION");
     size_t i = 0;
     const json_t *machine = NULL;
     json_array_foreach (machines, i, machine) {
         text_grid_cell(grid, "%s", json_get_string(machine, "name", ""));
-        text_grid_cell(grid, "%s", quantity_format(json_get_number(machine, "idle_w"), UNIT_W).text);
-        text_grid_cell(grid, "%s", quantity_format(json_get_number(machine, "peak_w"), UNIT_W).text);
+        text_grid_cell(grid, "%s",
+                       quantity_format(json_get_number(machine, "idle_w"), UNIT_W).text);
+        text_grid_cell(grid, "%s",
+                       quantity_format(json_get_number(machine, "peak_w"), UNIT_W).text);
         text_grid_cell(grid, "%.1f%%", 100 * json_get_number(machine, "dynamic_range"));
         text_grid_cell(grid, "%.3f", json_get_number(machine, "proportionality"));
         text_grid_cell(grid, "%+.3f", json_get_number(machine, "linear_deviation"));
@@ -102,7 +108,8 @@ static void print_machines(const json_t *machines)
 static gboolean write_page(const json_t *machines, const char *path, GError **error)
 {
     if (json_array_size(machines) > MOST_PLOTS)
-        return error_input(error, "a page holds %d machines at most; pick one with --row", MOST_PLOTS);
+        return error_input(error, "a page holds %d machines at most; pick one with --row",
+                           MOST_PLOTS);
     g_autoptr(json_t) page = page_new("Energy proportionality");
     for (size_t i = 0; i < json_array_size(machines); i++)
         page_add(page, "proportion", json_copy(json_array_get(machines, i)));
@@ -119,7 +126,8 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Also write the plot as a page", "FILE"},
         {"row", 0, 0, G_OPTION_ARG_INT, &row, "Only the table's Nth machine, from 1", "N"},
-        {"levels", 0, 0, G_OPTION_ARG_INT, &n_levels, "How many loads to measure (default: 11)", "N"},
+        {"levels", 0, 0, G_OPTION_ARG_INT, &n_levels, "How many loads to measure (default: 11)",
+         "N"},
         BENCH_OPTIONS(&options),
         TABLE_OPTION_DECIMAL(&table),
         CLI_OPTION_JSON(&json),
@@ -130,11 +138,14 @@ int main(int argc, char **argv)
         !cli_check_count("--levels", n_levels, MOST_LEVELS, &error) ||
         (output && !cli_check_writable(output, &error)))
         return cli_fail(error);
-    g_autoptr(json_t) all = argc > 1 ? proportion_of_table(argv[1], table, &error) : measure(&options, MAX(n_levels, 2), &error);
-    if (!all || (row != G_MININT && !cli_check_count("--row", row, (int)json_array_size(all), &error)))
+    g_autoptr(json_t) all = argc > 1 ? proportion_of_table(argv[1], table, &error)
+                                     : measure(&options, MAX(n_levels, 2), &error);
+    if (!all ||
+        (row != G_MININT && !cli_check_count("--row", row, (int)json_array_size(all), &error)))
         return cli_fail(error);
 
-    g_autoptr(json_t) machines = row > 0 ? json_pack("[O]", json_array_get(all, row - 1)) : json_incref(all);
+    g_autoptr(json_t) machines =
+        row > 0 ? json_pack("[O]", json_array_get(all, row - 1)) : json_incref(all);
     g_autoptr(json_t) document = json_pack("{si sO}", "format", 1, "machines", machines);
     if (!json)
         print_machines(machines);

@@ -44,7 +44,7 @@ static GStrv shipped_command(const Config *config, const char *section, GError *
         g_autofree char *value = with_node_name(config_get(config, section, *key, ""));
         if (is_secret(*key, value)) {
             error_input(error,
-                        "%s may not hold a password; put that in a private file, and name "
+                        "%s: a password belongs in a private file, and name "
                         "it with 'credentials'",
                         config_where(config, section, *key));
             return NULL;

@@ -12,7 +12,9 @@ static int attach(const Config *config, const char *name, int flags,
                   int (*join)(int, const struct sockaddr *, socklen_t))
 {
     g_auto(GStrv) command = collector_command(config, name, NULL);
-    g_autofree char *text = command ? g_strjoinv("\n", command) : g_strdup(name);
+    g_autofree char *program = g_path_get_basename(command ? command[0] : name);
+    g_autofree char *settings = command ? g_strjoinv("\n", command + 1) : NULL;
+    g_autofree char *text = g_strjoin("\n", name, program, settings, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text, -1);
     struct sockaddr_un address = {AF_UNIX};
     int length = g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1,

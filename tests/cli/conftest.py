@@ -15,7 +15,19 @@ BUILD = Path(os.environ.get("JOULERY_BUILD", ROOT / "build"))
 DATA = Path(os.environ.get("JOULERY_DATA", ROOT.parent / "shared" / "data"))
 
 # What would tie a test to the allocation or the settings of whoever runs it.
-INHERITED = ("JOULERY_", "SLURM_", "OMPI_", "PMI", "PBS_", "LSB_", "CUDA_", "ROCR_", "HIP_", "ZE_", "XDG_")
+INHERITED = (
+    "JOULERY_",
+    "SLURM_",
+    "OMPI_",
+    "PMI",
+    "PBS_",
+    "LSB_",
+    "CUDA_",
+    "ROCR_",
+    "HIP_",
+    "ZE_",
+    "XDG_",
+)
 
 
 class Joulery:

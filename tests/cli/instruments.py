@@ -129,7 +129,9 @@ class RedfishHandler(http.server.BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         wanted = "Basic " + base64.b64encode(":".join(ACCOUNT).encode()).decode()
         document = self.server.documents.get(self.path)
-        self.send_response(401 if self.headers["Authorization"] != wanted else 200 if document else 404)
+        self.send_response(
+            401 if self.headers["Authorization"] != wanted else 200 if document else 404
+        )
         self.end_headers()
         self.wfile.write(json.dumps(document or {}).encode())
 

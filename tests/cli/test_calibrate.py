@@ -64,7 +64,9 @@ def test_the_identities_hold_for_published_servers(joulery, data):
     machines = joulery.json("proportion", data / "servers/specpower.csv")["machines"]
     assert machines[0]["dynamic_range"] == approx(1 - 69.2 / 258)
     for m in machines:
-        assert m["proportionality"] == approx(2 - (2 - m["dynamic_range"]) * (1 + m["linear_deviation"]))
+        assert m["proportionality"] == approx(
+            2 - (2 - m["dynamic_range"]) * (1 + m["linear_deviation"])
+        )
 
 
 def test_proportion_measures_each_level(joulery):

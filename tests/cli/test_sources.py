@@ -59,7 +59,9 @@ def test_a_gpu_that_two_sources_see_is_one_part(joulery, emulate, name, variable
     machine = emulate(name)
     summary = joulery.run(*machine.burst(), env=variables)
     gpu, truth = summary["components"]["gpu"], machine.by_component()
-    assert (gpu["energy_j"], energies(summary)["cpu"]) == approx((truth["gpu"], truth["cpu"]), CLOSE)
+    assert (gpu["energy_j"], energies(summary)["cpu"]) == approx(
+        (truth["gpu"], truth["cpu"]), CLOSE
+    )
     assert gpu["source"] == {"mi250": "amdsmi", "max1550": "level-zero"}[name]
     assert 600 * gpu["job_energy_j"] / gpu["energy_j"] == approx(watts, rel=CLOSE)
 
@@ -89,7 +91,9 @@ def test_a_battery_that_charges_says_nothing(joulery, emulate):
 def test_a_slow_driver_starts_after_the_job_and_is_still_measured(joulery, emulate):
     machine = emulate("gpu", IMPATIENT)
     machine.control("hang gpu*")
-    summary = joulery.run("sh", "-c", f"sleep 0.5; {machine.shell('heal gpu*', 'await gpu3.energy 8')}")
+    summary = joulery.run(
+        "sh", "-c", f"sleep 0.5; {machine.shell('heal gpu*', 'await gpu3.energy 8')}"
+    )
     assert "sensor-late" in flag_codes(summary)
     assert energies(summary)["gpu"] == approx(750 * summary["time_s"], rel=0.1)
 
@@ -113,7 +117,9 @@ def test_an_unknown_channel_is_flagged_until_its_label_or_the_user_places_it(jou
     chip = "[hwmon rail]\ndriver = ina226\nfile = power1_input\nmeasures = *\n"
     emulate("bare", chip)
     assert "sensor-unplaced" in flag_codes(joulery.run("true"))
-    (joulery.folder / "own.conf").write_text("[sensors]\npatience = 60\n[Channel ina2260/power1]\nPart = Node")
+    (joulery.folder / "own.conf").write_text(
+        "[sensors]\npatience = 60\n[Channel ina2260/power1]\nPart = Node"
+    )
     summaries = [joulery.run("sleep", "0.1", env={"JOULERY_CONFIG": "own.conf"})]
     emulate("bare", chip + "label = Total Power")
     for summary in [*summaries, joulery.run("sleep", "0.1")]:
@@ -154,7 +160,9 @@ def pmu(**counts):
 
 def test_counters_are_scaled_and_a_tagged_run_has_them_unasked(joulery, emulate):
     emulate("xeon2", pmu(e0_0="3000 50", e0_1="4000 100", e0_2="200 100", e0_3="10 25"))
-    counters = joulery.run("--counters", "PAPI_TOT_CYC,instructions,cache-references,memory", "true")["counters"]
+    counters = joulery.run(
+        "--counters", "PAPI_TOT_CYC,instructions,cache-references,memory", "true"
+    )["counters"]
     assert (counters["cpi"], counters["cache_miss_rate"], counters["coverage"]) == (1.5, 0.2, 0.25)
     assert counters["memory_bytes"] == 40 * 64
     tagged = joulery.run("--tag", "x", "--repeat", "2", "true")["counters"]

@@ -17,12 +17,12 @@ static const struct {
     {"perf", perf_build},                 //
     {"hwmon", hwmon_build},               //
     {"nvidia", nvidia_build},             //
-    {"gpu", gpu_build}, //
-    {"cray", cray_build}, //
-    {"hsmp", hsmp_build}, //
-    {"micras", micras_build}, //
-    {"battery", battery_build}, //
-    {"tap", tap_build}, //
+    {"gpu", gpu_build},                   //
+    {"cray", cray_build},                 //
+    {"hsmp", hsmp_build},                 //
+    {"micras", micras_build},             //
+    {"battery", battery_build},           //
+    {"tap", tap_build},                   //
     {"disk", disk_build},                 //
     {"file", file_build},                 //
     {"cpufreq", cpufreq_build},           //

@@ -13,7 +13,8 @@ enum {
     HSMP_GET_SOCKET_POWER = 4
 };
 
-static Sensor *add_file(const Section *section, double update_ms, int (*show)(void *, GString *), File *file)
+static Sensor *add_file(const Section *section, double update_ms, int (*show)(void *, GString *),
+                        File *file)
 {
     Sensor *sensor = sensor_build(section, *section->id ? section->id : section->name, update_ms);
     *file = (File){0444, show, .data = sensor, .sensor = sensor};
@@ -22,7 +23,8 @@ static Sensor *add_file(const Section *section, double update_ms, int (*show)(vo
 
 static int show_cray(void *sensor, GString *out)
 {
-    g_string_printf(out, "%.0f J %" G_GINT64_FORMAT " us\n", floor(sensor_read_j(sensor)), g_get_real_time());
+    g_string_printf(out, "%.0f J %" G_GINT64_FORMAT " us\n", floor(sensor_read_j(sensor)),
+                    g_get_real_time());
     return 0;
 }
 
@@ -48,7 +50,8 @@ static int exchange(unsigned request, void *argument)
     HsmpMessage *message = argument;
     if (request != _IOWR(0xF8, 0, HsmpMessage))
         return ENOTTY;
-    if (message->msg_id != HSMP_GET_SOCKET_POWER || message->num_args != 0 || message->response_sz != 1)
+    if (message->msg_id != HSMP_GET_SOCKET_POWER || message->num_args != 0 ||
+        message->response_sz != 1)
         return EINVAL;
     if (message->sock_ind >= HSMP_SOCKETS || !hsmp_sockets[message->sock_ind])
         return ENODEV;
@@ -58,7 +61,8 @@ static int exchange(unsigned request, void *argument)
 
 void hsmp_build(const Section *section)
 {
-    hsmp_sockets[(int)section_number(section, "socket", 0) % HSMP_SOCKETS] = sensor_build(section, section->id, 1);
+    hsmp_sockets[(int)section_number(section, "socket", 0) % HSMP_SOCKETS] =
+        sensor_build(section, section->id, 1);
     *tree_file("/dev/hsmp") = (File){0644, .ioctl = exchange};
 }
 
@@ -66,7 +70,8 @@ void hsmp_build(const Section *section)
 static int show_micras(void *sensor, GString *out)
 {
     double uw = 1e6 * sensor_read_w(sensor);
-    g_string_printf(out, "%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n", uw, uw, 0.3 * uw, uw, 1.4 * uw, 0.3 * uw, 0.4 * uw);
+    g_string_printf(out, "%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n%.0f\n", uw, uw, 0.3 * uw, uw,
+                    1.4 * uw, 0.3 * uw, 0.4 * uw);
     for (int rail = 0; rail < 3; rail++)
         g_string_append_printf(out, "%.0f 0 1000000\n", 0.2 * uw);
     return 0;

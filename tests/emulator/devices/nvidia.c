@@ -77,9 +77,8 @@ void nvidia_build(const Section *section)
     tree_folder("/emulator/nvml");
     gboolean is_hidden = section_flag(section, "hidden", FALSE);
     tree_file("/dev/nvidia%d", minor)->mode = is_hidden ? 0 : 0666;
-    g_autofree char *folder = is_hidden
-                                  ? g_strdup_printf("/emulator/nvml/hidden/%d", minor)
-                                  : g_strdup_printf("/emulator/nvml/%d", visible_boards++);
+    g_autofree char *folder = is_hidden ? g_strdup_printf("/emulator/nvml/hidden/%d", minor)
+                                        : g_strdup_printf("/emulator/nvml/%d", visible_boards++);
     add_device(folder, uuid, model, section_text(section, "pids", ""));
     tree_number(bus, "%s/bus", folder);
     tree_number((guint64)section_number(section, "busy", 0), "%s/busy", folder);

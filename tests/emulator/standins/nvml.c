@@ -233,7 +233,8 @@ Status nvmlDeviceGetMemoryInfo(Device *device, unsigned long long bytes[3])
 {
     Status status = check(device && bytes);
     if (!status)
-        memcpy(bytes, (unsigned long long[]){80ULL << 30, 79ULL << 30, 1ULL << 30}, 3 * sizeof *bytes);
+        memcpy(bytes, (unsigned long long[]){80ULL << 30, 79ULL << 30, 1ULL << 30},
+               3 * sizeof *bytes);
     return status;
 }
 
