@@ -15,7 +15,10 @@ def only(joulery, pattern):
 def test_the_trace_is_plain_csv_that_ends_at_the_totals(joulery):
     summary = joulery.run("sleep", "0.7")
     with only(joulery, "*.csv").open() as stream:
-        rows = [{key: int(cell) for key, cell in row.items()} for row in csv.DictReader(stream)]
+        rows = [
+            {key: int(cell) for key, cell in row.items() if key.endswith(("_uj", "time_us"))}
+            for row in csv.DictReader(stream)
+        ]
     for before, after in zip(rows, rows[1:]):
         assert after["time_us"] > before["time_us"]
         assert all(after[key] >= before[key] for key in before)
