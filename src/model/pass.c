@@ -45,14 +45,27 @@ double response_clock_ghz(const Response *response, double power_w)
     return ghz;
 }
 
-double response_speed(const Response *response, double cap_w, double uncapped_w)
+static double speed_under(const Response *response, double cap_w)
 {
-    if (!response_has_power(response))
-        return MIN(1, cap_w / uncapped_w);
     if (cap_w >= response_power_w(response, response->knee_ghz))
         return 1;
     double low_w = response_power_w(response, response->low_ghz);
     if (cap_w <= low_w)
         return cap_w / low_w / response_slowdown(response, response->low_ghz);
     return 1 / response_slowdown(response, response_clock_ghz(response, cap_w));
+}
+
+double response_speed(const Response *response, double cap_w, double uncapped_w)
+{
+    if (cap_w >= uncapped_w)
+        return 1;
+    return response_has_power(response)
+               ? speed_under(response, cap_w) / speed_under(response, uncapped_w)
+               : cap_w / uncapped_w;
+}
+
+double response_drawn_w(const Response *response, double cap_w)
+{
+    return response_has_power(response) ? MIN(cap_w, response_power_w(response, response->knee_ghz))
+                                        : cap_w;
 }

@@ -61,3 +61,6 @@ double response_clock_ghz(const Response *response, double power_w);
 /* The speed under a cap, where 1 is full speed. Below the lowest clock's power the CPU is taken to
  * pause, and without a model to slow down as much as the cap falls below `uncapped_w`. */
 double response_speed(const Response *response, double cap_w, double uncapped_w);
+
+/* The CPU's power under a cap. Without a model, it is the cap. */
+double response_drawn_w(const Response *response, double cap_w);

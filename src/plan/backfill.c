@@ -1,0 +1,147 @@
+/* First come, first served, and EASY backfilling, with watts as a second resource. A job keeps the
+ * shape that it starts in. */
+#include <math.h>
+
+#include "plan/planner.h"
+
+/* What is free at some time, if the running jobs end as they are expected to. */
+typedef struct {
+    double time_s;
+    int nodes;
+    double used_w;
+    guint n_running; /* those that have not ended by then, which come first in the snapshot */
+} Outlook;
+
+static Outlook outlook_now(const Snapshot *snapshot)
+{
+    return (Outlook){snapshot->now_s, snapshot->free_nodes, snapshot->used_w,
+                     snapshot->running->len};
+}
+
+static void outlook_advance(Outlook *outlook, const Snapshot *snapshot, double time_s)
+{
+    const Running *running = (Running *)snapshot->running->data;
+    for (; outlook->n_running && running[outlook->n_running - 1].end_s <= time_s;
+         outlook->n_running--) {
+        outlook->nodes += running[outlook->n_running - 1].nodes;
+        outlook->used_w -= running[outlook->n_running - 1].power_w;
+    }
+    outlook->time_s = time_s;
+}
+
+/* The least free power while a job runs that starts then. */
+static double headroom_w(const Snapshot *snapshot, Outlook outlook, double time_s)
+{
+    const Budget *budget = &snapshot->site.budget;
+    double end_s = outlook.time_s + snapshot->site.start_delay_s + time_s;
+    double least_w = budget_at_w(budget, outlook.time_s) - outlook.used_w;
+    for (BudgetStep step = budget_next(budget, outlook.time_s); step.from_s < end_s;
+         step = budget_next(budget, step.from_s)) {
+        /* A job that has just started may yet be delayed. */
+        outlook_advance(&outlook, snapshot, step.from_s - snapshot->site.start_delay_s);
+        least_w = MIN(least_w, step.power_w - outlook.used_w);
+    }
+    return snapshot_usable_w(snapshot, least_w);
+}
+
+/* What others may use and leave the first job in the queue its start. */
+typedef struct {
+    double start_s;
+    int spare_nodes;
+    double spare_w;
+} Reservation;
+
+static const Reservation NO_RESERVATION = {INFINITY};
+
+static Reservation reserve(const Snapshot *snapshot, const PlanJob *job)
+{
+    const Budget *budget = &snapshot->site.budget;
+    Outlook outlook = outlook_now(snapshot);
+    for (int n_empty = 0; n_empty <= budget->n_steps; n_empty += outlook.n_running == 0) {
+        double time_s = budget_next(budget, outlook.time_s).from_s;
+        if (outlook.n_running)
+            time_s =
+                MIN(time_s, g_array_index(snapshot->running, Running, outlook.n_running - 1).end_s);
+        if (isinf(time_s))
+            break;
+        outlook_advance(&outlook, snapshot, MAX(time_s, snapshot->now_s));
+        for (int i = 0; i < job->n_shapes && job->shapes[i].nodes <= outlook.nodes; i++) {
+            const Shape *shape = &job->shapes[i];
+            double spare_w = headroom_w(snapshot, outlook, job->work_s / shape->speed) -
+                             snapshot_shape_w(snapshot, shape);
+            if (spare_w >= 0)
+                return (Reservation){outlook.time_s, outlook.nodes - shape->nodes, spare_w};
+        }
+    }
+    return NO_RESERVATION;
+}
+
+/* The fastest shape that can start now, or PLAN_QUEUED. While others wait, a job takes no more than
+ * its nodes' share of the free power if a lower cap will do. */
+static int find_shape(const Snapshot *snapshot, const PlanJob *job, const Reservation *reservation)
+{
+    int found = PLAN_QUEUED;
+    for (int i = 0; i < job->n_shapes && job->shapes[i].nodes <= snapshot->free_nodes; i++) {
+        const Shape *shape = &job->shapes[i];
+        double time_s = job->work_s / shape->speed, power_w = snapshot_shape_w(snapshot, shape);
+        if (snapshot->now_s + time_s > reservation->start_s &&
+            (shape->nodes > reservation->spare_nodes || power_w > reservation->spare_w))
+            continue;
+        double free_w = headroom_w(snapshot, outlook_now(snapshot), time_s);
+        if (found != PLAN_QUEUED && snapshot->queue->len > 1)
+            free_w *= (double)shape->nodes / snapshot->free_nodes;
+        if (power_w <= free_w)
+            found = i;
+    }
+    return found;
+}
+
+/* The next job from `at` on that might fit, going by the queue's own figures. */
+static guint next_candidate(const Snapshot *snapshot, guint at, const Reservation *reservation)
+{
+    const Queued *queue = (Queued *)snapshot->queue->data;
+    int free_nodes = snapshot->free_nodes, spare = MIN(free_nodes, reservation->spare_nodes);
+    float gap_s = (float)(reservation->start_s - snapshot->now_s + 1e-3);
+    guint length = snapshot->queue->len;
+    while (at < length &&
+           queue[at].least_nodes > (queue[at].least_time_s > gap_s ? spare : free_nodes))
+        at++;
+    return at;
+}
+
+Verdict backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
+{
+    const GArray *queue = snapshot->queue;
+    Verdict verdict = {INFINITY, NULL, NAN};
+    while (queue->len > 0 && !verdict.reserved) {
+        PlanJob *job = g_array_index(queue, Queued, 0).job;
+        int shape = find_shape(snapshot, job, &NO_RESERVATION);
+        if (shape == PLAN_QUEUED)
+            verdict.reserved = job;
+        else
+            planner_decide(snapshot, job, shape, 0, decisions);
+    }
+    double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
+    verdict.is_over_budget = snapshot->used_w > snapshot_usable_w(snapshot, budget_w);
+    if (!verdict.reserved || planner->kind == PLANNER_FCFS || snapshot->free_nodes == 0)
+        return verdict;
+
+    Reservation reservation = reserve(snapshot, verdict.reserved);
+    verdict.reserved_s = reservation.start_s;
+    for (guint at = 1; snapshot->free_nodes > 0 &&
+                       (at = next_candidate(snapshot, at, &reservation)) < queue->len;) {
+        PlanJob *job = g_array_index(queue, Queued, at).job;
+        int found = find_shape(snapshot, job, &reservation);
+        if (found == PLAN_QUEUED) {
+            at++;
+            continue;
+        }
+        const Shape *shape = &job->shapes[found];
+        if (snapshot->now_s + job->work_s / shape->speed > reservation.start_s) {
+            reservation.spare_nodes -= shape->nodes;
+            reservation.spare_w -= snapshot_shape_w(snapshot, shape);
+        }
+        planner_decide(snapshot, job, found, 0, decisions);
+    }
+    return verdict;
+}
