@@ -1,20 +1,33 @@
 #include "collect/wattsup.h"
 
+#include <math.h>
 #include <string.h>
 
-#define HEAD_FIELDS 3
+enum {
+    FIELD_COUNT = 2,
+    FIELD_POWER,
+};
 
-gboolean wattsup_parse(const char *record, double *power_w)
+static const char *field_of(const char *record, int number)
 {
-    const char *start = strrchr(record, '#');
-    g_auto(GStrv) fields = g_strsplit(start ? start : "", ",", -1);
-    guint n_fields = g_strv_length(fields);
-    guint64 count = 0, tenths = 0;
-    if (n_fields <= HEAD_FIELDS || strcmp(fields[0], "#d") != 0 ||
-        !g_ascii_string_to_unsigned(g_strstrip(fields[2]), 10, 1, 64, &count, NULL) ||
-        n_fields != HEAD_FIELDS + count ||
-        !g_ascii_string_to_unsigned(g_strstrip(fields[3]), 10, 0, 50000, &tenths, NULL))
-        return FALSE;
-    *power_w = (double)tenths / 10;
-    return TRUE;
+    const char *field = record[0] && record[1] && record[2] ? record : NULL;
+    for (int i = 0; i < number && field; i++)
+        field = strchr(field + 1, record[2]);
+    return field ? field + 1 : NULL;
+}
+
+double wattsup_power_w(const char *record)
+{
+    const char *field = field_of(record, FIELD_POWER);
+    char *end = NULL;
+    double tenths = field ? g_ascii_strtod(field, &end) : 0;
+    return field && end > field && *end ? tenths / 10 : NAN;
+}
+
+gboolean wattsup_is_whole(const char *record)
+{
+    const char *field = g_str_has_prefix(record, "#d") ? field_of(record, FIELD_COUNT) : NULL;
+    int count = field ? (int)(g_ascii_strtoull(field, NULL, 10) & 0xff) : 0;
+    return count > 0 && field_of(record, FIELD_COUNT + count) &&
+           !field_of(record, FIELD_COUNT + count + 1);
 }

@@ -1,1 +1,1 @@
-joulery_part(import joulery_report joulery_sense)
+joulery_part(import joulery_collect joulery_report joulery_sense)

@@ -1,10 +1,10 @@
 /* The serial records of a Watts Up meter: "#d,-,18,W,V,A,...;", in tenths of a watt. They come
  * once a second unless the meter was set otherwise, and have a time only if a logger put one first.
  */
-#include <math.h>
 #include <string.h>
 
 #include "base/flag.h"
+#include "collect/wattsup.h"
 #include "import/formats.h"
 
 #define RECORD "#d[,;\\t]-[,;\\t]\\d+[,;\\t]"
@@ -23,19 +23,13 @@ static void read_records(Log *log)
         char *record = strcasestr(line, "#d");
         if (!record || !record[2])
             continue;
-        char *field = record;
-        for (int i = 0; i < 3 && field; i++)
-            field = strchr(field + 1, record[2]);
-        char *end = NULL;
-        double tenths = field ? g_ascii_strtod(field + 1, &end) : 0;
-        gboolean is_whole = field && end > field + 1 && *end;
+        double power_w = wattsup_power_w(record);
 
         *record = '\0';
         int64_t time_ns = log_date_ns(log, g_strstrip(g_strdelimit(line, "[],;\t", ' ')));
         if (n == 0 && time_ns == TABLE_NO_TIME)
             log->clock = LOG_CLOCK_ELAPSED;
-        log_power(log, feed, log->clock == LOG_CLOCK_ELAPSED ? n * interval_ns : time_ns,
-                  is_whole ? tenths / 10 : NAN);
+        log_power(log, feed, log->clock == LOG_CLOCK_ELAPSED ? n * interval_ns : time_ns, power_w);
         n++;
     }
     if (log->clock == LOG_CLOCK_ELAPSED && !log->options->interval_ns)

@@ -2,6 +2,7 @@
 #include "collect/wattsup.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "collect/programs/kit.h"
 #include "collect/programs/port.h"
@@ -34,8 +35,9 @@ static gboolean set_rate(gpointer data, double rate_hz, GError **error)
 /* A record that the line has damaged is passed over. A meter that sends no good ones is silent. */
 static void hear(G_GNUC_UNUSED gpointer data, char *line)
 {
-    double power_w = 0;
-    if (wattsup_parse(line, &power_w))
+    const char *record = strrchr(line, '#');
+    double power_w = record && wattsup_is_whole(record) ? wattsup_power_w(record) : NAN;
+    if (power_w >= 0)
         kit_print_power(power_w);
 }
 
