@@ -1,5 +1,6 @@
 pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET GLOBAL lapacke)
-joulery_part(fit joulery_base joulery_model joulery_table PkgConfig::LAPACKE)
+pkg_check_modules(CMINPACK REQUIRED IMPORTED_TARGET GLOBAL cminpack)
+joulery_part(fit joulery_base joulery_model joulery_table PkgConfig::LAPACKE PkgConfig::CMINPACK)
 
 # Derives src/model/server_coefficients.c. It is for developers, and is not installed.
 add_executable(fit-servers program/fit_servers.c)
