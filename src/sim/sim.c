@@ -1,0 +1,269 @@
+#include "sim/sim.h"
+
+#include <math.h>
+
+#include "sim/agenda.h"
+#include "sim/pool.h"
+#include "sim/profiles.h"
+
+#define SLOWDOWN_FLOOR_S 10
+
+typedef struct {
+    Appointment end; /* first, so that the agenda leads back to the job */
+    PlanJob plan;
+    guint index;
+    double spare_s; /* by which the estimate exceeds the work: what the planner cannot see */
+    double knee_w;  /* the most that its CPUs draw */
+    double start_s; /* when its nodes were first ready */
+    double stretch_from_s;
+} Job;
+
+typedef struct {
+    const JobLog *log;
+    const Scenario *scenario;
+    Snapshot snapshot;
+    Agenda *agenda;
+    Pool pool;
+    Profiles profiles;
+    GArray *decisions;
+    guint n_submitted;
+    double unused_w; /* of the running jobs' caps */
+    Outcome outcome;
+} Sim;
+
+static const LoggedJob *logged(const Sim *sim, guint index)
+{
+    return &g_array_index(sim->log->jobs, LoggedJob, index);
+}
+
+static double next_submit_s(const Sim *sim)
+{
+    return sim->n_submitted < sim->log->jobs->len
+               ? logged(sim, sim->n_submitted)->submit_s * sim->scenario->arrival_scale
+               : INFINITY;
+}
+
+static void job_free(Job *job)
+{
+    g_free((Shape *)job->plan.shapes);
+    g_free(job);
+}
+
+static void give_up(Sim *sim, Job *job)
+{
+    g_array_append_val(sim->outcome.impossible, job->index);
+    job_free(job);
+}
+
+static void submit(Sim *sim)
+{
+    const Scenario *scenario = sim->scenario;
+    const LoggedJob *entry = logged(sim, sim->n_submitted);
+    PassModel model = {0};
+    JobRequest request = {entry->nodes, 0, entry->nodes, &model, &scenario->frequency};
+    sim->outcome.n_fitted += profiles_next(&sim->profiles, entry, &model, &request.min_nodes);
+    if (scenario->resize == RESIZE_NONE)
+        request.min_nodes = entry->nodes;
+
+    Job *job = g_new(Job, 1);
+    *job = (Job){.plan = {.asked_nodes = entry->nodes,
+                          .submit_s = next_submit_s(sim),
+                          .priority = 1,
+                          .is_malleable = scenario->resize == RESIZE_MALLEABLE,
+                          .shape = PLAN_QUEUED,
+                          .work_s = entry->estimate_s,
+                          .data = job},
+                 .index = sim->n_submitted,
+                 .spare_s = entry->estimate_s - entry->run_s,
+                 .knee_w = response_drawn_w(&model.response, scenario->caps.uncapped_w)};
+    sim->n_submitted++;
+    job->plan.shapes = shapes_list(&request, &scenario->caps, &job->plan.n_shapes);
+    if (entry->nodes <= scenario->site.nodes &&
+        planner_can_run(&scenario->planner, &sim->snapshot, &job->plan))
+        snapshot_add(&sim->snapshot, &job->plan);
+    else
+        give_up(sim, job);
+}
+
+/* Under a budget that does not repeat, a job can miss the last time that had enough for it. */
+static void give_up_on_missed(Sim *sim)
+{
+    for (guint i = sim->snapshot.queue->len; i-- > 0;) {
+        const PlanJob *plan = g_array_index(sim->snapshot.queue, Queued, i).job;
+        if (!planner_can_run(&sim->scenario->planner, &sim->snapshot, plan)) {
+            snapshot_remove(&sim->snapshot, plan);
+            give_up(sim, plan->data);
+        }
+    }
+}
+
+static double unused_w(const Job *job, const Shape *shape)
+{
+    return shape->nodes * MAX(0, shape->cap_w - job->knee_w);
+}
+
+static void end_stretch(Sim *sim, Job *job, const Shape *shape)
+{
+    Stretch stretch = {job->index, shape->nodes, job->stretch_from_s, sim->snapshot.now_s,
+                       shape->cap_w};
+    sim->unused_w -= unused_w(job, shape);
+    job->stretch_from_s = MAX(stretch.start_s, stretch.end_s);
+    if (stretch.end_s <= stretch.start_s)
+        return;
+    sim->outcome.busy_node_s += shape->nodes * (stretch.end_s - stretch.start_s);
+    if (sim->outcome.stretches)
+        g_array_append_val(sim->outcome.stretches, stretch);
+}
+
+static void finish(Sim *sim, Job *job)
+{
+    const Shape *shape = &job->plan.shapes[job->plan.shape];
+    double now_s = sim->snapshot.now_s;
+    end_stretch(sim, job, shape);
+    snapshot_remove(&sim->snapshot, &job->plan);
+    pool_give(&sim->pool, shape->nodes, now_s);
+
+    Outcome *outcome = &sim->outcome;
+    double wait_s = job->start_s - job->plan.submit_s, response_s = now_s - job->plan.submit_s;
+    outcome->n_jobs++;
+    outcome->last_s = now_s;
+    outcome->wait_s += wait_s;
+    outcome->response_s += response_s;
+    outcome->slowdown += MAX(1, response_s / MAX(logged(sim, job->index)->run_s, SLOWDOWN_FLOOR_S));
+    outcome->max_wait_s = MAX(outcome->max_wait_s, wait_s);
+    outcome->max_response_s = MAX(outcome->max_response_s, response_s);
+    if (outcome->waits_s)
+        g_array_append_val(outcome->waits_s, wait_s);
+    job_free(job);
+}
+
+static int nodes_gained(const Decision *decision)
+{
+    const PlanJob *plan = decision->job;
+    return plan->shapes[plan->shape].nodes -
+           (decision->before == PLAN_QUEUED ? 0 : plan->shapes[decision->before].nodes);
+}
+
+static void carry_out(Sim *sim, const Decision *decision)
+{
+    PlanJob *plan = decision->job;
+    Job *job = plan->data;
+    double now_s = sim->snapshot.now_s;
+    int gained = nodes_gained(decision);
+    double ready_s = gained > 0 ? pool_take(&sim->pool, gained, now_s) : now_s;
+    if (ready_s > now_s) {
+        snapshot_remove(&sim->snapshot, plan);
+        plan->since_s += ready_s - now_s;
+        snapshot_add(&sim->snapshot, plan);
+    }
+    if (decision->before == PLAN_QUEUED) {
+        job->start_s = job->stretch_from_s = ready_s;
+    } else {
+        end_stretch(sim, job, &plan->shapes[decision->before]);
+        sim->outcome.n_resizes += gained != 0;
+    }
+    const Shape *shape = &plan->shapes[plan->shape];
+    sim->unused_w += unused_w(job, shape);
+    agenda_set(sim->agenda, &job->end,
+               plan->since_s + MAX(0, plan->work_s - job->spare_s) / shape->speed);
+}
+
+static double plan(Sim *sim)
+{
+    g_array_set_size(sim->decisions, 0);
+    Verdict verdict = planner_step(&sim->scenario->planner, &sim->snapshot, sim->decisions);
+    const Decision *decisions = (Decision *)sim->decisions->data;
+    for (guint i = 0; i < sim->decisions->len; i++)
+        pool_give(&sim->pool, -nodes_gained(&decisions[i]), sim->snapshot.now_s);
+    for (guint i = 0; i < sim->decisions->len; i++)
+        carry_out(sim, &decisions[i]);
+    return verdict.again_s;
+}
+
+/* Adds up the power until the next event. */
+static void advance(Sim *sim, double to_s)
+{
+    const Scenario *scenario = sim->scenario;
+    Outcome *outcome = &sim->outcome;
+    PowerStep step = {sim->snapshot.now_s,
+                      sim->snapshot.used_w + sim->pool.n_asleep * scenario->sleep_w +
+                          (scenario->site.nodes - sim->pool.n_asleep) * scenario->site.idle_w};
+    sim->snapshot.now_s = to_s;
+    if (to_s == step.from_s)
+        return;
+    double energy_j = step.power_w * (to_s - step.from_s);
+    outcome->energy_j += energy_j;
+    outcome->drawn_j += energy_j - sim->unused_w * (to_s - step.from_s);
+    outcome->peak_w = MAX(outcome->peak_w, step.power_w);
+    outcome->is_billed =
+        outcome->is_billed && tariff_charge(scenario->tariff, scenario->unix_s + step.from_s,
+                                            scenario->unix_s + to_s, energy_j, &outcome->bill);
+    if (outcome->power)
+        g_array_append_val(outcome->power, step);
+}
+
+static gboolean has_work(const Sim *sim)
+{
+    return sim->n_submitted < sim->log->jobs->len || sim->agenda->len || sim->snapshot.queue->len;
+}
+
+/* Every event of an instant is applied, and then the planner is asked once. */
+static void run_events(Sim *sim)
+{
+    const Budget *budget = &sim->scenario->site.budget;
+    double plan_s = INFINITY, planned_s = -INFINITY, change_s = INFINITY;
+    for (double now_s = sim->snapshot.now_s; isfinite(now_s);) {
+        advance(sim, now_s);
+        if (agenda_next_s(sim->agenda) <= now_s || next_submit_s(sim) <= now_s)
+            plan_s = MIN(plan_s, planned_s + sim->scenario->plan_every_s);
+        while (agenda_next_s(sim->agenda) <= now_s)
+            finish(sim, (Job *)agenda_pop(sim->agenda));
+        while (next_submit_s(sim) <= now_s)
+            submit(sim);
+        if (change_s <= now_s && budget->period_s <= 0)
+            give_up_on_missed(sim);
+        if (!has_work(sim))
+            break;
+        if (plan_s <= now_s) {
+            plan_s = plan(sim);
+            planned_s = now_s;
+        }
+        double manage_s = pool_manage(&sim->pool, now_s);
+        change_s = budget_next(budget, now_s).from_s;
+        now_s = MIN(MIN(next_submit_s(sim), agenda_next_s(sim->agenda)), MIN(plan_s, manage_s));
+    }
+}
+
+Outcome sim_run(const JobLog *log, const Scenario *scenario)
+{
+    g_autoptr(GPtrArray) agenda = g_ptr_array_new();
+    g_autoptr(GArray) decisions = g_array_new(FALSE, FALSE, sizeof(Decision));
+    Sim sim = {log, scenario, .agenda = agenda, .decisions = decisions};
+    double first_s = next_submit_s(&sim);
+    sim.snapshot = snapshot_new(&scenario->site, first_s);
+    sim.pool = pool_new(scenario, first_s);
+    sim.profiles = profiles_new(scenario->seed, scenario->fitted, scenario->caps.uncapped_w);
+    sim.outcome = (Outcome){.impossible = g_array_new(FALSE, FALSE, sizeof(guint)),
+                            .first_s = first_s,
+                            .last_s = first_s,
+                            .is_billed = scenario->tariff != NULL};
+    if (scenario->keeps_history) {
+        sim.outcome.stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
+        sim.outcome.power = g_array_new(FALSE, FALSE, sizeof(PowerStep));
+        sim.outcome.waits_s = g_array_new(FALSE, FALSE, sizeof(double));
+    }
+    run_events(&sim);
+    sim.outcome.n_wakes = sim.pool.n_wakes;
+    snapshot_clear(&sim.snapshot);
+    pool_clear(&sim.pool);
+    profiles_clear(&sim.profiles);
+    return sim.outcome;
+}
+
+void outcome_clear(Outcome *outcome)
+{
+    g_clear_pointer(&outcome->impossible, g_array_unref);
+    g_clear_pointer(&outcome->stretches, g_array_unref);
+    g_clear_pointer(&outcome->power, g_array_unref);
+    g_clear_pointer(&outcome->waits_s, g_array_unref);
+}
