@@ -6,6 +6,9 @@
 /* What a tagged run counts unasked, since predictions are made from it. */
 #define COUNTERS_FOR_TAGS "cycles,instructions,cache-misses"
 
+/* What is counted unasked for the regions of --openmp and --mpi. */
+#define COUNTERS_FOR_REGIONS COUNTERS_FOR_TAGS ",page-faults"
+
 typedef struct {
     const char *name; /* of the figure, as perf would have it */
     PmuEvent event;

@@ -1,13 +1,13 @@
-/* The processor's counters for the commands that this process starts, as gauges for regions. */
+/* A job's counters over time, as gauges for its regions. */
 #pragma once
 
+#include "job/counters.h"
 #include "regions/profile.h"
-#include "sense/sysroot.h"
 
 typedef struct Events Events;
 
-/* Appends a gauge for each event that this machine can count. */
-Events *events_open(Sysroot *root, GArray *gauges);
+/* Appends a gauge for each figure that is being counted. */
+Events *events_open(const Counters *counters, GArray *gauges);
 void events_close(Events *events);
 
 void events_sample(Events *events, int64_t now_ns, gboolean is_last);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "job/counters.h"
 #include "job/options.h"
 #include "sense/sensors.h"
 #include "store/writer.h"
@@ -14,6 +15,7 @@ typedef struct {
     const JobOptions *options;
     Sensors *sensors;
     json_t *record;
+    Counters *counters;
     Meter *meter;
     RunWriter *writer;
     int64_t start_ns;
@@ -27,9 +29,6 @@ typedef struct {
     /* In each rank, before its command starts. A failure means that the command does not. */
     gboolean (*prepare)(const JobOptions *options, const json_t *handout, GStrv *environment,
                         GError **error);
-
-    /* In the meter, before a process (0 for the meter's own) starts its command. */
-    void (*join)(gpointer state, const Recording *recording, pid_t pid);
 
     /* When the meter and the writer exist. */
     void (*start)(gpointer state, const Recording *recording);

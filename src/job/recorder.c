@@ -33,6 +33,18 @@ struct Recorder {
             OBSERVERS[i]->function((recorder)->observer_states->pdata[i], ##__VA_ARGS__);          \
     }
 
+/* Counting for regions reads every rank's events all along, so a launch has to ask for it. */
+static const char *counters_wanted(const Recording *recording, const Launch *launch)
+{
+    const JobOptions *options = recording->options;
+    if (options->counters)
+        return options->counters;
+    if ((options->openmp || options->mpi) && !launch)
+        return COUNTERS_FOR_REGIONS;
+    gboolean is_tagged = json_object_get(recording->record, "tag") != NULL;
+    return is_tagged && pmu_is_present(recording->sensors->root) ? COUNTERS_FOR_TAGS : NULL;
+}
+
 Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *usage,
                        const Launch *launch)
 {
@@ -54,6 +66,8 @@ Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *us
     if (options->rate_hz > 0)
         json_object_set_new(record, "rate_hz", json_real(options->rate_hz));
     sensors_describe_machine(sensors, record);
+    recorder->recording.counters =
+        counters_new(sensors->root, counters_wanted(&recorder->recording, launch));
 
     for (const Observer *const *observer = OBSERVERS; *observer; observer++)
         g_ptr_array_add(
@@ -65,6 +79,7 @@ Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *us
 void recorder_free(Recorder *recorder)
 {
     FOR_EACH_OBSERVER(recorder, close)
+    counters_free(recorder->recording.counters);
     g_clear_pointer(&recorder->recording.writer, run_writer_free);
     g_clear_pointer(&recorder->recording.meter, meter_free);
     json_decref(recorder->recording.record);
@@ -104,7 +119,7 @@ static gboolean schedule(Recorder *recorder, int64_t now_ns)
 
 void recorder_join(Recorder *recorder, pid_t pid)
 {
-    FOR_EACH_OBSERVER(recorder, join, &recorder->recording, pid)
+    counters_join(recorder->recording.counters, pid);
 }
 
 void recorder_start(Recorder *recorder)

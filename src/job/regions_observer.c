@@ -65,10 +65,8 @@ static void regions_start(gpointer state, const Recording *recording)
     if (!regions->folder)
         return;
     regions->start_ns = regions->published.time_ns = recording->start_ns;
-    /* A launch's meter is not the parent of its ranks, so they would not inherit the events. */
-    const JobOptions *options = recording->options;
-    if ((options->openmp || options->mpi) && !json_object_get(recording->record, "launch"))
-        regions->events = events_open(recording->sensors->root, regions->gauges->list);
+    if (recording->options->openmp || recording->options->mpi)
+        regions->events = events_open(recording->counters, regions->gauges->list);
     g_array_set_size(regions->gauges->totals, regions->gauges->list->len);
     regions->watch = watch_new(regions->folder, regions->gauges->list, recording->start_ns);
     run_writer_listen(recording->writer, settle, regions);

@@ -155,3 +155,15 @@ def test_counters_go_to_the_region_that_caused_them(joulery):
         pytest.skip("perf events are not allowed here")
     quiet, busy = (row(summary, name=n)["counters"]["page-faults"] for n in ("quiet", "touch"))
     assert busy["count"] > 2 * quiet["count"] and busy["count"] > pages / 512
+
+
+def test_regions_get_the_counters_that_were_asked_for(joulery):
+    words = ["+naps", "!sleep 0.05; sleep 0.05", "-naps"]
+    summary = joulery.run("--openmp", "--counters", "cs", SCRIPT, *words)
+    if "counters" not in summary:
+        pytest.skip("perf events are not allowed here")
+    counters = row(summary, name="naps")["counters"]
+    assert list(counters) == list(summary["counters"]["events"]) == ["context-switches"]
+    assert (
+        counters["context-switches"]["count"] <= summary["counters"]["events"]["context-switches"]
+    )
