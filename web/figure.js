@@ -65,7 +65,7 @@ function styledOption(spec, canvas) {
     animation: false,
     textStyle: { fontFamily: FONT, color: theme.text },
     ...own,
-    legend: own.legend && {
+    legend: [own.legend ?? []].flat().map((legend) => ({
       top: 0,
       left: 0,
       icon: "roundRect",
@@ -73,8 +73,8 @@ function styledOption(spec, canvas) {
       itemHeight: 12,
       selectedMode: false,
       textStyle: { color: theme.text },
-      ...own.legend,
-    },
+      ...legend,
+    })),
     tooltip: own.tooltip && {
       confine: true,
       backgroundColor: theme.paper,

@@ -35,7 +35,7 @@ const MASSES = [
  * @returns {[number, string]}
  */
 export function multipleFor(value, unit) {
-  const prefixed = ["J", "W", "J·s", "Wh", "B"].includes(unit);
+  const prefixed = ["J", "W", "J·s", "Wh", "B", "B/s"].includes(unit);
   const multiples = unit === "s" ? TIMES : unit === "g" ? MASSES : prefixed ? PREFIXES : null;
   if (!multiples || value === 0) return [1, unit];
   const [factor, symbol] =

@@ -124,11 +124,36 @@ function scaledAxis(theme, name, unit, most) {
 }
 
 /**
+ * @param {import("./theme.js").Theme} theme
+ * @param {number} end_s
+ */
+export function timeAxis(theme, end_s) {
+  return { ...scaledAxis(theme, "time", "s", end_s), max: end_s, splitLine: { show: false } };
+}
+
+/** @param {import("./figure.js").Canvas} canvas */
+export function timeZoom({ theme, zoom, forPaper }) {
+  const window = { ...zoom, filterMode: "none" };
+  const slider = {
+    type: "slider",
+    height: 18,
+    bottom: 8,
+    showDetail: false,
+    brushSelect: false,
+    borderColor: theme.line,
+  };
+  return [
+    { type: "inside", zoomOnMouseWheel: "ctrl", ...window },
+    ...(forPaper ? [] : [{ ...slider, ...window }]),
+  ];
+}
+
+/**
  * @param {Timeline} timeline
  * @param {import("./figure.js").Canvas} canvas
  */
 export function timelineOption({ stack = [], lines = [], phases = [] }, canvas) {
-  const { theme, zoom, forPaper } = canvas;
+  const { theme, forPaper } = canvas;
   const traces = [...stack, ...lines];
   const series = [
     ...stackedAreas(stack),
@@ -139,24 +164,12 @@ export function timelineOption({ stack = [], lines = [], phases = [] }, canvas) 
   const { spans, lanes } = laneOut(phases);
   const legendWidth = traces.reduce((width, trace) => width + 30 + 6.5 * trace.name.length, 0);
   const top = 14 + 22 * Math.ceil(legendWidth / canvas.width) + lanes * LANE_HEIGHT;
-  const window = { ...zoom, filterMode: "none" };
-  const slider = {
-    type: "slider",
-    height: 18,
-    bottom: 8,
-    showDetail: false,
-    brushSelect: false,
-    borderColor: theme.line,
-  };
   return {
     grid: { left: 52, right: 12, top, bottom: forPaper ? 44 : 78 },
     legend: { data: traces.map((trace) => trace.name) },
-    xAxis: { ...scaledAxis(theme, "time", "s", end_s), max: end_s, splitLine: { show: false } },
+    xAxis: timeAxis(theme, end_s),
     yAxis: { ...scaledAxis(theme, "power", "W", top_w), min: 0, nameGap: 38 },
-    dataZoom: [
-      { type: "inside", zoomOnMouseWheel: "ctrl", ...window },
-      ...(forPaper ? [] : [{ ...slider, ...window }]),
-    ],
+    dataZoom: timeZoom(canvas),
     tooltip: {
       trigger: "axis",
       formatter: (/** @type {any[]} */ [point]) => readout(traces, spans, point.axisValue),

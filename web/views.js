@@ -1,5 +1,6 @@
 /** Draws a document of typed sections. A new type is a file in sections/ and a row here. */
 import { note } from "./dom.js";
+import { activity } from "./sections/activity.js";
 import { breakdown } from "./sections/breakdown.js";
 import { comparison } from "./sections/comparison.js";
 import { overlay } from "./sections/overlay.js";
@@ -16,6 +17,7 @@ import { summary } from "./sections/summary.js";
 
 /** @type {Record<string, (section: any, page: Page) => HTMLElement | null>} */
 const VIEWS = {
+  activity,
   breakdown,
   comparison,
   overlay,

@@ -15,6 +15,7 @@ static const Usage USAGE = {
         "Writes a run's power over time, or its totals, for each component at a level of\n"
         "the cluster. RUN is 'last' by default.",
     .examples = "  joulery export last > power.csv\n"
+                "  joulery export last --activity --interval 10s\n"
                 "  joulery export 4711 -l rack --topology topology.conf -s\n"
                 "  joulery export 4711 -i n07 -r --format perfetto -o n07.json\n",
 };
@@ -47,10 +48,22 @@ static gboolean check_choices(const ExportOptions *options, gboolean summary, GE
            error_input(error, "a summary has no time line: choose --format csv or json");
 }
 
+static gboolean check_activity(const ExportOptions *options, Selection *selection, gboolean summary,
+                               GError **error)
+{
+    if (summary || options->folder || selection->is_recursive ||
+        (selection->level && g_ascii_strcasecmp(selection->level, "server") != 0))
+        return error_input(
+            error,
+            "--activity is one table of servers over time: leave out -l, -r, -s and --split");
+    selection->level = "server";
+    return TRUE;
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *format = NULL, *output = NULL, *interval = NULL;
-    gboolean summary = FALSE, json = FALSE;
+    gboolean summary = FALSE, activity = FALSE, json = FALSE;
     Selection selection = {0};
     ExportOptions options = {.stream = stdout};
     const GOptionEntry entries[] = {
@@ -61,6 +74,8 @@ int main(int argc, char **argv)
         {"recursive", 'r', 0, G_OPTION_ARG_NONE, &selection.is_recursive,
          "Also every measured level below", NULL},
         {"summary", 's', 0, G_OPTION_ARG_NONE, &summary, "Totals instead of traces", NULL},
+        {"activity", 'a', 0, G_OPTION_ARG_NONE, &activity,
+         "Each server's power beside its CPU, memory, disk, network and GPU use", NULL},
         {"topology", 0, 0, G_OPTION_ARG_FILENAME, &selection.topology,
          "Which nodes each rack holds (default: Slurm's topology.conf)", "FILE"},
         {"interval", 0, 0, G_OPTION_ARG_FILENAME, &interval, "Give means over this long", "TIME"},
@@ -80,7 +95,8 @@ int main(int argc, char **argv)
                              : "csv",
                       &options.format, &error) ||
         (interval && !parse_interval(interval, &options.interval_us, &error)) ||
-        !check_choices(&options, summary, &error))
+        !check_choices(&options, summary, &error) ||
+        (activity && !check_activity(&options, &selection, summary, &error)))
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
@@ -95,7 +111,8 @@ int main(int argc, char **argv)
     summary_print_flags(json_object_get(run->summary, "flags"), stderr);
     if (summary)
         export_summary(run, bundles, &options);
-    else if (!export_traces(run, bundles, &options, &error))
+    else if (!(activity && options.format != EXPORT_PERFETTO ? export_activity : export_traces)(
+                 run, bundles, &options, &error))
         return cli_fail(error);
     return cli_done();
 }

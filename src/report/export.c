@@ -2,14 +2,13 @@
 
 #include <math.h>
 
-#include "base/error.h"
+#include "report/activity.h"
 #include "report/export_rows.h"
 #include "report/grid.h"
 #include "table/writer.h"
 
 #define SUM_STEPS 10000
 #define LEAST_SUM_STEP_US 20000
-#define MAX_GRID_CELLS 50000000
 
 /* A channel that adds to a strand. */
 typedef struct {
@@ -57,9 +56,8 @@ static gboolean export_bundle(const StoredRun *run, const Bundle *bundle, int64_
     if (!step_us && bundle->parts->len > 1)
         step_us = grid_round_step_us((int64_t)(json_get_number(run->summary, "time_s") * 1e6),
                                      LEAST_SUM_STEP_US, SUM_STEPS);
-    if (step_us && end_us / step_us > MAX_GRID_CELLS / bundle->strands->len)
-        return error_input(error, "--interval: too short for this run, at over %d values",
-                           MAX_GRID_CELLS);
+    if (step_us && !grid_check_size(end_us, step_us, bundle->strands->len, error))
+        return FALSE;
     g_autoptr(Grid) grid = step_us ? grid_new(end_us, step_us, bundle->strands->len) : NULL;
     for (guint i = 0; i < bundle->parts->len; i++) {
         g_autoptr(TraceWalk) walk =
@@ -74,14 +72,33 @@ static gboolean export_bundle(const StoredRun *run, const Bundle *bundle, int64_
     return TRUE;
 }
 
+/* A server's process in Perfetto has a counter for each series of its activity. */
+static gboolean add_activity(const StoredRun *run, const Bundle *bundle, const GPtrArray *names,
+                             int64_t step_us, Rows *rows, GError **error)
+{
+    if (!names || names->len == 0 ||
+        g_array_index(bundle->strands, Strand, 0).level != LEVEL_SERVER)
+        return TRUE;
+    g_autoptr(ActivityGrid) grid = activity_grid_of(run, bundle, names, step_us, error);
+    for (size_t step = 0; grid && step < grid->sums->n_steps; step++) {
+        for (guint name = 0; name < names->len; name++)
+            rows_add_counter(rows, names->pdata[name], (int64_t)step * grid->sums->step_us,
+                             activity_grid_mean(grid, step, name));
+    }
+    return grid != NULL;
+}
+
 gboolean export_traces(const StoredRun *run, const GPtrArray *bundles, const ExportOptions *options,
                        GError **error)
 {
     Rows *rows = rows_open(run, options);
+    g_autoptr(GPtrArray) names =
+        options->format == EXPORT_PERFETTO ? activity_names(run, TRUE) : NULL;
     gboolean is_sound = TRUE;
     for (guint i = 0; is_sound && i < bundles->len && !ferror(options->stream); i++) {
         is_sound = rows_begin_bundle(rows, bundles->pdata[i], error) &&
-                   export_bundle(run, bundles->pdata[i], options->interval_us, rows, error);
+                   export_bundle(run, bundles->pdata[i], options->interval_us, rows, error) &&
+                   add_activity(run, bundles->pdata[i], names, options->interval_us, rows, error);
         is_sound &= rows_end_bundle(rows, is_sound ? error : NULL);
     }
     rows_close(rows);

@@ -19,5 +19,9 @@ typedef struct {
 gboolean export_traces(const StoredRun *run, const GPtrArray *bundles, const ExportOptions *options,
                        GError **error);
 
+/* A row for each server and step, with its power and activity, as CSV or JSON. */
+gboolean export_activity(const StoredRun *run, const GPtrArray *bundles,
+                         const ExportOptions *options, GError **error);
+
 /* One row for each strand, as CSV or JSON. */
 void export_summary(const StoredRun *run, const GPtrArray *bundles, const ExportOptions *options);

@@ -74,15 +74,21 @@ static void add_phases(Rows *rows, const json_t *phases)
     }
 }
 
+char *rows_json_head(const StoredRun *run)
+{
+    g_autofree char *id = json_dumps(json_object_get(run->summary, "id"), JSON_ENCODE_ANY);
+    return g_strdup_printf("{\"format\":1,\"id\":%s,\"start_unix_s\":%.6f,\"rows\":[", id,
+                           run->start_unix_s);
+}
+
 Rows *rows_open(const StoredRun *run, const ExportOptions *options)
 {
     Rows *rows = g_new(Rows, 1);
     *rows = (Rows){*options, g_array_new(FALSE, FALSE, sizeof(Label)), PHASES_PID,
                    .block = g_string_new(NULL)};
     if (options->format == EXPORT_JSON) {
-        g_autofree char *id = json_dumps(json_object_get(run->summary, "id"), JSON_ENCODE_ANY);
-        g_string_printf(rows->block, "{\"format\":1,\"id\":%s,\"start_unix_s\":%.6f,\"rows\":[", id,
-                        run->start_unix_s);
+        g_autofree char *head = rows_json_head(run);
+        g_string_assign(rows->block, head);
     } else if (options->format == EXPORT_PERFETTO) {
         g_string_assign(rows->block, "{\"traceEvents\":[");
         add_phases(rows, json_object_get(run->summary, "phases"));
@@ -201,6 +207,17 @@ void rows_add(Rows *rows, int64_t from_us, int64_t to_us, const double *energy_u
             flush_block(rows, label->stream ? label->stream : rows->options.stream);
     }
     rows->end_us = to_us;
+}
+
+void rows_add_counter(Rows *rows, const char *name, int64_t time_us, double value)
+{
+    if (isnan(value))
+        return;
+    add_event(rows,
+              json_pack("{sI ss si ss s{sI}}", "ts", (json_int_t)time_us, "ph", "C", "pid",
+                        rows->pid, "name", name, "args", "value", (json_int_t)nearest(value)));
+    if (rows->block->len >= BLOCK_BYTES)
+        flush_block(rows, rows->options.stream);
 }
 
 gboolean rows_end_bundle(Rows *rows, GError **error)

@@ -1,5 +1,9 @@
 #include "report/grid.h"
 
+#include "base/error.h"
+
+#define MAX_CELLS 50000000
+
 Grid *grid_new(int64_t end_us, int64_t step_us, size_t n_columns)
 {
     Grid *grid = g_new(Grid, 1);
@@ -15,6 +19,12 @@ void grid_free(Grid *grid)
     g_free(grid);
 }
 
+gboolean grid_check_size(int64_t end_us, int64_t step_us, size_t n_columns, GError **error)
+{
+    return end_us / step_us <= (int64_t)(MAX_CELLS / n_columns) ||
+           error_input(error, "--interval: too short for this run, at over %d values", MAX_CELLS);
+}
+
 int64_t grid_round_step_us(int64_t end_us, int64_t least_us, size_t most_steps)
 {
     int64_t step_us = 1;
@@ -23,15 +33,16 @@ int64_t grid_round_step_us(int64_t end_us, int64_t least_us, size_t most_steps)
     return step_us;
 }
 
-void grid_add(Grid *grid, int64_t from_us, int64_t to_us, const double *energy_uj)
+void grid_add_columns(Grid *grid, int64_t from_us, int64_t to_us, const double *energy_uj,
+                      size_t first, size_t n)
 {
     double per_us = 1 / (double)(to_us - from_us);
     for (size_t step = grid_step_at(grid, from_us); from_us < to_us; step++) {
         int64_t until_us =
             step + 1 < grid->n_steps ? MIN(to_us, grid_step_end_us(grid, step)) : to_us;
         double part = (double)(until_us - from_us) * per_us;
-        for (size_t column = 0; column < grid->n_columns; column++)
-            grid->energy_uj[step * grid->n_columns + column] += part * energy_uj[column];
+        for (size_t column = 0; column < n; column++)
+            grid->energy_uj[step * grid->n_columns + first + column] += part * energy_uj[column];
         from_us = until_us;
     }
 }

@@ -1,6 +1,7 @@
 #include "report/run_page.h"
 
 #include "base/flag.h"
+#include "report/activity.h"
 #include "report/comparison.h"
 #include "report/page.h"
 #include "report/power.h"
@@ -11,6 +12,7 @@ typedef struct {
     json_t *summary; /* the mean, where there are repeats */
     StoredRun *run;  /* the first of them; NULL for a side from a file */
     json_t *curves;  /* its power, or NULL */
+    double room;     /* the part of the page that is its own */
 } Subject;
 
 static json_t *summary_section(const Subject *subject)
@@ -25,6 +27,13 @@ static json_t *power_section(const Subject *subject)
     json_t *section = json_copy(subject->curves);
     json_object_set(section, "id", json_object_get(subject->run->summary, "id"));
     json_object_set(section, "phases", json_object_get(subject->run->summary, "phases"));
+    return section;
+}
+
+static json_t *activity_section(const Subject *subject)
+{
+    json_t *section = subject->curves ? activity_curves(subject->run, subject->room, NULL) : NULL;
+    json_object_set(section, "id", section ? json_object_get(subject->run->summary, "id") : NULL);
     return section;
 }
 
@@ -52,8 +61,8 @@ static const struct {
     const char *type;
     json_t *(*make)(const Subject *subject);
 } SECTIONS[] = {
-    {"summary", summary_section}, {"power", power_section},     {"breakdown", breakdown_section},
-    {"phases", phases_section},   {"regions", regions_section},
+    {"summary", summary_section},     {"power", power_section},   {"activity", activity_section},
+    {"breakdown", breakdown_section}, {"phases", phases_section}, {"regions", regions_section},
 };
 
 static void average_bills(json_t *mean, const json_t *runs)
@@ -86,7 +95,7 @@ static gboolean add_side(json_t *page, const json_t *side, const char *label, do
     if (damage)
         flag_add(json_object_get(summary, "flags"), "trace-lost", "%s", damage->message);
 
-    Subject subject = {summary, run, curves};
+    Subject subject = {summary, run, curves, room};
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
         json_t *section = SECTIONS[i].make(&subject);
         if (!section)

@@ -41,3 +41,18 @@ def write_trace(path, parts, step_s):
     path.write_text("\n".join(lines) + "\n")
     energy_j = sum(component["energy_j"] for component in components.values())
     return dict(time_s=step * step_s, energy_j=energy_j, channels=channels, components=components)
+
+
+def add_activity(store, node, columns):
+    """Gives a node of the only run more columns, each with a cell for every row after the first."""
+    (trace,) = store.glob(f"runs/*/*/{node}.csv")
+    cells = [columns, [""] * len(columns), *zip(*columns.values())]
+    lines = [[line, *map(str, more)] for line, more in zip(trace.read_text().split(), cells)]
+    trace.write_text("".join(",".join(line) + "\n" for line in lines))
+    record = json.loads(trace.with_suffix(".json").read_text())
+    record["machine"] = {"cpus": 4}
+    record["activity_columns"] = [
+        {"name": name, "part": "node", "cumulative": name.endswith(("_us", "_read_bytes"))}
+        for name in columns
+    ]
+    trace.with_suffix(".json").write_text(json.dumps(record))
