@@ -104,8 +104,9 @@ Lesson tag_scope_lesson(const TagScope *scope, const json_t *summary)
     double n_nodes = (double)json_array_size(json_object_get(summary, "nodes"));
     double unmetered_w =
         json_get_number(workload, "unmetered_w") * job_j / json_get_number(summary, "energy_j");
-    double status = json_get_number(summary, "exit_status"),
-           setting = requested(summary, scope->control);
+    const json_t *exit_status = json_object_get(summary, "exit_status");
+    double status = json_is_number(exit_status) ? json_number_value(exit_status) : -1;
+    double setting = requested(summary, scope->control);
     /* Everything is for one node, so that jobs of any size learn from the same kernels. */
     return (Lesson){
         .run = {.setting = setting > 0 ? setting : scope->default_setting,
@@ -115,7 +116,7 @@ Lesson tag_scope_lesson(const TagScope *scope, const json_t *summary)
                             n_nodes / scope->n_devices,
                 .cycles = json_get_number(counters, "cycles") / n_nodes,
                 .instructions = json_get_number(counters, "instructions") / n_nodes,
-                .memory_accesses = json_get_number(counters, "cache_misses") / n_nodes},
+                .memory_accesses = json_get_number(counters, "mem_accesses") / n_nodes},
         .work = json_get_number(json_object_get(summary, "work"), "units"),
         .has_failed = status != 0,
         .hit_limit =

@@ -1,6 +1,7 @@
 """Energy tags and policies, from the first run to the settled one."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ class Tag:
         self.joulery, self.name = joulery, name
         self.sensitivity, self.idle_w, self.size_s = sensitivity, idle_w, 100
 
-    def run(self, *options, policy="min-energy", status=0, work=None, **more):
+    def run(self, *options, policy="min-energy", status=0, work=None, members=None, **more):
         arguments = ["--tag", self.name, "--policy", policy, *options]
         summary = self.joulery.run(
             *arguments, "sh", "-c", f"sleep 0.01; exit {status}", status=status, **more
@@ -35,7 +36,7 @@ class Tag:
         record["workload"].pop("unmetered_w", None)
         if work:
             record["work"] = {"units": work(mhz)}
-        path.write_text(json.dumps(record))
+        path.write_text(json.dumps({**record, **(members or {})}))
         self.reason = summary["policy"]["reason"]
         return mhz
 
@@ -85,6 +86,34 @@ def test_failed_runs_teach_nothing_and_each_size_learns_alone(joulery):
     assert [tag.run(status=1), tag.run(), tag.run(env={"OMP_NUM_THREADS": 77})] == [2400] * 3
     assert tag.run() < 2400
     assert len(joulery.json("tags", "solver")["tags"]) == 2
+
+
+def test_a_run_with_no_exit_status_teaches_nothing(joulery):
+    tag = Tag(joulery)
+    assert [tag.run(members={"exit_status": None}), tag.run()] == [2400] * 2
+
+
+def test_the_counters_of_a_run_shape_its_prediction(joulery):
+    """One kernel misses the cache and is deaf to the clock, and the other is the reverse."""
+    path = Path(joulery("learn", "--kernel", "sleep 0.01").stdout.split()[-1])
+    learned = json.loads(path.read_text())
+
+    def runs(sensitivity, misses):
+        for mhz in learned["choices"]:
+            time_s = 100 * (1 - sensitivity + sensitivity * 2400 / mhz)
+            counts = {"cycles": time_s * mhz * 1e6, "instructions": 1e11, "memory_accesses": misses}
+            power_w = 100 + 200 * (mhz / 2400) ** 2.5
+            yield {"setting": mhz, "time_s": time_s, "power_w": power_w, **counts}
+
+    kinds = {"stream": (0.05, 3e9), "compute": (1, 1e5)}
+    learned["kernels"] = {f"{k}{n}": list(runs(*kinds[k])) for k in kinds for n in range(3)}
+    path.write_text(json.dumps(learned))
+    slowest_s = {}
+    for name, (_, misses) in kinds.items():
+        events = {"cycles": 2.4e11, "instructions": 1e11, "cache-misses": misses}
+        Tag(joulery, name).run(members={"counters": {"events": events, "coverage": 1}})
+        slowest_s[name] = joulery.json("tags", name)["tags"][0]["settings"][0]["time_s"]
+    assert slowest_s["stream"] < 130 and slowest_s["compute"] > 170
 
 
 def test_a_job_that_runs_to_a_time_limit_is_not_slowed(joulery):
