@@ -4,7 +4,7 @@ target_link_libraries(joulery_cli PUBLIC joulery_base)
 # The front program holds the commands that must start fast, and links no heavy library.
 joulery_program(joulery bin
   SOURCES main.c mark.c run.c sensors.c show.c steering_options.c
-  LINKS joulery_cli joulery_job joulery_view)
+  LINKS joulery_cli joulery_control joulery_job joulery_view)
 
 # helper_command(NAME LINK...): NAME.c as the program that `joulery NAME` executes.
 function(helper_command name)

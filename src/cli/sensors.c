@@ -1,12 +1,13 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "control/knob_survey.h"
 #include "job/survey.h"
 #include "view/sensors_view.h"
 
 static const Usage USAGE = {
     .name = "sensors",
     .description = "Lists every channel on this machine, what contains what, what was denied, and\n"
-                   "the step that would unlock it.",
+                   "the step that would unlock it. Then lists the clocks and caps that it has.",
     .examples = "  joulery sensors\n"
                 "  joulery sensors --capture machine.json\n"
                 "  joulery sensors --sysroot machine.json\n",
@@ -34,6 +35,10 @@ int sensors_main(int argc, char **argv)
     g_autoptr(Sensors) sensors =
         sensors_open(root, SENSORS_DUPLICATES | (per_core ? SENSORS_PER_CORE : 0));
     g_autoptr(json_t) survey = survey_sensors(sensors);
+    json_t *controls = sysroot_is_capture(root) ? NULL : knobs_survey(root);
+    if (!controls && !sysroot_is_capture(root))
+        sensors = NULL; /* a driver that hangs still has the root */
+    json_object_set_new(survey, "controls", controls);
     if (capture_path) {
         g_autoptr(json_t) capture = sysroot_capture(root);
         json_object_set(capture, "sensors", survey);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-extern const KnobDriver CPUFREQ_DRIVER, UNCORE_DRIVER, POWERCAP_DRIVER, HWMON_CAP_DRIVER,
+extern const KnobDriver CPUFREQ_DRIVER, UNCORE_DRIVER, POWERCAP_DRIVER, HWMON_DRIVER, HSMP_DRIVER,
     NVML_DRIVER;
 
 /* In order of preference. */
@@ -14,6 +14,8 @@ static const KnobDriver *const DRIVERS[] = {
     &CPUFREQ_DRIVER,  /* the cores' clocks and governors */
     &UNCORE_DRIVER,   /* Intel's uncore clock */
     &POWERCAP_DRIVER, /* RAPL's package and memory caps */
+    &HWMON_DRIVER,    /* the caps of AMD's and Intel's GPUs, and of EPYC sockets */
+    &HSMP_DRIVER,     /* EPYC sockets on older kernels */
     &NVML_DRIVER,     /* NVIDIA's caps and clocks */
 };
 
@@ -122,6 +124,18 @@ GStrv knob_save_files(const Knob *knob, GError **error)
         }
     }
     return g_steal_pointer(&saved);
+}
+
+GStrv knob_save_value(const Knob *knob, double value)
+{
+    GStrv saved = g_new0(char *, 2);
+    saved[0] = g_strdup_printf("%.0f", value * knob->scale);
+    return saved;
+}
+
+gboolean knob_restore_value(const Knob *knob, char *const *saved, GError **error)
+{
+    return knob_write(knob, knob_saved_value(knob, saved, 0), FALSE, saved, error);
 }
 
 GStrv knob_save(const Knob *knob, GError **error)

@@ -10,6 +10,9 @@
 
 #define KNOB_MAX_FILES 3
 
+/* Where a device gives no least cap: the part of its usual one below which caps are seldom met. */
+#define KNOB_CAP_FLOOR 0.4
+
 typedef struct KnobDriver KnobDriver;
 
 /* Its strings last for good. */
@@ -25,8 +28,9 @@ typedef struct {
     GArray *choices; /* or to one of these doubles, unless it is NULL */
     double floor;    /* the lowest that it is sensible to choose unasked; 0 means `min` */
 
-    GArray *cpus;  /* for a CPU's clock or governor: the CPUs that it acts on */
-    int gpu_index; /* for a GPU: its number and UUID, as CUDA_VISIBLE_DEVICES may give them */
+    GArray *cpus;            /* for a CPU's clock or governor: the CPUs that it acts on */
+    const char *gpu_address; /* for a GPU: on the PCI bus */
+    int gpu_index; /* for NVIDIA's: its number and UUID, as CUDA_VISIBLE_DEVICES may give them */
     const char *gpu_uuid;
 
     /* What is saved, and restored in this order. The first holds the value, in units of `scale`. */
@@ -68,6 +72,10 @@ GStrv knob_save_files(const Knob *knob, GError **error);
 gboolean knob_put_text(const Knob *knob, int file, const char *text, GError **error);
 gboolean knob_put(const Knob *knob, int file, double value, GError **error);
 double knob_saved_value(const Knob *knob, char *const *saved, int file);
+
+/* For a knob without files, whose one value is saved in units of `scale` and written back. */
+GStrv knob_save_value(const Knob *knob, double value);
+gboolean knob_restore_value(const Knob *knob, char *const *saved, GError **error);
 
 /* For a clock with an upper limit in the first file and a lower one in the second. */
 gboolean knob_write_range(const Knob *knob, double value, gboolean is_strict, char *const *saved,

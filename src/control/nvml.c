@@ -16,13 +16,6 @@ static gboolean check(const Knob *knob, int status, GError **error)
            error_failed(error, "%s: %s", knob->id, nvml_api()->error_string(status));
 }
 
-static GStrv one_text(char *text)
-{
-    GStrv texts = g_new0(char *, 2);
-    texts[0] = text;
-    return texts;
-}
-
 /* What is reported is the enforced limit, which a BMC can lower; what is saved is the one we set.
  */
 static gboolean cap_read(const Knob *knob, double *value)
@@ -37,7 +30,7 @@ static GStrv cap_save(const Knob *knob, GError **error)
 {
     unsigned limit_mw = 0;
     return check(knob, nvml_api()->limit_mw(knob->device, &limit_mw), error)
-               ? one_text(g_strdup_printf("%u", limit_mw))
+               ? knob_save_value(knob, limit_mw / MW_PER_W)
                : NULL;
 }
 
@@ -48,11 +41,6 @@ static gboolean cap_write(const Knob *knob, double value, G_GNUC_UNUSED gboolean
                  error);
 }
 
-static gboolean cap_restore(const Knob *knob, char *const *saved, GError **error)
-{
-    return cap_write(knob, knob_saved_value(knob, saved, 0), FALSE, saved, error);
-}
-
 /* A lock cannot be read, so an earlier one cannot be saved: restoring means unlocking. */
 static gboolean clock_read(G_GNUC_UNUSED const Knob *knob, G_GNUC_UNUSED double *value)
 {
@@ -61,7 +49,7 @@ static gboolean clock_read(G_GNUC_UNUSED const Knob *knob, G_GNUC_UNUSED double 
 
 static GStrv clock_save(G_GNUC_UNUSED const Knob *knob, G_GNUC_UNUSED GError **error)
 {
-    return one_text(g_strdup("unlocked"));
+    return g_strsplit("unlocked", " ", 1);
 }
 
 static gboolean clock_write(const Knob *knob, double value, G_GNUC_UNUSED gboolean is_strict,
@@ -93,21 +81,26 @@ static GArray *list_clocks(const NvmlApi *api, NvmlDevice *device)
     return choices;
 }
 
-static void add_board(Sysroot *root, GPtrArray *knobs, NvmlDevice *device, int index)
+static void add_board(Sysroot *root, GPtrArray *knobs, const GPtrArray *gpus, NvmlDevice *device,
+                      int index)
 {
     const NvmlApi *api = nvml_api();
     char uuid[NVML_TEXT_SIZE + 1] = "";
     if (api->uuid(device, uuid, NVML_TEXT_SIZE) != NVML_SUCCESS)
         return;
-    Knob board = {
-        .gpu_index = index, .gpu_uuid = g_intern_string(uuid), .scale = MW_PER_W, .device = device};
+    const Gpu *listed = nvml_find_listed(gpus, device, index);
+    Knob board = {.gpu_address = listed ? listed->address : "",
+                  .gpu_index = index,
+                  .gpu_uuid = g_intern_string(uuid),
+                  .scale = MW_PER_W,
+                  .device = device};
 
     Knob cap = board, clock = board;
     unsigned min_mw = 0, max_mw = 0;
     if (api->limit_range_mw(device, &min_mw, &max_mw) == NVML_SUCCESS) {
         cap.control = CONTROL_GPU_CAP;
         cap.id = channel_text("nvml-cap/%s", uuid);
-        cap.part = channel_text("gpu/%d", index);
+        cap.part = channel_text("gpu/%d", nvml_board_number(gpus, listed, index));
         cap.min = min_mw / MW_PER_W;
         cap.max = max_mw / MW_PER_W;
         cap.step = 1;
@@ -128,16 +121,17 @@ static void nvml_discover(Sysroot *root, GPtrArray *knobs)
     const NvmlApi *api = nvml_api();
     unsigned count = 0;
     /* NVML ignores the sysroot, and a made-up machine must never lead to a real board's knobs. */
-    g_auto(GStrv) boards = sysroot_list(root, "/proc/driver/nvidia/gpus");
-    if (*sysroot_folder(root) && (!sysroot_has_own_proc(root) || !boards[0]))
+    g_autoptr(GPtrArray) gpus = gpus_list(root);
+    if (*sysroot_folder(root) &&
+        (!sysroot_has_own_proc(root) || !gpus_have_vendor(gpus, GPU_NVIDIA)))
         return;
     if (!api || api->init() != NVML_SUCCESS || api->count(&count) != NVML_SUCCESS)
         return;
     for (unsigned i = 0; i < count; i++) {
         NvmlDevice *device = NULL;
         if (api->device(i, &device) == NVML_SUCCESS)
-            add_board(root, knobs, device, (int)i);
+            add_board(root, knobs, gpus, device, (int)i);
     }
 }
 
-const KnobDriver NVML_DRIVER = {nvml_discover, cap_read, cap_write, cap_save, cap_restore};
+const KnobDriver NVML_DRIVER = {nvml_discover, cap_read, cap_write, cap_save, knob_restore_value};

@@ -55,7 +55,7 @@ typedef struct {
     ChannelKind kind;
     gboolean is_fragment;   /* too little of its component ever to stand for it */
     gboolean includes_dram; /* a processor channel that also covers memory */
-    gboolean is_streamed;   /* readings come unasked, stamped with the time at which they held */
+    gboolean is_streamed;   /* readings come on another's clock, stamped with when they held */
     int64_t refresh_ns;     /* how often the sensor has a new value */
     int64_t period_ns;      /* how often to read it; 0 means at every sample */
     double max_w;           /* more than this is not believable */

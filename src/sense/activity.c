@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/hostlist.h"
+#include "sense/hwmon_chips.h"
 #include "sense/network.h"
 #include "sense/slow_gauges.h"
 
 #define CPUS "/sys/devices/system/cpu"
-#define HWMON "/sys/class/hwmon"
 #define MIB (1 << 20)
 
 /* The mean clock is taken over this many CPUs, evenly spread, unless every core is asked for. */
@@ -101,13 +101,13 @@ static void add_temperature(Activity *activity)
     static const char *const drivers[] = {"coretemp", "k10temp", "zenpower", "cpu_thermal", NULL};
     Sysroot *root = activity->sensors->root;
     Recipe hottest = {g_ptr_array_new(), TRUE, 1};
-    g_auto(GStrv) chips = sysroot_list(root, HWMON);
-    for (char **chip = chips; *chip; chip++) {
-        g_autofree char *driver = sysroot_read(root, HWMON "/%s/name", *chip);
-        if (driver && g_strv_contains(drivers, driver))
+    g_autoptr(GArray) chips = hwmon_chips(root, activity->sensors->gpus);
+    for (guint i = 0; i < chips->len; i++) {
+        const Chip *chip = &g_array_index(chips, Chip, i);
+        if (g_strv_contains(drivers, chip->driver))
             g_ptr_array_add(hottest.levels,
                             slow_gauges_add(activity->gauges,
-                                            sysroot_open(root, HWMON "/%s/temp1_input", *chip),
+                                            sysroot_open(root, "%s/temp1_input", chip->folder),
                                             1000));
     }
     add_levels(activity, "cpu_temperature_c", "cpu", hottest);

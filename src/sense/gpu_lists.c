@@ -156,3 +156,21 @@ gboolean gpus_are_allocated(GpuVendor vendor, const Tenant *tenant)
         is_listed |= has_list(tenant->environments->pdata[i], vendor);
     return is_listed;
 }
+
+char *gpus_name_given(const GPtrArray *gpus, char **environment)
+{
+    const char *cuda_list = g_environ_getenv(environment, CUDA_LIST), *board = NULL;
+    gboolean is_narrowed = cuda_list != NULL, keeps_list = !gpus_have_vendor(gpus, GPU_NVIDIA);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < gpus->len; i++) {
+        const Gpu *gpu = gpus->pdata[i];
+        board = gpu->is_second_die ? board : gpu->address;
+        keeps_list |= needs_nvml(gpu, environment);
+        if (gpu->is_hidden || needs_nvml(gpu, environment) ||
+            (has_list(environment, gpu->vendor) && !tiles_given(gpus, gpu, environment)))
+            is_narrowed = TRUE;
+        else
+            g_string_append_printf(names, "%s,", board);
+    }
+    return is_narrowed ? g_strconcat(names->str, keeps_list ? cuda_list : NULL, NULL) : NULL;
+}

@@ -52,3 +52,8 @@ gboolean gpus_are_allocated(GpuVendor vendor, const Tenant *tenant);
 
 /* How much of the board with that part the job was given. Negative if nothing says. */
 double gpus_share(const GPtrArray *gpus, const char *part, const Tenant *tenant);
+
+/* The boards that an environment leaves to a job, with commas between them, by PCI address. Where
+ * only NVML can tell, the items of CUDA_VISIBLE_DEVICES stand instead. NULL if nothing is left out.
+ */
+char *gpus_name_given(const GPtrArray *gpus, char **environment);

@@ -1,31 +1,15 @@
 /* Each EPYC socket's power, through AMD's HSMP mailbox, which anyone may read. */
 #include <errno.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
+#include <fcntl.h>
 
+#include "sense/hsmp_api.h"
 #include "sense/source.h"
 
-#define DEVICE "/dev/hsmp"
-#define GET_SOCKET_POWER 0x04
 #define PERIOD_NS (50 * NS_PER_MS)
-
-/* The kernel's struct hsmp_message, whose header older distributions lack. */
-typedef struct {
-    uint32_t id;
-    uint16_t n_arguments, n_answers;
-    uint32_t words[8];
-    uint16_t socket;
-} Message;
-
-#define EXCHANGE _IOWR(0xF8, 0, Message)
 
 static gboolean hsmp_read(gpointer state, guint index, Reading *reading)
 {
-    Message message = {GET_SOCKET_POWER, .n_answers = 1, .socket = (uint16_t)index};
-    if (ioctl(GPOINTER_TO_INT(state), EXCHANGE, &message) != 0)
-        return FALSE;
-    reading->power_w = message.words[0] / 1e3;
-    return TRUE;
+    return hsmp_get(GPOINTER_TO_INT(state), (int)index, HSMP_GET_POWER, &reading->power_w);
 }
 
 static void declare(Discovery *discovery, int socket, const char *denied)
@@ -35,7 +19,7 @@ static void declare(Discovery *discovery, int socket, const char *denied)
                             .part = channel_text("cpu/%d", socket),
                             .denied = denied,
                             .remedy = denied ? "have an administrator enable HSMP in the firmware "
-                                               "and make " DEVICE " readable"
+                                               "and make " HSMP_DEVICE " readable"
                                              : NULL,
                             .kind = CHANNEL_POWER,
                             .refresh_ns = PERIOD_NS,
@@ -46,12 +30,12 @@ static gboolean hsmp_is_present(const Discovery *discovery)
 {
     return (discovery->wants_duplicates || !channels_have_sensor(discovery->earlier, "cpu")) &&
            !sysroot_is_capture(discovery->root) &&
-           sysroot_access(discovery->root, DEVICE) != ENOENT;
+           sysroot_access(discovery->root, HSMP_DEVICE) != ENOENT;
 }
 
 static gpointer hsmp_open(Discovery *discovery)
 {
-    int fd = sysroot_open_device(discovery->root, DEVICE), cause = errno;
+    int fd = sysroot_open_device(discovery->root, HSMP_DEVICE, O_RDONLY), cause = errno;
     for (int socket = 0; socket < MAX(discovery->machine->sockets, 1); socket++) {
         gboolean answers = fd >= 0 && hsmp_read(GINT_TO_POINTER(fd), socket, &(Reading){0});
         declare(discovery, socket, answers ? NULL : g_strerror(fd < 0 ? cause : errno));
@@ -67,8 +51,7 @@ static void hsmp_foresee(Discovery *discovery)
 
 static void hsmp_close(gpointer state)
 {
-    if (GPOINTER_TO_INT(state) >= 0)
-        close(GPOINTER_TO_INT(state));
+    sysroot_close(GPOINTER_TO_INT(state));
 }
 
 const Source HSMP_SOURCE = {

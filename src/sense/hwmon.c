@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "sense/files.h"
-
-#define HWMON "/sys/class/hwmon"
+#include "sense/hwmon_chips.h"
 
 typedef struct {
     const char *driver; /* patterns for g_pattern_match_simple */
@@ -46,14 +45,6 @@ static const Rule RULES[] = {
 
     {"*", "*", "other", "unknown", 100},
 };
-
-typedef struct {
-    const char *folder;
-    const char *driver;
-    int number; /* among the chips of its driver */
-    const Gpu *gpu;
-    gboolean is_card; /* on the PCI bus */
-} Chip;
 
 static const Rule *find_rule(const char *driver, const char *label)
 {
@@ -192,46 +183,20 @@ static gboolean add_sensors(Discovery *discovery, HeldFiles *files, const Chip *
     return has_any;
 }
 
-static void find_card(const Discovery *discovery, const char *device, Chip *chip)
-{
-    static const char key[] = "PCI_SLOT_NAME=";
-    g_autofree char *event = sysroot_read(discovery->root, "%s/uevent", device);
-    char *address = event ? strstr(event, key) : NULL;
-    if (address) {
-        address[strcspn(address, "\n")] = '\0';
-        chip->is_card = TRUE;
-        chip->gpu = gpus_named(discovery->gpus, address + strlen(key));
-    }
-}
-
 static gboolean hwmon_is_present(const Discovery *discovery)
 {
-    g_auto(GStrv) chips = sysroot_list(discovery->root, HWMON);
-    return chips[0] != NULL;
+    return hwmon_has_chips(discovery->root);
 }
 
 static gpointer hwmon_open(Discovery *discovery)
 {
     HeldFiles *files = held_files_new();
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    g_auto(GStrv) entries = sysroot_list(discovery->root, HWMON);
-    for (char **entry = entries; *entry; entry++) {
-        /* Drivers that register in the old way, the ACPI meter among them, use the parent. */
-        g_autofree char *own = g_strdup_printf(HWMON "/%s", *entry);
-        g_autofree char *parent = g_strdup_printf("%s/device", own);
-        g_autofree char *name = sysroot_read(discovery->root, "%s/name", own);
-        if (!name && !(name = sysroot_read(discovery->root, "%s/name", parent)))
-            continue;
-
-        Chip chip = {own, g_intern_string(name),
-                     GPOINTER_TO_INT(g_hash_table_lookup(counts, name))};
-        g_hash_table_insert(counts, (gpointer)chip.driver, GINT_TO_POINTER(chip.number + 1));
-        find_card(discovery, parent, &chip);
-        if (chip.gpu && chip.gpu->is_second_die)
-            continue;
-        if (!add_sensors(discovery, files, &chip)) {
-            chip.folder = parent;
-            add_sensors(discovery, files, &chip);
+    g_autoptr(GArray) chips = hwmon_chips(discovery->root, discovery->gpus);
+    for (guint i = 0; i < chips->len; i++) {
+        Chip *chip = &g_array_index(chips, Chip, i);
+        if (!add_sensors(discovery, files, chip)) {
+            chip->folder = chip->device; /* as for the ACPI meter */
+            add_sensors(discovery, files, chip);
         }
     }
     return files;

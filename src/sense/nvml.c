@@ -95,17 +95,6 @@ static void add_channel(Nvml *nvml, Discovery *discovery, Board *gpu, Channel ch
     discovery_add(discovery, channel);
 }
 
-/* Without its address, a board is the one at its place among those that can be seen. */
-static int number_of(const Discovery *discovery, Board *gpu)
-{
-    for (guint i = 0; i < discovery->gpus->len && !gpu->listed; i++) {
-        Gpu *listed = discovery->gpus->pdata[i];
-        if (listed->vendor == GPU_NVIDIA && listed->index == gpu->board.index)
-            gpu->listed = listed;
-    }
-    return gpu->listed ? gpu->listed->board : gpus_count_boards(discovery->gpus) + gpu->board.index;
-}
-
 static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
 {
     const NvmlApi *api = nvml->api;
@@ -116,10 +105,8 @@ static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
                             g_array_new(FALSE, FALSE, sizeof(unsigned))};
     g_ptr_array_add(nvml->gpus, gpu);
 
-    NvmlPci pci = {0};
-    if (api->pci(device, &pci) == NVML_SUCCESS)
-        gpu->listed = gpus_at_address(discovery->gpus, pci.domain, pci.bus, pci.device, 0);
-    Channel channel = counter_of_board(number_of(discovery, gpu));
+    gpu->listed = nvml_find_listed(discovery->gpus, device, index);
+    Channel channel = counter_of_board(nvml_board_number(discovery->gpus, gpu->listed, index));
     g_autofree char *name = text_of(api->name, device);
     channel.label = g_intern_string(name);
     unsigned long long energy_mj = 0;

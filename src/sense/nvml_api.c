@@ -51,3 +51,22 @@ const NvmlApi *nvml_api(void)
     static GOnce once = G_ONCE_INIT;
     return g_once(&once, load, NULL);
 }
+
+Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device, int index)
+{
+    NvmlPci pci = {0};
+    Gpu *found = nvml_api()->pci(device, &pci) == NVML_SUCCESS
+                     ? gpus_at_address(gpus, pci.domain, pci.bus, pci.device, 0)
+                     : NULL;
+    /* Without its address, a board is the one at its place among those that can be seen. */
+    for (guint i = 0; i < gpus->len && !found; i++) {
+        Gpu *gpu = gpus->pdata[i];
+        found = gpu->vendor == GPU_NVIDIA && gpu->index == index ? gpu : NULL;
+    }
+    return found;
+}
+
+int nvml_board_number(const GPtrArray *gpus, const Gpu *listed, int index)
+{
+    return listed ? listed->board : gpus_count_boards(gpus) + index;
+}

@@ -1,7 +1,7 @@
 /* The part of NVIDIA's management library that joulery calls, loaded when it is there. */
 #pragma once
 
-#include <glib.h>
+#include "sense/gpus.h"
 
 typedef struct NvmlDevice NvmlDevice;
 
@@ -84,3 +84,9 @@ typedef struct {
 
 /* NULL where the library is not installed. */
 const NvmlApi *nvml_api(void);
+
+/* The driver's entry for NVML's board number `index`. NULL where it lists none, as under WSL. */
+Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device, int index);
+
+/* The N of its part, gpu/N. */
+int nvml_board_number(const GPtrArray *gpus, const Gpu *listed, int index);

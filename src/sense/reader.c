@@ -239,7 +239,7 @@ void reader_declare(Reader *reader, GArray *channels, int64_t deadline_us)
     for (guint i = 0; i < own->len; i++) {
         Channel channel = *channel_at(own, i);
         channel.source = channel.source ? channel.source : reader->source->name;
-        channel.is_streamed = reader->source->stream != NULL;
+        channel.is_streamed |= reader->source->stream != NULL;
         g_array_append_val(channels, channel);
     }
 }

@@ -78,12 +78,15 @@ static char *locate(const Sysroot *root, const char *path)
     return g_strconcat(stays ? "" : root->folder, path, NULL);
 }
 
+static int open_real(const Sysroot *root, const char *path, int flags)
+{
+    g_autofree char *real = locate(root, path);
+    return open(real, flags | O_CLOEXEC);
+}
+
 static int open_quietly(Sysroot *root, const char *path)
 {
-    if (root->replayed)
-        return capture_open(root->replayed, path);
-    g_autofree char *real = locate(root, path);
-    return open(real, O_RDONLY | O_CLOEXEC);
+    return root->replayed ? capture_open(root->replayed, path) : open_real(root, path, O_RDONLY);
 }
 
 static char *read_quietly(Sysroot *root, const char *path, size_t limit)
@@ -96,11 +99,8 @@ static char *read_quietly(Sysroot *root, const char *path, size_t limit)
     ssize_t n = 0;
     while (text->len < limit && (n = read(fd, block, MIN(sizeof block, limit - text->len))) > 0)
         g_string_append_len(text, block, n);
-    int cause = errno;
-    close(fd);
-    char *result = g_string_free(text, n < 0);
-    errno = cause;
-    return result;
+    sysroot_close(fd);
+    return g_string_free(text, n < 0);
 }
 
 static void record(Sysroot *root, const char *path)
@@ -153,8 +153,11 @@ char *sysroot_read_head(Sysroot *root, size_t limit, const char *format, ...)
 int64_t sysroot_read_number(Sysroot *root, const char *format, ...)
 {
     FORMAT_PATH(path, format);
-    g_autofree char *text = read_path(root, path, 64);
-    return text && g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : -1;
+    int fd = open_path(root, path);
+    uint64_t value = 0;
+    gboolean is_number = fd >= 0 && held_read_number(fd, &value);
+    sysroot_close(fd);
+    return is_number ? (int64_t)MIN(value, INT64_MAX) : -1;
 }
 
 int sysroot_access(Sysroot *root, const char *format, ...)
@@ -164,10 +167,18 @@ int sysroot_access(Sysroot *root, const char *format, ...)
     return root->replayed || access(real, R_OK) == 0 ? 0 : errno;
 }
 
-int sysroot_open_device(Sysroot *root, const char *path)
+int sysroot_open_device(Sysroot *root, const char *path, int access_mode)
 {
     errno = ENOENT;
-    return root->replayed ? -1 : open_quietly(root, path);
+    return root->replayed ? -1 : open_real(root, path, access_mode);
+}
+
+void sysroot_close(int fd)
+{
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
 }
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -201,7 +212,7 @@ gboolean held_read_number(int fd, uint64_t *value)
     text[n] = '\0';
     char *end = NULL;
     *value = strtoull(text, &end, 10);
-    if (end > text && !strchr(text, '-'))
+    if (end > text && !memchr(text, '-', (size_t)(end - text)))
         return TRUE;
     errno = ENODATA;
     return FALSE;
@@ -214,14 +225,9 @@ const char *sysroot_folder(const Sysroot *root)
 
 gboolean sysroot_write(Sysroot *root, const char *path, const char *text)
 {
-    g_autofree char *real = locate(root, path);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    int fd = open(real, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    if (fd < 0)
-        return FALSE;
-    gboolean is_written = write(fd, line, strlen(line)) >= 0;
-    int cause = errno;
-    close(fd);
-    errno = cause;
+    int fd = open_real(root, path, O_WRONLY | O_TRUNC);
+    gboolean is_written = fd >= 0 && write(fd, line, strlen(line)) >= 0;
+    sysroot_close(fd);
     return is_written;
 }

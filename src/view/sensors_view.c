@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "view/summary_view.h"
+#include "wire/settings.h"
 
 static gboolean has_role(const json_t *channel, const char *role)
 {
@@ -53,6 +54,39 @@ static void add_rows(TextGrid *grid, const json_t *channels, const char *parent,
     }
 }
 
+static QuantityText setting(const json_t *entry, const char *key)
+{
+    Control control = control_named(json_get_string(entry, "name", "")) % N_CONTROLS;
+    const json_t *value = json_object_get(entry, key);
+    return value ? control_format(control, control_from_json(value)) : (QuantityText){""};
+}
+
+static void print_controls(const json_t *controls, FILE *stream)
+{
+    if (json_array_size(controls) == 0) {
+        fputs("\n  No clock or cap can be set: there is no cpufreq driver, and no power limit.\n",
+              stream);
+        return;
+    }
+    g_autoptr(TextGrid) grid = text_grid_new("lrrl");
+    text_grid_row(grid, "CONTROL", "DEVICES", "NOW", "TAKES");
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach (controls, i, entry) {
+        g_auto(GStrv) choices = json_to_strv(json_object_get(entry, "choices"));
+        g_autofree char *takes = json_object_get(entry, "max")
+                                     ? g_strdup_printf("%s to %s", setting(entry, "min").text,
+                                                       setting(entry, "max").text)
+                                     : g_strjoinv(", ", choices);
+        text_grid_cell(grid, "--%s", json_get_string(entry, "name", ""));
+        text_grid_cell(grid, "%.0f", json_get_number(entry, "devices"));
+        text_grid_cell(grid, "%s", setting(entry, "now").text);
+        text_grid_cell(grid, "%s", takes);
+    }
+    fputc('\n', stream);
+    text_grid_print(grid, "  ", stream);
+}
+
 void sensors_print(const json_t *survey, FILE *stream)
 {
     g_autofree char *type = text_printable(json_get_string(survey, "node_type", ""));
@@ -62,5 +96,7 @@ void sensors_print(const json_t *survey, FILE *stream)
     text_grid_row(grid, "CHANNEL", "SOURCE", "POWER", "USE", "");
     add_rows(grid, json_object_get(survey, "channels"), NULL, 0);
     text_grid_print(grid, "  ", stream);
+    if (json_object_get(survey, "controls"))
+        print_controls(json_object_get(survey, "controls"), stream);
     summary_print_flags(json_object_get(survey, "flags"), stream);
 }

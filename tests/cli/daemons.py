@@ -27,6 +27,8 @@ KNOB_FILES = [
     ZONE + "*/constraint_?_power_limit_uw",
     ZONE + "*/enabled",
     "sys/class/hwmon/*/power1_cap",
+    "sys/class/hwmon/*/power1_max",
+    "emulator/hsmp/*/limit",
     "emulator/nvml/*/limit",
     "emulator/nvml/*/locked_clock",
 ]

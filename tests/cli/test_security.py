@@ -117,6 +117,16 @@ def test_a_user_gets_measured_energy_from_root_only_counters(joulery, emulate, u
     assert cpu["range_j"][0] < 120 * summary["time_s"] < cpu["range_j"][1]
 
 
+def test_coarse_readings_are_fitted_to_the_runs_two_ends(joulery, emulate, user, jouleryd):
+    """The readings span a whole number of intervals, which is a fifth more or less than the run."""
+    emulate("xeon2")
+    joulery.env["LD_PRELOAD"] = ""
+    jouleryd("[daemon]\nread-interval = 600ms")
+    summary = joulery.run("sleep", "1.5", **user)
+    power_w = summary["components"]["cpu"]["energy_j"] / summary["time_s"]
+    assert power_w == pytest.approx(120, rel=0.12)
+
+
 def test_the_site_can_refuse_readings(joulery, emulate, user, jouleryd):
     emulate("xeon2")
     jouleryd("[access]\nread = root")

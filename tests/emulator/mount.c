@@ -22,6 +22,7 @@ typedef struct {
     const File *file;
     void *stream;
     GString *text; /* as of the last read from the start */
+    int access_mode;
 } Handle;
 
 static GMutex lock;
@@ -135,7 +136,8 @@ static int on_open(const char *path, struct fuse_file_info *info)
         return -error;
     const File *file = &node->file;
     Handle *handle = g_new(Handle, 1);
-    *handle = (Handle){file, file->open ? file->open(file->data) : NULL, g_string_new(NULL)};
+    *handle = (Handle){file, file->open ? file->open(file->data) : NULL, g_string_new(NULL),
+                       info->flags & O_ACCMODE};
     info->fh = (uintptr_t)handle;
     return 0;
 }
@@ -205,8 +207,10 @@ static int on_ioctl(G_GNUC_UNUSED const char *path, int request, G_GNUC_UNUSED v
                     struct fuse_file_info *info, unsigned flags, void *argument)
 {
     ENTER();
-    const File *file = flags & FUSE_IOCTL_DIR ? NULL : ((Handle *)info->fh)->file;
-    return file && file->ioctl ? -file->ioctl((unsigned)request, argument) : -ENOTTY;
+    const Handle *handle = flags & FUSE_IOCTL_DIR ? NULL : (Handle *)info->fh;
+    return handle && handle->file->ioctl
+               ? -handle->file->ioctl((unsigned)request, argument, handle->access_mode)
+               : -ENOTTY;
 }
 
 static int on_release(G_GNUC_UNUSED const char *path, struct fuse_file_info *info)

@@ -18,7 +18,7 @@ typedef struct {
     void *data;
     Sensor *sensor;        /* whose faults opening and reading suffer */
     void *(*open)(void *); /* makes it a stream: each read shows anew, given what this allocated */
-    int (*ioctl)(unsigned request, void *argument);
+    int (*ioctl)(unsigned request, void *argument, int access_mode);
 } File;
 
 typedef struct Node {

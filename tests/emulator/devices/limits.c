@@ -16,6 +16,7 @@ struct Number {
     guint64 least, most; /* a value outside is refused; with `most` 0, none is */
     guint64 mask;        /* of the steps that are kept, if not 0 */
     int error;           /* of every write */
+    gboolean is_off_at_zero;
 
     Load *load; /* which it caps, or whose clock it sets */
     double units_per_w, full_clock;
@@ -34,7 +35,8 @@ static void take_effect(const Number *number)
         number = number->limit;
     if (!number->load)
         return;
-    gboolean is_on = !number->enabled || number->enabled->value;
+    gboolean is_on =
+        number->enabled ? number->enabled->value : number->value || !number->is_off_at_zero;
     if (number->units_per_w > 0)
         number->load->cap_w = is_on ? fmax((double)number->value / number->units_per_w, 1e-3) : 0;
     if (number->full_clock > 0)
@@ -123,7 +125,8 @@ void uncore_build(const Section *section)
     add_number((Number){max_khz, 100000, 100000, 12700000}, folder, "max_freq_khz");
 }
 
-/* [hwmon-cap N]: power1_cap of hwmonN. amdgpu truncates to whole watts. */
+/* [hwmon-cap N]: the limit of hwmonN. amdgpu truncates to whole watts and checks the range.
+ * With `intel`, it is power1_max instead, in eighths of a watt, where 0 switches it off. */
 void hwmon_cap_build(const Section *section)
 {
     g_autofree char *link = g_strconcat("/sys/class/hwmon/hwmon", section->id, NULL);
@@ -132,11 +135,22 @@ void hwmon_cap_build(const Section *section)
     const char *chip = tree_find(link)->target->path;
     guint64 least_uw = scaled(section, "min_w", 0, 1e6),
             most_uw = scaled(section, "max_w", 300, 1e6);
+    Number limit = {section_flag(section, "enabled", TRUE) ? most_uw : 0,
+                    1000000,
+                    least_uw,
+                    most_uw,
+                    .load = load_of(section),
+                    .units_per_w = 1e6};
+    if (section_flag(section, "intel", FALSE)) {
+        limit.step = RAPL_UNIT_UW;
+        limit.is_off_at_zero = TRUE;
+        tree_number(most_uw, "%s/power1_rated_max", chip);
+        add_number(limit, chip, "power1_max");
+        return;
+    }
     tree_number(least_uw, "%s/power1_cap_min", chip);
     tree_number(most_uw, "%s/power1_cap_max", chip);
-    add_number(
-        (Number){most_uw, 1000000, least_uw, most_uw, .load = load_of(section), .units_per_w = 1e6},
-        chip, "power1_cap");
+    add_number(limit, chip, "power1_cap");
 }
 
 /* [nvidia-limit N]: what standins/nvml_knobs.c sets on the Nth visible board. */

@@ -1,17 +1,10 @@
-/* Meters that are a file or two each: [cray FILE], [hsmp N], [micras], [battery NAME], and
+/* Meters that are a file or two each: [cray FILE], [micras], [battery NAME], and
  * [tap NAME], which is the true power that the tests' own instruments clamp on to. */
-#include <errno.h>
 #include <math.h>
-#include <sys/ioctl.h>
 
 #include "devices.h"
 
 #define CRAY "/sys/cray/pm_counters"
-
-enum {
-    HSMP_SOCKETS = 8,
-    HSMP_GET_SOCKET_POWER = 4
-};
 
 static Sensor *add_file(const Section *section, double update_ms, int (*show)(void *, GString *),
                         File *file)
@@ -33,37 +26,6 @@ void cray_build(const Section *section)
     add_file(section, 100, show_cray, tree_file(CRAY "/%s", section->id));
     tree_number(10, CRAY "/raw_scan_hz");
     tree_text("0 W", CRAY "/power_cap");
-}
-
-/* After the kernel's uapi/asm/amd_hsmp.h. */
-typedef struct {
-    guint32 msg_id;
-    guint16 num_args, response_sz;
-    guint32 args[8];
-    guint16 sock_ind;
-} HsmpMessage;
-
-static Sensor *hsmp_sockets[HSMP_SOCKETS];
-
-static int exchange(unsigned request, void *argument)
-{
-    HsmpMessage *message = argument;
-    if (request != _IOWR(0xF8, 0, HsmpMessage))
-        return ENOTTY;
-    if (message->msg_id != HSMP_GET_SOCKET_POWER || message->num_args != 0 ||
-        message->response_sz != 1)
-        return EINVAL;
-    if (message->sock_ind >= HSMP_SOCKETS || !hsmp_sockets[message->sock_ind])
-        return ENODEV;
-    message->args[0] = (guint32)(1e3 * sensor_read_w(hsmp_sockets[message->sock_ind]));
-    return hsmp_sockets[message->sock_ind]->error;
-}
-
-void hsmp_build(const Section *section)
-{
-    hsmp_sockets[(int)section_number(section, "socket", 0) % HSMP_SOCKETS] =
-        sensor_build(section, section->id, 1);
-    *tree_file("/dev/hsmp") = (File){0644, .ioctl = exchange};
 }
 
 /* Two windows of the total, the slot, the instant, the peak, two connectors, and three rails. */

@@ -1,0 +1,20 @@
+/* AMD's HSMP mailbox, through which each EPYC socket's firmware is asked and told things. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Anyone may open it to read. Setting needs it open for writing. */
+#define HSMP_DEVICE "/dev/hsmp"
+
+/* Each takes or gives milliwatts. */
+typedef enum {
+    HSMP_GET_POWER = 0x04,
+    HSMP_SET_LIMIT = 0x05,
+    HSMP_GET_LIMIT = 0x06,
+    HSMP_GET_MAX_LIMIT = 0x07,
+} HsmpMessage;
+
+/* FALSE with errno set. */
+gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w);
+gboolean hsmp_set(int fd, int socket, HsmpMessage message, double power_w);
