@@ -25,7 +25,7 @@ static GPtrArray *list_keys(const StoredRun *run, const GPtrArray *names)
 
 static double rounded(double value)
 {
-    return round(value * 1e3) / 1e3;
+    return fabs(value) < 1e4 ? round(value * 1e3) / 1e3 : round(value);
 }
 
 static void fill_row(const StoredRun *run, const ActivityGrid *grid, size_t step, double *out)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/flag.h"
+#include "sense/machine.h"
 
 #define FORMAT 1
 #define MOST_W 1e6
@@ -17,13 +18,11 @@ static const char *const PART_NAMES[N_CALIBRATED] = {"cpu", "dram", "other"};
 
 static char *file_name(const MachineFacts *machine)
 {
-    g_autofree char *kind = *machine->cpu_name ? g_ascii_strdown(machine->cpu_name, -1)
-                                               : g_strdup_printf("%s-%x-%x", machine->vendor,
-                                                                 machine->family, machine->model);
+    g_autofree char *kind = machine_processor_name(machine);
     GString *name = g_string_new(NULL);
     for (const char *at = kind; *at; at++) {
         if (g_ascii_isalnum(*at))
-            g_string_append_c(name, *at);
+            g_string_append_c(name, g_ascii_tolower(*at));
         else if (name->len > 0 && name->str[name->len - 1] != '-')
             g_string_append_c(name, '-');
     }

@@ -61,13 +61,13 @@ static const char *part_of(const Rule *rule, const Chip *chip, const char *senso
     if (strcmp(rule->part, "node") == 0)
         return "node";
     if (strcmp(rule->part, "other") == 0)
-        return channel_text("other/%s%d/%s", chip->driver, chip->number, sensor);
+        return channel_text("other/%s-%d/%s", chip->driver, chip->number, sensor);
 
     const char *socket = strcasestr(label, "socket");
     int number = socket ? (int)strtol(socket + strlen("socket"), NULL, 10) : chip->number;
     const char *part = strcmp(rule->part, "gpu") != 0 ? channel_text("%s/%d", rule->part, number)
                        : chip->gpu                    ? chip->gpu->part
-                                   : channel_text("gpu/%s%d", chip->driver, chip->number);
+                                   : channel_text("gpu/%s-%d", chip->driver, chip->number);
     if (g_strcmp0(rule->fragment, "tile") == 0)
         return channel_text("%s/%s", part, chip->driver + strlen("i915_"));
     return rule->fragment ? channel_text("%s/%s", part, rule->fragment) : part;
@@ -146,7 +146,7 @@ static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip,
                             ? sysroot_read_number(root, "%s/%s_interval", chip->folder, file)
                             : 0;
     Channel channel = {
-        .name = channel_text("%s%d/%s", chip->driver, chip->number, sensor),
+        .name = channel_text("%s-%d/%s", chip->driver, chip->number, sensor),
         .part = part_of(rule, chip, sensor, label ? label : ""),
         .label = label && *label ? g_intern_string(label) : NULL,
         .kind = g_str_has_prefix(file, "energy") ? CHANNEL_COUNTER : CHANNEL_POWER,

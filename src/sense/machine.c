@@ -168,3 +168,10 @@ MachineFacts machine_describe(Sysroot *root)
     facts.is_laptop = market == MARKET_LAPTOP;
     return facts;
 }
+
+char *machine_processor_name(const MachineFacts *facts)
+{
+    if (*facts->cpu_name || !*facts->vendor)
+        return g_strdup(*facts->cpu_name ? facts->cpu_name : "unknown");
+    return g_strdup_printf("%s %x-%x", facts->vendor, facts->family, facts->model);
+}

@@ -6,3 +6,6 @@
 
 /* Never fails: what cannot be found out stays 0 or empty, except that `cpus` is at least 1. */
 MachineFacts machine_describe(Sysroot *root);
+
+/* Most Arm processors give no name, and go by their maker's and their core's numbers. */
+char *machine_processor_name(const MachineFacts *facts);

@@ -1,6 +1,6 @@
 /* Channels whose source cannot say what they cover, and the configuration that does:
  *
- *     [channel ina2260/power1]
+ *     [channel ina226-0/power1]
  *     part = node
  */
 #pragma once

@@ -186,8 +186,8 @@ NodeModel sensors_model(const Sensors *sensors)
 void sensors_describe_machine(const Sensors *sensors, json_t *document)
 {
     const MachineFacts *machine = &sensors->machine;
-    g_autofree char *type = g_strdup_printf(
-        "%s, %d CPUs", *machine->cpu_name ? machine->cpu_name : "unknown", machine->cpus);
+    g_autofree char *name = machine_processor_name(machine);
+    g_autofree char *type = g_strdup_printf("%s, %d CPUs", name, machine->cpus);
     json_object_set_new(document, "node_type", json_text(type));
     json_object_set_new(document, "machine",
                         json_pack("{so si si si sf sb}", "cpu", json_text(machine->cpu_name),

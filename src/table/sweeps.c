@@ -75,6 +75,23 @@ static gboolean find_columns(Table *table, int *at, GError **error)
                        table_name(table));
 }
 
+/* Names that differ only in letter case, or in how an accent is encoded, are one application. */
+static Sweep *sweep_named(SweepTable *table, GHashTable *by_name, const char *app)
+{
+    Sweep *sweep = g_hash_table_lookup(by_name, app);
+    if (sweep)
+        return sweep;
+    g_autofree char *valid = g_utf8_make_valid(app, -1), *folded = g_utf8_casefold(valid, -1);
+    char *key = g_utf8_normalize(folded, -1, G_NORMALIZE_ALL);
+    if (!(sweep = g_hash_table_lookup(by_name, key))) {
+        g_ptr_array_add(table->apps, g_strdup(app));
+        g_ptr_array_add(table->sweeps, sweep = sweep_new());
+    }
+    g_hash_table_insert(by_name, key, sweep);
+    g_hash_table_insert(by_name, g_strdup(app), sweep);
+    return sweep;
+}
+
 SweepTable *sweep_table_read(const char *path, TableOptions options, GArray *settings,
                              GError **error)
 {
@@ -88,17 +105,11 @@ SweepTable *sweep_table_read(const char *path, TableOptions options, GArray *set
     *result = (SweepTable){at[CLOCK] >= 0 ? SETTING_CLOCK : SETTING_CAP,
                            g_ptr_array_new_with_free_func(g_free),
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int n_rows = 1; table_next(table); n_rows++) {
         Observation run = read_run(table, at, result->kind);
         const char *app = table_text(table, at[APP]);
-        Sweep *sweep = g_hash_table_lookup(by_name, app);
-        if (!sweep) {
-            g_ptr_array_add(result->apps, g_strdup(app));
-            g_ptr_array_add(result->sweeps, sweep = sweep_new());
-            g_hash_table_insert(by_name, result->apps->pdata[result->apps->len - 1], sweep);
-        }
-        g_array_append_val(sweep, run);
+        g_array_append_val(sweep_named(result, by_name, app), run);
         settings_insert(settings, run.setting);
         if (!*app)
             table_reject(table, at[APP], "must name the application");

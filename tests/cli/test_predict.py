@@ -93,3 +93,10 @@ def test_caps_without_anything_to_learn_from(joulery):
 def test_bad_input_is_named(joulery, text, options, cause):
     (joulery.folder / "runs.csv").write_text(text)
     assert cause in joulery("predict", "runs.csv", *options, status=2).stderr
+
+
+def test_an_application_is_one_however_its_name_is_typed(joulery):
+    rows = ["app,mhz,time_s,power_w", "Caf\u00e9,2000,10,100", "cafe\u0301,1000,11,60"]
+    (joulery.folder / "runs.csv").write_text("\n".join(rows), encoding="utf-8")
+    (app,) = joulery.json("predict", "runs.csv")["apps"]
+    assert app["app"] == "Caf\u00e9" and all(row["observed"] for row in app["settings"])

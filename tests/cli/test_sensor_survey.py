@@ -57,3 +57,8 @@ def test_a_capture_replays_without_the_machine(joulery, emulate, name, fault):
     machine.stop()
     assert sensors(live)
     assert layout(joulery.json("sensors", "--sysroot", "machine.json")) == layout(live)
+
+
+def test_an_arm_node_type_names_its_core(joulery, emulate):
+    emulate("grace-hopper")
+    assert joulery.json("sensors")["node_type"] == "Arm 41-d4f, 72 CPUs"

@@ -118,7 +118,7 @@ def test_an_unknown_channel_is_flagged_until_its_label_or_the_user_places_it(jou
     emulate("bare", chip)
     assert "sensor-unplaced" in flag_codes(joulery.run("true"))
     (joulery.folder / "own.conf").write_text(
-        "[sensors]\npatience = 60\n[Channel ina2260/power1]\nPart = Node"
+        "[sensors]\npatience = 60\n[Channel ina226-0/power1]\nPart = Node"
     )
     summaries = [joulery.run("sleep", "0.1", env={"JOULERY_CONFIG": "own.conf"})]
     emulate("bare", chip + "label = Total Power")
