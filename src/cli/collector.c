@@ -102,7 +102,7 @@ static gboolean command(const Config *config, const char *name, char **words, GE
     if (!is_watch && (console.fd = console_connect(config, name)) >= 0)
         return converse(console.fd, &console, text, error);
 
-    g_autoptr(Collector) collector = collector_start(config, name, TRUE, error);
+    g_autoptr(Collector) collector = collector_start(config, name, TRUE, -1, error);
     return collector && (is_watch ? watch(collector, n_lines, error)
                                   : converse(collector->input, &collector->output, text, error));
 }

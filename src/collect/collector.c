@@ -85,9 +85,10 @@ Heard collector_hear(Collector *collector, char *line)
     return protocol_hear(collector->protocol, line, clock_now_ns(), g_get_real_time());
 }
 
-static gboolean await_ready(Collector *collector, GError **error)
+static gboolean await_ready(Collector *collector, int stop_fd, GError **error)
 {
-    for (char *line; (line = line_stream_await(&collector->output, DECLARING_PATIENCE_S));) {
+    for (char *line;
+         (line = line_stream_await_or_stop(&collector->output, DECLARING_PATIENCE_S, stop_fd));) {
         Heard heard = collector_hear(collector, line);
         if (heard == HEARD_READY)
             return TRUE;
@@ -98,7 +99,8 @@ static gboolean await_ready(Collector *collector, GError **error)
                         errno == ETIMEDOUT ? "fell silent" : "ended");
 }
 
-Collector *collector_start(const Config *config, const char *name, gboolean is_loud, GError **error)
+Collector *collector_start(const Config *config, const char *name, gboolean is_loud, int stop_fd,
+                           GError **error)
 {
     g_auto(GStrv) command = collector_command(config, name, error);
     GPid pid = 0;
@@ -118,7 +120,7 @@ Collector *collector_start(const Config *config, const char *name, gboolean is_l
     collector->output.fd = output;
     collector->input = input;
     collector->pid = pid;
-    return await_ready(collector, error) ? g_steal_pointer(&collector) : NULL;
+    return await_ready(collector, stop_fd, error) ? g_steal_pointer(&collector) : NULL;
 }
 
 /* Once its output has ended, its number may be another process's. */

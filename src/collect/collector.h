@@ -20,9 +20,9 @@ typedef struct {
 /* What would be executed. */
 GStrv collector_command(const Config *config, const char *name, GError **error);
 
-/* Starts it and waits until it has declared its channels. Its standard error is ours if `is_loud`,
- * and is otherwise discarded. */
-Collector *collector_start(const Config *config, const char *name, gboolean is_loud,
+/* Starts it and waits until it has declared its channels, or until `stop_fd` (which may be -1) can
+ * be read. Its standard error is ours if `is_loud`, and is otherwise discarded. */
+Collector *collector_start(const Config *config, const char *name, gboolean is_loud, int stop_fd,
                            GError **error);
 void collector_free(Collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)

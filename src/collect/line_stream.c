@@ -34,13 +34,14 @@ char *line_stream_next(LineStream *lines, const char *ends)
     return g_strstrip(line);
 }
 
-char *line_stream_await(LineStream *lines, double patience_s)
+char *line_stream_await_or_stop(LineStream *lines, double patience_s, int stop_fd)
 {
     gint64 until_us = g_get_monotonic_time() + (gint64)(patience_s * 1e6);
     char *line = NULL;
     while (!(line = line_stream_next(lines, "\n"))) {
         int left_ms = (int)((until_us - g_get_monotonic_time()) / 1000);
-        if (left_ms < 0 || poll(&(struct pollfd){lines->fd, POLLIN}, 1, left_ms) == 0) {
+        struct pollfd fds[] = {{lines->fd, POLLIN}, {stop_fd, POLLIN}};
+        if (left_ms < 0 || poll(fds, G_N_ELEMENTS(fds), left_ms) == 0 || fds[1].revents) {
             errno = ETIMEDOUT;
             return NULL;
         }

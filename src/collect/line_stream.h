@@ -19,8 +19,14 @@ gboolean line_stream_fill(LineStream *lines);
  * ends at any of `ends`, and one that is too long is cut into pieces. */
 char *line_stream_next(LineStream *lines, const char *ends);
 
-/* Waits for the next line. NULL after the time, with errno ETIMEDOUT, or at the end. */
-char *line_stream_await(LineStream *lines, double patience_s);
+/* Waits for the next line. NULL at the end; and, with errno ETIMEDOUT, after the time or once
+ * `stop_fd` can be read. */
+char *line_stream_await_or_stop(LineStream *lines, double patience_s, int stop_fd);
+
+static inline char *line_stream_await(LineStream *lines, double patience_s)
+{
+    return line_stream_await_or_stop(lines, patience_s, -1);
+}
 
 /* Cuts the first word off a text. "" once there is none. */
 char *next_word(char **text);

@@ -84,7 +84,8 @@ void flags_add_faults(json_t *flags, const Track *track, const Track *stand_in, 
     }
 }
 
-/* One flag for each component that lacks a sensor for want of access, with the first remedy. */
+/* One flag for each component that lacks a sensor for want of access, with the first remedy.
+ * The sources under `other` have nothing in common, so each has its own. */
 void flags_add_denials(json_t *flags, const GArray *channels)
 {
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
@@ -97,7 +98,7 @@ void flags_add_denials(json_t *flags, const GArray *channels)
         if (is_new && !is_told[channel->component])
             flag_add(flags, "sensor-denied", "cannot read %s (%s); to measure it, %s",
                      channel->name, channel->denied, channel->remedy);
-        is_told[channel->component] = TRUE;
+        is_told[channel->component] = channel->component != COMPONENT_OTHER;
     }
 }
 

@@ -36,7 +36,7 @@ static gpointer collector_open(Discovery *discovery)
     const Config *config = sysroot_config(discovery->root);
     const char *name = discovery->instance;
     g_autoptr(GError) error = NULL;
-    Collector *collector = collector_start(config, name, FALSE, &error);
+    Collector *collector = collector_start(config, name, FALSE, discovery->stop_fd, &error);
     if (!collector) {
         discovery_add_failure(discovery, name, g_intern_string(error->message),
                               channel_text("make 'joulery collector %s watch' work", name));

@@ -199,6 +199,7 @@ Reader *reader_open(const Source *source, const Discovery *site)
     reader->letters = g_array_new(FALSE, FALSE, sizeof(Letter));
     reader->spare_letters = g_array_new(FALSE, FALSE, sizeof(Letter));
     reader->discovery = *site;
+    reader->discovery.stop_fd = reader->stop_fd;
     reader->discovery.channels = channels_new();
     reader->discovery.earlier =
         g_array_append_vals(channels_new(), site->earlier->data, site->earlier->len);

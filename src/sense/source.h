@@ -23,6 +23,7 @@ typedef struct {
     const Calibration *calibration; /* may be NULL */
     const char *instance;           /* the NAME of this source's section in the configuration */
     gboolean is_foreseeing;         /* see Source.foresee */
+    int stop_fd; /* for a source that streams: can be read once it is to give up */
 } Discovery;
 
 /* Where a source that streams puts its readings. */

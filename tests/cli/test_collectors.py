@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -200,8 +201,15 @@ def test_a_collector_that_fails_is_left_out_from_then_on(joulery, emulate, then,
 
 
 def test_a_collector_that_never_speaks_does_not_hold_up_the_job(joulery):
-    configure(
-        joulery,
-        "[collector mute]\ncommand = sh -c 'cat > /dev/null'\n[collector gone]\ncommand = /no/such",
-    )
-    assert "did not answer in time" in messages(joulery.run("true"))
+    mute = "[collector mute]\ncommand = sh -c 'cat > /dev/null'\n"
+    configure(joulery, mute + "[collector gone]\ncommand = /no/such")
+    said = messages(joulery.run("true"))
+    assert "did not answer in time" in said and "/no/such" in said
+
+
+def test_a_collector_that_hangs_as_it_starts_is_ended_with_the_run(joulery):
+    """It holds a lock for as long as it lives."""
+    configure(joulery, "[collector deaf]\ncommand = flock lock sh -c 'touch up; exec sleep 600'")
+    run_until(joulery, (joulery.folder / "up").exists)
+    is_free = ["flock", "--nonblock", joulery.folder / "lock", "true"]
+    wait_until(lambda: subprocess.run(is_free).returncode == 0)
