@@ -101,6 +101,8 @@ QuantityText quantity_format(double value, Unit unit)
     double scaled = value / best->factor;
     double size = fabs(scaled);
     int decimals = size == 0 || size >= 100 * almost ? 0 : size >= 10 * almost ? 1 : 2;
+    if (size > 0 && size < 0.1 && unit != UNIT_PERCENT)
+        decimals = MIN(1 - (int)floor(log10(size)), 6);
     QuantityText result;
     g_snprintf(result.text, sizeof result.text, "%.*f%s%s", decimals, scaled,
                unit == UNIT_PERCENT ? "" : " ", best->symbol);

@@ -9,6 +9,19 @@ struct TextGrid {
     GPtrArray *cells;
 };
 
+char *text_slug(const char *text)
+{
+    GString *slug = g_string_new(NULL);
+    for (const char *at = text; *at; at++) {
+        if (!g_ascii_isalnum(*at))
+            continue;
+        if (slug->len > 0 && !g_ascii_isalnum(at[-1]))
+            g_string_append_c(slug, '-');
+        g_string_append_c(slug, g_ascii_tolower(*at));
+    }
+    return g_string_free(slug, FALSE);
+}
+
 char *text_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);

@@ -7,6 +7,9 @@
 /* A copy that is safe to print: valid UTF-8, with control characters written as escapes. */
 char *text_printable(const char *text);
 
+/* For a file's name: its letters in lower case and its digits, with a dash for each gap. */
+char *text_slug(const char *text);
+
 /* Rows of cells, printed in aligned columns. `align` has an 'l' or an 'r' for each column:
  *
  *     g_autoptr(TextGrid) grid = text_grid_new("lr");

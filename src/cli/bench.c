@@ -45,6 +45,19 @@ static gboolean parse_list(const char *text, guint n_steps, GArray *list, GError
            error_input(error, "--watts has %u values, but there are %u loads", list->len, n_steps);
 }
 
+static void warn_of_range(const GArray *steps)
+{
+    double idle = g_array_index(steps, Step, 0).busy, full = 0;
+    for (guint i = 0; i < steps->len; i++)
+        full = MAX(full, g_array_index(steps, Step, i).busy);
+    g_autofree char *warning =
+        g_strdup_printf("the CPUs were %.0f%% busy at idle and %.0f%% at full load, so this is not "
+                        "the machine's whole range",
+                        100 * idle, 100 * full);
+    if (idle > 0.1 || full < 0.9)
+        cli_warn(warning);
+}
+
 Sensors *bench_run(const BenchOptions *options, GArray *steps, int file, GError **error)
 {
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(double));
@@ -73,6 +86,8 @@ Sensors *bench_run(const BenchOptions *options, GArray *steps, int file, GError 
         is_well = step_run(&bench, &g_array_index(steps, Step, i), error);
     }
     progress_finish(&progress);
+    if (is_well)
+        warn_of_range(steps);
     return is_well ? g_steal_pointer(&sensors) : NULL;
 }
 

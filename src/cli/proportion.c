@@ -45,13 +45,6 @@ static json_t *measure(const BenchOptions *options, int n_levels, GError **error
         }
         g_array_append_val(points, ((LoadPoint){step->work_per_s / most, step_power_w(step)}));
     }
-    if (idle->busy > 0.1 || full->busy < 0.9) {
-        g_autofree char *warning =
-            g_strdup_printf("the CPUs were %.0f%% busy at idle and %.0f%% at full load, so this is "
-                            "not the machine's whole range",
-                            100 * idle->busy, 100 * full->busy);
-        cli_warn(warning);
-    }
     json_t *machine = proportion_of(points, bench_meter_name(options, sensors), error);
     return machine ? json_pack("[o]", machine) : NULL;
 }

@@ -58,6 +58,9 @@ static gboolean parse_cpus(SteeringOptions *options, Steering *steering, GError 
     for (guint i = 0; is_valid && i < cpus->len; i++)
         is_valid = g_array_index(cpus, int, i) < REQUEST_MAX_CPUS;
     steering->cpus = cpus;
+    if (!options->values[CONTROL_FREQ] && !options->values[CONTROL_GOVERNOR] && !options->policy)
+        return error_input(
+            error, "--cpus goes with --freq, --governor or --policy; to pin a job, use taskset");
     return is_valid ||
            error_input(error, "--cpus: cannot read '%s' (write it like 0-3,8)", options->cpus);
 }

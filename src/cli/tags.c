@@ -43,8 +43,9 @@ static void print_tables(const json_t *overviews, gboolean is_site)
         const json_t *overview = json_array_get(overviews, i);
         g_autofree char *type = text_printable(json_get_string(overview, "node_type", ""));
         if (is_site) {
-            printf("%sThe mean of %.0f tags on %s\n\n", i ? "\n" : "",
-                   json_get_number(overview, "tags"), type);
+            double n_tags = json_get_number(overview, "tags");
+            printf("%sThe mean of %.0f tag%s on %s\n\n", i ? "\n" : "", n_tags,
+                   n_tags == 1 ? "" : "s", type);
             forecasts_print_means(overview, stdout);
             continue;
         }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/flag.h"
+#include "base/text.h"
 #include "sense/machine.h"
 
 #define FORMAT 1
@@ -18,17 +19,8 @@ static const char *const PART_NAMES[N_CALIBRATED] = {"cpu", "dram", "other"};
 
 static char *file_name(const MachineFacts *machine)
 {
-    g_autofree char *kind = machine_processor_name(machine);
-    GString *name = g_string_new(NULL);
-    for (const char *at = kind; *at; at++) {
-        if (g_ascii_isalnum(*at))
-            g_string_append_c(name, g_ascii_tolower(*at));
-        else if (name->len > 0 && name->str[name->len - 1] != '-')
-            g_string_append_c(name, '-');
-    }
-    g_string_append_printf(name, "%s%d-cpus.json", g_str_has_suffix(name->str, "-") ? "" : "-",
-                           machine->cpus);
-    return g_string_free(name, FALSE);
+    g_autofree char *name = machine_processor_name(machine), *kind = text_slug(name);
+    return g_strdup_printf("%s-%d-cpus.json", kind, machine->cpus);
 }
 
 char *calibration_own_path(const MachineFacts *machine)

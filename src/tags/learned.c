@@ -1,6 +1,7 @@
 #include "tags/learned.h"
 
 #include "base/config.h"
+#include "base/text.h"
 
 #define LEARNED_FORMAT 1
 
@@ -36,9 +37,8 @@ static Observation run_from_json(const json_t *object)
 
 static char *path_in(const char *base, const TagScope *scope)
 {
-    g_autofree char *type = g_strcanon(g_strndup(scope->node_type, 160),
-                                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".", '-');
-    return g_strdup_printf("%s/models/%s.%s.json", base, type, CONTROLS[scope->control].name);
+    g_autofree char *type = text_slug(scope->node_type);
+    return g_strdup_printf("%s/models/%.160s.%s.json", base, type, CONTROLS[scope->control].name);
 }
 
 char *learned_save(const char *store, const TagScope *scope, char *const *names,

@@ -88,6 +88,7 @@ def test_only_the_named_cpus_and_the_jobs_gpus_are_set(joulery, emulate):
         ("knobs", "", ["--uncore-freq", "300"], "takes 1.2 GHz to 2.4 GHz"),
         ("knobs", "", ["--governor", "ondemand"], "does not offer it"),
         ("knobs", "", ["--freq", "0"], "above zero"),
+        ("knobs", "", ["--cpus", "1", "--cpu-cap", "90"], "goes with --freq"),
         ("knobs", "", ["--node-cap", "50W"], "needs at least"),
         (
             "knobs",
