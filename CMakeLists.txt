@@ -29,6 +29,7 @@ if(JOULERY_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(examples/in-situ)
+  add_subdirectory(examples/tasks)
 endif()
 
 feature_summary(WHAT ENABLED_FEATURES DISABLED_FEATURES)

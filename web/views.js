@@ -9,6 +9,7 @@ import { power } from "./sections/power.js";
 import { proportion } from "./sections/proportion.js";
 import { regions } from "./sections/regions.js";
 import { summary } from "./sections/summary.js";
+import { tuning } from "./sections/tuning.js";
 
 /**
  * @typedef {{type: string, label?: string, name?: string}} Section
@@ -26,6 +27,7 @@ const VIEWS = {
   proportion,
   regions,
   summary,
+  tuning,
 };
 
 /** @param {Page} page */

@@ -105,10 +105,15 @@ Config *config_load(const char *sysroot, ConfigScope scope, GError **error)
     return add_file(config, own, FALSE, error) ? g_steal_pointer(&config) : NULL;
 }
 
+GStrv config_sections(const Config *config)
+{
+    return g_key_file_get_groups(config->values, NULL);
+}
+
 GStrv config_names(const Config *config, const char *kind)
 {
     GPtrArray *names = g_ptr_array_new();
-    g_auto(GStrv) sections = g_key_file_get_groups(config->values, NULL);
+    g_auto(GStrv) sections = config_sections(config);
     for (char **section = sections; *section; section++) {
         if (g_str_has_prefix(*section, kind) && (*section)[strlen(kind)] == ' ')
             g_ptr_array_add(names, g_strdup(*section + strlen(kind) + 1));

@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 /* The NAME of every section [KIND NAME]. */
 GStrv config_names(const Config *config, const char *kind);
 
+/* Every section, as "KIND" or "KIND NAME". */
+GStrv config_sections(const Config *config);
+
 /* The keys of a section. */
 GStrv config_keys(const Config *config, const char *section);
 

@@ -1,6 +1,9 @@
+#include <string.h>
+
 #include "cli/cli.h"
 #include "report/cost.h"
 #include "report/run_table.h"
+#include "store/searches.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "table/rates.h"
@@ -19,6 +22,7 @@ static const Usage USAGE = {
 typedef struct {
     StoreWalk *walk;
     const char *tag;
+    const json_t *ids; /* of the only runs to list; may be NULL */
     const Tariff *tariff;
     int left;
     gboolean has_older;
@@ -28,6 +32,8 @@ typedef struct {
 static json_t *next_run(Listing *listing)
 {
     for (const char *folder; (folder = store_walk_next(listing->walk));) {
+        if (listing->ids && !json_object_get(listing->ids, strrchr(folder, '/') + 1))
+            continue;
         if ((listing->has_older = listing->left == 0))
             return NULL;
         g_autoptr(GError) damage = NULL;
@@ -82,7 +88,7 @@ static void print_table(Listing *listing, const char *store)
 
 int main(int argc, char **argv)
 {
-    g_autofree char *store_option = NULL, *tag = NULL;
+    g_autofree char *store_option = NULL, *tag = NULL, *search = NULL;
     int count = G_MININT;
     gboolean all = FALSE, json = FALSE, csv = FALSE;
     TariffOptions rates = {0};
@@ -91,6 +97,8 @@ int main(int argc, char **argv)
          "List the latest N (default: 20 in the table, else all)", "N"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "List every run", NULL},
         {"tag", 0, 0, G_OPTION_ARG_FILENAME, &tag, "Only runs with this tag", "NAME"},
+        {"search", 0, 0, G_OPTION_ARG_FILENAME, &search,
+         "Only the trials that succeeded in this search of 'tune', or in the last", "ID|last"},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &csv, "Print a row for each run, with its parameters",
          NULL},
         CLI_OPTION_JSON(&json),
@@ -111,8 +119,11 @@ int main(int argc, char **argv)
         count = all || json || csv ? G_MAXINT : DEFAULT_COUNT;
 
     g_autofree char *store = store_locate(store_option);
+    g_autoptr(json_t) ids = search ? searches_sound_runs(store, search, &error) : NULL;
+    if (error)
+        return cli_fail(error);
     g_autoptr(StoreWalk) walk = store_walk_new(store);
-    Listing listing = {walk, tag, tariff, count};
+    Listing listing = {walk, tag, ids, tariff, count};
     if (json)
         print_json(&listing);
     else if (csv)

@@ -32,6 +32,7 @@ static const Command COMMANDS[] = {
     {"estimate", "Estimate machines' power from their specifications", NULL},
     {"tags", "Show what tagged jobs would use at each setting", NULL},
     {"learn", "Learn how this node type responds to clocks or caps", NULL},
+    {"tune", "Find the settings with which a program uses least", NULL},
     {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
     {"allocate", "Choose the nodes and power of jobs within a budget", NULL},
     {"sim", "Replay a job log under a power budget", NULL},

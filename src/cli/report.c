@@ -4,10 +4,14 @@
 #include "report/page.h"
 #include "report/run_page.h"
 #include "report/sides.h"
+#include "store/searches.h"
 #include "store/store.h"
 #include "table/rates.h"
+#include "view/summary_view.h"
 
 #define MAX_SIDES 26
+#define SEARCH_PREFIX "search:"
+#define TITLE_WIDTH 60
 
 static const Usage USAGE = {
     .name = "report",
@@ -16,10 +20,33 @@ static const Usage USAGE = {
     .description =
         "Writes one HTML file that shows where a run's energy went, and needs nothing\n"
         "else to open. Several runs are compared and overlaid. RUN is as for 'compare',\n"
-        "and is 'last' by default.",
+        "and is 'last' by default. search:ID or search:last shows what 'tune' found.",
     .examples = "  joulery report -o solver.html\n"
                 "  joulery report tag:before tag:after -o change.html --carbon 350g/kWh\n",
 };
+
+static json_t *page_of_runs(const char *store, char *const *names, const Tariff *tariff, char **id,
+                            GError **error)
+{
+    g_autoptr(json_t) sides = sides_load(store, names, error);
+    if (!sides || !sides_add_cost(sides, tariff, error))
+        return NULL;
+    const json_t *run = json_array_get(json_object_get(json_array_get(sides, 0), "runs"), 0);
+    *id = g_strdup(json_get_string(run, "id", "run"));
+    return run_page_new(sides, error);
+}
+
+static json_t *page_of_search(const char *store, const char *name, char **id, GError **error)
+{
+    json_t *search = searches_load(store, name, error);
+    if (!search)
+        return NULL;
+    *id = g_strdup(json_get_string(search, "id", "search"));
+    g_autofree char *title = summary_command_line(search, TITLE_WIDTH);
+    json_t *page = page_new(title);
+    page_add(page, "tuning", search);
+    return page;
+}
 
 int main(int argc, char **argv)
 {
@@ -41,16 +68,17 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    g_autoptr(json_t) sides =
-        sides_load(store, argc > 1 ? argv + 1 : (char *[]){"last", NULL}, &error);
+    g_autofree char *id = NULL;
     g_autoptr(json_t) page =
-        sides && sides_add_cost(sides, tariff, &error) ? run_page_new(sides, &error) : NULL;
+        argc == 2 && g_str_has_prefix(argv[1], SEARCH_PREFIX)
+            ? page_of_search(store, argv[1] + strlen(SEARCH_PREFIX), &id, &error)
+            : page_of_runs(store, argc > 1 ? argv + 1 : (char *[]){"last", NULL}, tariff, &id,
+                           &error);
     if (!page)
         return cli_fail(error);
 
     if (!output && !json) {
-        const json_t *run = json_array_get(json_object_get(json_array_get(sides, 0), "runs"), 0);
-        output = g_strdup_printf("joulery-%s.html", json_get_string(run, "id", "run"));
+        output = g_strdup_printf("joulery-%s.html", id);
         g_strdelimit(output, "/", '_');
     }
     if (output && !page_write(page, output, &error))

@@ -8,16 +8,23 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "job/descendants.h"
 #include "job/witness.h"
 
 /* A job that is over sooner is spared the cost of a witness. */
 #define WITNESS_AFTER_NS (15 * NS_PER_MS)
+
+/* How long processes get to heed each of SIGTERM and SIGKILL. */
+#define GRACE_NS NS_PER_S
+#define LONGEST_LIMIT_S 1e9
 
 struct Child {
     pid_t pid;
     sigset_t handled;
     Witness witness;
     int64_t witness_due_ns;
+    int64_t overdue_ns;
+    GHashTable *spared; /* the processes that were there before child_limit */
     ChildEnd end;
 };
 
@@ -44,6 +51,7 @@ Child *child_new(void)
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     child->end.status = EXIT_OWN_FAILURE;
+    child->overdue_ns = INT64_MAX;
     return child;
 }
 
@@ -57,6 +65,7 @@ void child_free(Child *child)
     sigaddset(&mask, SIGPIPE);
     sigaddset(&mask, SIGXFSZ);
     sigprocmask(SIG_SETMASK, &mask, NULL);
+    g_clear_pointer(&child->spared, g_hash_table_unref);
     g_free(child);
 }
 
@@ -138,9 +147,67 @@ static void pass_on(Child *child, const siginfo_t *info)
         stop_self();
 }
 
+static void note_process(pid_t pid, const char *name G_GNUC_UNUSED, gpointer set)
+{
+    g_hash_table_add(set, GINT_TO_POINTER(pid)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static GHashTable *living_descendants(void)
+{
+    GHashTable *set = g_hash_table_new(NULL, NULL);
+    descendants_spent(getpid(), FALSE, note_process, set);
+    return set;
+}
+
+void child_limit(Child *child, double limit_s)
+{
+    child->spared = living_descendants();
+    child->overdue_ns = clock_now_ns() + (int64_t)(MIN(limit_s, LONGEST_LIMIT_S) * 1e9);
+}
+
+void child_expire(Child *child)
+{
+    child->overdue_ns = 0;
+}
+
+/* Returns whether there was any process to send it to. */
+static gboolean signal_tree(const Child *child, int number)
+{
+    g_autoptr(GHashTable) living = living_descendants();
+    GHashTableIter each;
+    gboolean is_any = FALSE;
+    g_hash_table_iter_init(&each, living);
+    for (gpointer pid; g_hash_table_iter_next(&each, &pid, NULL);) {
+        if (!g_hash_table_contains(child->spared, pid))
+            is_any |= kill(GPOINTER_TO_INT(pid), number) == 0;
+    }
+    return is_any;
+}
+
+void child_end_tree(Child *child)
+{
+    witness_stop(&child->witness);
+    child->witness = (Witness){0};
+    int64_t kill_ns = clock_now_ns() + GRACE_NS;
+    for (int number = SIGTERM; signal_tree(child, number) && clock_now_ns() < kill_ns + GRACE_NS;
+         number = clock_now_ns() < kill_ns ? 0 : SIGKILL) {
+        g_usleep(2000);
+        reap(child);
+    }
+}
+
 gboolean child_wait(Child *child, int64_t deadline_ns)
 {
     int64_t now_ns = clock_now_ns();
+    if (now_ns >= child->overdue_ns) {
+        if (reap(child))
+            return TRUE;
+        child_end_tree(child);
+        child->end.is_overdue = TRUE;
+        child->end.status = child->end.status ? child->end.status : 128 + SIGTERM;
+        return TRUE;
+    }
+    deadline_ns = MIN(deadline_ns, child->overdue_ns);
     if (now_ns >= child->witness_due_ns) {
         witness_start(&child->witness);
         child->witness_due_ns = INT64_MAX;

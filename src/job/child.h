@@ -13,8 +13,9 @@ enum {
 };
 
 typedef struct {
-    int status;    /* as a shell gives it: 128 + N after signal N */
-    int interrupt; /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that we got, or 0 */
+    int status;          /* as a shell gives it: 128 + N after signal N */
+    int interrupt;       /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that we got, or 0 */
+    gboolean is_overdue; /* its time ran out */
 } ChildEnd;
 
 typedef struct Child Child;
@@ -29,5 +30,14 @@ gboolean child_start(Child *child, char **command, char **environment, GError **
 
 /* Returns TRUE once the command has ended, and FALSE at the deadline or after a signal. */
 gboolean child_wait(Child *child, int64_t deadline_ns);
+
+/* Gives the command, before it starts, a time after which child_wait ends it. */
+void child_limit(Child *child, double limit_s);
+
+/* Brings that time forward to now. */
+void child_expire(Child *child);
+
+/* Ends every process that has descended from us since child_limit: by SIGTERM, then SIGKILL. */
+void child_end_tree(Child *child);
 
 ChildEnd child_end(const Child *child);

@@ -6,6 +6,16 @@
 #include "regions/tally.h"
 #include "store/summary.h"
 
+static gboolean has_used_too_much(const Recording *recording, const JobLimits *limits)
+{
+    const Ledger *ledger = run_writer_ledger(recording->writer);
+    double time_s = ns_to_s(ledger->latest.time_ns), energy_j = 0;
+    for (Component component = 0; component < N_COMPONENTS; component++)
+        energy_j += ledger->job_uj[component] / 1e6;
+    return time_s > limits->grace_s &&
+           (energy_j > limits->energy_j || energy_j * time_s > limits->edp_j_s);
+}
+
 JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
 {
     g_autoptr(Child) child = child_new();
@@ -19,11 +29,18 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
                        json_object_get(recorder_recording(recorder)->record, "environment"));
     g_autoptr(Tally) tally = tally_start(options->work_pattern, environment);
     recorder_join(recorder, 0);
+    if (options->limits)
+        child_limit(child, options->limits->time_s);
     recorder_start(recorder);
     if (!child_start(child, options->command, environment, error))
         return (JobResult){child_end(child)};
-    while (!child_wait(child, recorder_due_ns(recorder)))
+    while (!child_wait(child, recorder_due_ns(recorder))) {
         recorder_tick(recorder);
+        if (options->limits && has_used_too_much(recorder_recording(recorder), options->limits))
+            child_expire(child);
+    }
+    if (options->limits)
+        child_end_tree(child);
     g_clear_pointer(&tally, tally_finish);
 
     g_autoptr(json_t) records =

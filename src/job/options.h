@@ -7,6 +7,13 @@
 #define JOB_DEFAULT_RATE_HZ 50
 #define JOB_MAX_RATE_HZ 1000
 
+/* A command is ended once it has taken `time_s`, or after `grace_s` once it has used more than
+ * either of the others. INFINITY is no limit. */
+typedef struct {
+    double time_s;
+    double grace_s, energy_j, edp_j_s;
+} JobLimits;
+
 typedef struct {
     char **command;
     const char *store;    /* from store_locate; NULL keeps nothing */
@@ -18,6 +25,7 @@ typedef struct {
     Steering steering;
     const char *counters; /* for counter_terms; may be NULL */
     gboolean per_core;
+    const JobLimits *limits; /* may be NULL; with them, the command leaves no process behind */
 } JobOptions;
 
 /* Leaves the rate alone if there is no text. */

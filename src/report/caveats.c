@@ -53,7 +53,7 @@ static void flag_run(json_t *flags, json_t *seen, const json_t *run, const char 
     }
 }
 
-static gboolean cpu_is_estimated(const json_t *run)
+gboolean caveats_cpu_is_estimated(const json_t *run)
 {
     const json_t *components = json_object_get(run, "components");
     const char *other = json_get_string(json_object_get(components, "other"), "source", "model");
@@ -75,7 +75,7 @@ json_t *caveats_find(const json_t *sides)
             flag_unlike(flags, "unlike-hardware", describe_hardware, first, run, label);
             flag_unlike(flags, "unlike-bases", describe_bases, first, run, label);
             flag_run(flags, seen, run, label);
-            if (cpu_is_estimated(run) && !flag_is_set(flags, "estimated"))
+            if (caveats_cpu_is_estimated(run) && !flag_is_set(flags, "estimated"))
                 flag_add(flags, "estimated",
                          "the processor's energy is estimated from time and CPU use, so its "
                          "difference only restates theirs");

@@ -36,11 +36,9 @@ char *summary_command_line(const json_t *summary, int width)
     return g_strconcat(text, "…", NULL);
 }
 
-/* The bars start at zero, so that steady power looks steady. */
-static char *sparkline(const json_t *profile)
+char *summary_sparkline(const json_t *profile, double top_w)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    double top_w = 0;
     for (size_t i = 0; i < json_array_size(profile); i++)
         top_w = MAX(top_w, element(profile, i));
     GString *line = g_string_new(NULL);
@@ -125,7 +123,7 @@ static void print_headline(const json_t *summary, FILE *stream)
     g_autofree char *energy = format_mean(summary, "job_energy_j", UNIT_J);
     g_autofree char *time = format_mean(summary, "time_s", UNIT_S);
     g_autofree char *range = format_range(summary);
-    g_autofree char *spark = sparkline(json_object_get(summary, "profile_w"));
+    g_autofree char *spark = summary_sparkline(json_object_get(summary, "profile_w"), 0);
     const char *whose =
         json_array_size(json_object_get(summary, "nodes")) > 1 ? "nodes'" : "node's";
     double energy_j = json_get_number(summary, "energy_j");

@@ -15,3 +15,6 @@ void summary_print_flags(const json_t *flags, FILE *stream);
 
 /* The command as it could be typed again, cut to `width` characters. */
 char *summary_command_line(const json_t *summary, int width);
+
+/* A bar for each power in an array, on a scale from zero to `top_w` or to the highest of them. */
+char *summary_sparkline(const json_t *profile, double top_w);
