@@ -59,7 +59,7 @@ int main(int argc, char **argv)
             longest_ns = MAX(longest_ns, spent_ns);
             search_tell(search, (Finding){point, noisy(costs[point], noise, random), 1});
         }
-        printf("%.9g %.9g %g\n", costs[search_best(search)],
+        printf("%.17g %.17g %g\n", costs[search_best(search)],
                costs[search_at_random(costs, size, runs, noise, random)], ns_to_s(longest_ns));
     }
     return 0;

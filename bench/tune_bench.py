@@ -7,9 +7,10 @@ import math
 import random
 import statistics
 import subprocess
+import tempfile
 from array import array
 
-from harness import BUILD, DATA, report
+from harness import BUILD, DATA, JOULERY, interleaved_s, report
 
 AXES = [10, 5, 5, -4, -3]  # 3,000 points; the negative ones have no order
 N_SURFACES = 40
@@ -28,11 +29,11 @@ def bowls(rng: random.Random) -> Surface:
         spots = [i / (abs(n) - 1) for i in range(abs(n))]
         effects.append([depth * (x - centre) ** 2 if n > 0 else rng.gauss(0, 0.1) for x in spots])
         scores.append([2 * x - 1 if n > 0 else rng.uniform(-1, 1) for x in spots])
-    pairs = [(*rng.sample(range(len(AXES)), 2), rng.gauss(0, 0.08)) for _ in range(4)]
+    pairs = [(rng.sample(range(len(AXES)), 2), rng.gauss(0, 0.08)) for _ in range(4)]
     return [
         math.exp(
             sum(effect[i] for effect, i in zip(effects, p))
-            + sum(weight * scores[a][p[a]] * scores[b][p[b]] for a, b, weight in pairs)
+            + sum(weight * scores[a][p[a]] * scores[b][p[b]] for (a, b), weight in pairs)
         )
         for p in places()
     ]
@@ -45,7 +46,7 @@ def machine(rng: random.Random) -> Surface:
     imbalance = [rng.uniform(0, 0.4) for _ in range(4)]
 
     def energy(clock: int, size: int, chunk: int, schedule: int, wait: int) -> float:
-        speed, threads = 0.4 + clock / 15, 2 ** (size + 1)
+        speed, threads = 0.4 + clock / 15, 2 << size
         lost = imbalance[schedule] * size / 4 + 0.02 * (chunk - best_chunk) ** 2
         busy = serial + (1 - serial) / threads
         time = busy * (1 + lost) + contention * threads * (1 + wait / 2)
@@ -84,6 +85,21 @@ def judge(what: str, surfaces: list[Surface], axes: list[int], runs: int, noise:
     return max(row[2] for row in rows)
 
 
+def time_trials() -> None:
+    """What a sweep adds to measuring and storing the same number of runs."""
+    with tempfile.TemporaryDirectory() as store:
+        sweep = ["--grid", "--repeat", "1", "--env", "A=,1..9", "--env", "B=,1..19"]
+        ours_s, floor_s = interleaved_s(
+            [
+                [JOULERY, "tune", "-d", store, *sweep, "true"],
+                [JOULERY, "run", "-d", store, "--repeat", "210", "true"],
+            ],
+            rounds=5,
+        )
+    figures = f"{1e3 * ours_s / 210:.2f} ms, {ours_s / floor_s:.2f} of run --repeat"
+    report("tune: a trial of a grid", figures, "2", ours_s < 2 * floor_s)
+
+
 def main() -> None:
     longest_s = 0.0
     for make in bowls, machine:
@@ -96,7 +112,10 @@ def main() -> None:
         judge("Xeon sweeps, 13 of 65 settings", xeon() * 20, [13, 5], 13, 0)
     else:
         print("tune: skipped the Xeon sweeps; set JOULERY_DATA")
+    long_search = [bowls(random.Random(seed)) for seed in range(2)]
+    longest_s = max(longest_s, judge("bowls, 300 runs", long_search, AXES, 300, 0.02))
     report("tune: choosing a trial", f"{1e3 * longest_s:.1f} ms at most", "50 ms", longest_s < 0.05)
+    time_trials()
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ static const Usage USAGE = {
     }
 #define CONTROL(control)                                                                           \
     TEXT(CONTROLS[control].name, &request.controls[control], "Try these values of run's option",   \
-         control == CONTROL_GOVERNOR || control == CONTROL_NODE_CAP ? "LIST" : "LIST|all")
+         (control) == CONTROL_GOVERNOR || (control) == CONTROL_NODE_CAP ? "LIST" : "LIST|all")
 
 /* The program has to be built before it can be looked at. */
 static gboolean add_openmp(const TuneRequest *request, Brief *brief, Runner *runner, GError **error)

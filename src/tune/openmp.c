@@ -100,8 +100,8 @@ static gboolean offer_libomp(Space *space, const Binary *binary, const OpenmpWis
         return error_input(
             error, "--libomp needs --check, since another runtime can change a program's answer");
     g_autofree char *library = realpath(wish->libomp, NULL);
-    g_autoptr(json_t) exports = binary_exports(library ? library : wish->libomp);
-    if (!json_object_get(exports, "__kmpc_fork_call"))
+    g_autoptr(json_t) exports = library ? binary_exports(library) : NULL;
+    if (!library || !json_object_get(exports, "__kmpc_fork_call"))
         return error_input(error, "--libomp: %s is not LLVM's OpenMP library", wish->libomp);
     const char *symbol = NULL;
     const json_t *value = NULL;

@@ -71,6 +71,12 @@ static gboolean parse_method(const TuneRequest *request, Brief *brief, GError **
     return is_read;
 }
 
+static gboolean check_counters(const char *list, GError **error)
+{
+    g_autoptr(GArray) terms = list ? counter_terms(list, error) : NULL;
+    return terms || !list;
+}
+
 static gboolean add_lists(Space *space, VariableKind kind, const char *option, char *const *lists,
                           GError **error)
 {
@@ -133,7 +139,7 @@ static gboolean make_space(const TuneRequest *request, Brief *brief, GError **er
 
 gboolean tune_request_parse(const TuneRequest *request, Brief *brief, GError **error)
 {
-    g_autoptr(GArray) terms = NULL;
+
     double slowdown_percent = INFINITY;
     brief->space = space_new();
     brief->notes = json_array();
@@ -155,7 +161,7 @@ gboolean tune_request_parse(const TuneRequest *request, Brief *brief, GError **e
            (!request->timeout ||
             (quantity_parse("--timeout", request->timeout, UNIT_S, &brief->timeout_s, error) &&
              (brief->timeout_s > 0 || error_input(error, "--timeout must be above 0")))) &&
-           (!request->counters || (terms = counter_terms(request->counters, error))) &&
+           check_counters(request->counters, error) &&
            (!request->work_pattern ||
             (brief->job.work_pattern = tally_pattern(request->work_pattern, error))) &&
            make_space(request, brief, error);

@@ -47,16 +47,16 @@ static int by_magnitude(gconstpointer a, gconstpointer b)
 
 static gboolean put_in_order(json_t *levels)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
     size_t i = 0;
     json_t *level = NULL;
     json_array_foreach (levels, i, level) {
         if (json_object_size(level) != 1 || isnan(magnitude(level)))
             return FALSE;
-        g_ptr_array_add(sorted, level);
+        g_ptr_array_add(sorted, json_incref(level));
     }
     g_ptr_array_sort(sorted, by_magnitude);
-    g_autoptr(json_t) keeper = json_copy(levels);
+
     for (i = 0; i < sorted->len; i++)
         json_array_set(levels, i, sorted->pdata[i]);
     return TRUE;

@@ -50,8 +50,8 @@ static json_t *try_point(void *data, GridPoint point, const char *role,
 static json_t *conduct(Lab lab, const char *xs, const char *ys)
 {
     g_auto(Brief) brief = lab.brief;
-    g_autoptr(GRand) random = lab.random = g_rand_new_with_seed(lab.seed);
-    g_autoptr(json_t) counts = lab.counts = json_object();
+    g_autoptr(GRand) random = g_rand_new_with_seed(lab.seed);
+    g_autoptr(json_t) counts = json_object();
     g_autoptr(json_t) x = values_parse("X", xs, FALSE, NULL),
                       y = values_parse("Y", ys, FALSE, NULL);
     g_unsetenv("Y");
@@ -61,7 +61,7 @@ static json_t *conduct(Lab lab, const char *xs, const char *ys)
     brief.max_slowdown = brief.max_slowdown > 0 ? brief.max_slowdown : INFINITY;
     g_assert_true(space_add_values(brief.space, VARIABLE_PARAM, "X", x, NULL) &&
                   space_add_values(brief.space, VARIABLE_ENV, "Y", y, NULL));
-    lab.brief = brief;
+    lab = (Lab){lab.program, lab.noise, lab.seed, brief, random, counts};
     g_auto(Study) study = {&brief, lab.seed + 1, try_point, &lab};
     study_conduct(&study);
     return result_new(&study, "id");
