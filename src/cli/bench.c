@@ -3,6 +3,7 @@
 #include "view/progress.h"
 
 #define LEAST_STEP_S 0.05
+#define MOST_IDLE_BUSY 0.25
 
 static gboolean parse_watts(const char *what, const char *text, double *power_w, GError **error)
 {
@@ -45,6 +46,15 @@ static gboolean parse_list(const char *text, guint n_steps, GArray *list, GError
            error_input(error, "--watts has %u values, but there are %u loads", list->len, n_steps);
 }
 
+static gboolean check_idle(const Step *step, GError **error)
+{
+    return step->busy <= MOST_IDLE_BUSY ||
+           error_failed(error,
+                        "the CPUs are %.0f%% busy with other work, so the idle power cannot be "
+                        "found; try again with nothing else running",
+                        100 * step->busy);
+}
+
 static void warn_of_range(const GArray *steps)
 {
     double idle = g_array_index(steps, Step, 0).busy, full = 0;
@@ -83,7 +93,9 @@ Sensors *bench_run(const BenchOptions *options, GArray *steps, int file, GError 
     gboolean is_well = TRUE;
     for (guint i = 0; i < steps->len && is_well; i++) {
         progress_update(&progress, (int)i);
-        is_well = step_run(&bench, &g_array_index(steps, Step, i), error);
+        Step *step = &g_array_index(steps, Step, i);
+        is_well = step_run(&bench, step, error) &&
+                  (i > 0 || !options->needs_idle || check_idle(step, error));
     }
     progress_finish(&progress);
     if (is_well)

@@ -7,6 +7,7 @@
 typedef struct {
     char *step, *watts, *sysroot;
     gboolean ask;
+    gboolean needs_idle; /* it is an error if other work keeps the first step from being idle */
 } BenchOptions;
 
 /* clang-format off */

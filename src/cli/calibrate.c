@@ -92,7 +92,7 @@ static json_t *calibrate(const BenchOptions *options, const char *folder, char *
 
 int main(int argc, char **argv)
 {
-    static BenchOptions options;
+    static BenchOptions options = {.needs_idle = TRUE};
     g_autofree char *folder = NULL, *path = NULL;
     gboolean json = FALSE, no_disk = FALSE;
     const GOptionEntry entries[] = {

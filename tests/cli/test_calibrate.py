@@ -5,7 +5,8 @@ import json
 import pytest
 from pytest import approx
 
-METER = "[hwmon meter]\ndriver = power_meter\nfile = power1_average\nmeasures = *\nupdate_ms = 1\nwindow_ms = 100\n"
+METER = "[hwmon meter]\ndriver = power_meter\nfile = power1_average\nmeasures = *\n"
+METER += "update_ms = 1\nwindow_ms = 100\n"
 FOLLOWING = "[use]\nfollow = process\ncpus = 1\n"
 
 
@@ -38,6 +39,12 @@ def test_typed_watts_serve_without_a_meter(joulery, emulate):
     (path,) = joulery.folder.glob("config/joulery/calibration/*")
     path.write_text(path.read_text().replace('"power_w"', '"power"'))
     assert "is not used" in joulery("run", "true").stderr
+
+
+def test_a_machine_that_is_not_idle_is_not_calibrated(joulery, emulate):
+    emulate("xeon2", METER + "[use]\nlevel = 0.5")
+    assert "nothing else" in joulery("calibrate", "--no-disk", "--step", "0.3", status=1).stderr
+    assert not list(joulery.folder.glob("config/joulery/calibration/*"))
 
 
 @pytest.mark.parametrize(

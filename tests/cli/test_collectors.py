@@ -12,7 +12,8 @@ from instruments import ACCOUNT, IPMI_DCMI, Bmc, ShuntCard, WattsUp
 from pytest import approx
 
 CLOSE = 0.005
-PINS = "Pin;Rail (V);Shunt (mohm);Gain;Component\n0;12;10;100;disk/sda\n1;5;20;100;disk/sda\n7;12;5;50;other/fans\n"
+PINS = "Pin;Rail (V);Shunt (mohm);Gain;Component\n"
+PINS += "0;12;10;100;disk/sda\n1;5;20;100;disk/sda\n7;12;5;50;other/fans\n"
 VOLTS = {0: 0.825, 1: 1.65, 7: 0.4125}  # 9.9 W and 4.125 W for the disk, and 19.8 W for the fans
 
 
@@ -111,7 +112,8 @@ def configure_bmc(joulery, bmc, more="", **account):
     path = credentials(joulery, **account)
     configure(
         joulery,
-        f"[collector bmc]\ntype = redfish\nurl = {bmc.url}\ncredentials = {path}\nrate = 20\n{more}",
+        f"[collector bmc]\ntype = redfish\nurl = {bmc.url}\n"
+        f"credentials = {path}\nrate = 20\n{more}",
     )
 
 

@@ -10,7 +10,8 @@ def rows(app, sensitivity, clocks=CLOCKS, idle=0.3):
     for mhz in clocks:
         time_s = 100 * (1 - sensitivity + sensitivity * 2400 / mhz)
         power_w = 300 * (idle + (1 - idle) * (mhz / 2400) ** 2.5)
-        yield f"{app},{mhz},{time_s},{power_w},{time_s * mhz * 1e6},{2e11 * sensitivity},{(1.01 - sensitivity) * 1e9}"
+        counts = f"{time_s * mhz * 1e6},{2e11 * sensitivity},{(1.01 - sensitivity) * 1e9}"
+        yield f"{app},{mhz},{time_s},{power_w},{counts}"
 
 
 def write(joulery, name, *apps):
