@@ -4,6 +4,8 @@
 
 /** @type {Multiples} */
 const PREFIXES = [
+  [1e15, "P"],
+  [1e12, "T"],
   [1e9, "G"],
   [1e6, "M"],
   [1e3, "k"],
@@ -35,7 +37,7 @@ const MASSES = [
  * @returns {[number, string]}
  */
 export function multipleFor(value, unit) {
-  const prefixed = ["J", "W", "J·s", "Wh", "B", "B/s"].includes(unit);
+  const prefixed = ["J", "W", "J·s", "Wh", "B", "B/s", "FLOPS"].includes(unit);
   const multiples = unit === "s" ? TIMES : unit === "g" ? MASSES : prefixed ? PREFIXES : null;
   if (!multiples || value === 0) return [1, unit];
   const [factor, symbol] =

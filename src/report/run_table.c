@@ -64,6 +64,16 @@ static void add_energies(json_t *row, const json_t *summary)
     }
 }
 
+static void add_numbers(json_t *row, json_t *figures)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (figures, name, value) {
+        if (json_is_number(value) && !g_str_equal(name, "coverage"))
+            json_object_set(row, name, value);
+    }
+}
+
 void run_table_add(RunTable *table, const json_t *summary)
 {
     g_autoptr(json_t) row = json_object();
@@ -74,6 +84,9 @@ void run_table_add(RunTable *table, const json_t *summary)
     json_object_set_new(
         row, "nodes", json_integer((json_int_t)json_array_size(json_object_get(summary, "nodes"))));
     add_energies(row, summary);
+    add_numbers(row, json_object_get(summary, "activity"));
+    add_numbers(row, json_object_get(summary, "counters"));
+    add_numbers(row, json_object_get(json_object_get(summary, "counters"), "events"));
     add_members(row, "bill_", json_object_get(summary, "bill"));
     add_members(row, "param_", json_object_get(summary, "params"));
     add_members(row, "env_", json_object_get(summary, "environment"));

@@ -57,3 +57,15 @@ def test_a_report_plots_the_mean_of_the_nodes(joulery, run, browser):  # noqa: F
     labels = {text.text for text in browser.find_elements("css selector", ".plot svg text")}
     assert {"CPU use (%)", "GPU use (%)", "Disk (B/s)"} <= labels
     assert browser.get_log("browser") == []
+
+
+def test_a_row_for_each_run_has_its_activity_and_counters(joulery, browser):  # noqa: F811
+    counters = {"events": {"cycles": 30, "instructions": 20, "flops": 5e10}, "coverage": 1}
+    make_run(
+        joulery.store, {"n1": {"cpu/0": [10]}}, activity={"cpu_percent": 40}, counters=counters
+    )
+    (row,) = csv.DictReader(io.StringIO(joulery("list", "--csv").stdout))
+    assert [row[key] for key in ("cpu_percent", "cpi", "flops")] == ["40", "1.5", "50000000000"]
+    joulery("report", "-o", "page.html")
+    browser.get((joulery.folder / "page.html").as_uri())
+    assert "5.00 GFLOPS" in browser.find_element("css selector", ".tiles").text

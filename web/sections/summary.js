@@ -1,6 +1,6 @@
 /** A run's headline figures and flags. */
 import { badge, element, flagList, note } from "../dom.js";
-import { quantity, withMargin } from "../format.js";
+import { quantity, share, withMargin } from "../format.js";
 
 /**
  * @typedef {object} Energy
@@ -41,6 +41,16 @@ function billTiles({ cost, currency = "", carbon_g, pue, facility_energy_kwh }) 
   ];
 }
 
+/** @param {{cpi?: number, cache_miss_rate?: number, flops_per_s?: number, flops_per_w?: number}} counters */
+function counterTiles({ cpi, cache_miss_rate, flops_per_s, flops_per_w = 0 }) {
+  const misses = cache_miss_rate !== undefined && `${share(cache_miss_rate, 1)} cache misses`;
+  return [
+    cpi !== undefined && tile("Cycles per instruction", quantity(cpi, ""), misses),
+    flops_per_s !== undefined &&
+      tile("Per watt", quantity(flops_per_w, "FLOPS"), `at ${quantity(flops_per_s, "FLOPS")}`),
+  ];
+}
+
 /** @param {any} run */
 function facts(run) {
   const settings = Object.entries({ ...run.environment, ...run.params });
@@ -74,6 +84,7 @@ export function summary({ summary: run, label, name }) {
     ),
     tile("Mean power", quantity(run.mean_power_w, "W"), `peak ${quantity(run.peak_power_w, "W")}`),
     tile("Energy × time", quantity(run.edp_j_s, "J·s"), "EDP"),
+    ...counterTiles(run.counters ?? {}),
     ...(run.bill ? billTiles(run.bill) : []),
   ];
   return element(
