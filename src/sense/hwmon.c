@@ -133,10 +133,10 @@ static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip,
     Sysroot *root = discovery->root;
     g_autofree char *sensor = g_strndup(file, strcspn(file, "_"));
     g_autofree char *label = sysroot_read(root, "%s/%s_label", chip->folder, sensor);
-    if (!label)
-        label = sysroot_read(root, "%s/%s_oem_info", chip->folder, sensor);
+    if (!label && !(label = sysroot_read(root, "%s/%s_oem_info", chip->folder, sensor)))
+        label = g_strdup("");
     g_autofree char *path = g_strdup_printf("%s/%s", chip->folder, file);
-    const Rule *rule = find_rule(chip->driver, label ? label : "");
+    const Rule *rule = find_rule(chip->driver, label);
     if (strcmp(rule->part, "core") == 0) {
         add_core(discovery, files, label, path);
         return;
@@ -147,8 +147,8 @@ static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip,
                             : 0;
     Channel channel = {
         .name = channel_text("%s-%d/%s", chip->driver, chip->number, sensor),
-        .part = part_of(rule, chip, sensor, label ? label : ""),
-        .label = label && *label ? g_intern_string(label) : NULL,
+        .part = part_of(rule, chip, sensor, label),
+        .label = *label ? g_intern_string(label) : NULL,
         .kind = g_str_has_prefix(file, "energy") ? CHANNEL_COUNTER : CHANNEL_POWER,
         .is_fragment = rule->fragment != NULL,
         .includes_dram = rule->includes_dram,
