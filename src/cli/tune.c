@@ -9,7 +9,6 @@
 #include "tune/openmp.h"
 #include "tune/request.h"
 #include "tune/session.h"
-#include "tune/streams.h"
 #include "tune/template.h"
 #include "view/tuning_view.h"
 
@@ -72,9 +71,6 @@ static gboolean check_feasible(const Brief *brief, GError **error)
     if (launch_detect(&(Launch){0}))
         return error_input(error,
                            "tune cannot work within one rank; put the launcher in its command");
-    if (streams_drop_input())
-        return error_input(
-            error, "a pipe could feed only the first trial; redirect the input from a file");
     return program || brief->hooks[HOOK_BUILD] || brief->hooks[HOOK_PREPARE] ||
            strchr(brief->command[0], '{') || space_has(brief->space, "PATH", VARIABLE_ENV) ||
            error_input(error, "cannot find the program '%s'", brief->command[0]);

@@ -72,7 +72,8 @@ static gboolean offer(Space *space, const char *name, json_t *levels, GError **e
     return space_add(space, VARIABLE_ENV, name, g_steal_pointer(&owned), error);
 }
 
-/* Powers of two, and the quarters of the CPUs that we may use. */
+/* Powers of two, and the quarters of the CPUs that we may use. A runtime takes them all by itself,
+ * which puts the default on the grid. */
 static json_t *thread_levels(void)
 {
     cpu_set_t allowed;
@@ -82,8 +83,10 @@ static json_t *thread_levels(void)
     json_t *levels = json_array();
     for (int n = MAX(cpus, inherited); n > 0; n--) {
         if (n == inherited || (n <= cpus && ((n & (n - 1)) == 0 || 4 * n % cpus == 0)))
-            json_array_append_new(levels,
-                                  json_pack("{so}", "OMP_NUM_THREADS", json_sprintf("%d", n)));
+            json_array_append_new(
+                levels,
+                json_pack("{so}", "OMP_NUM_THREADS",
+                          n == cpus && !inherited ? json_string("") : json_sprintf("%d", n)));
     }
     return levels;
 }

@@ -122,6 +122,21 @@ static gboolean check_params_are_used(const Brief *brief, json_t *named, GError 
     return TRUE;
 }
 
+/* Elsewhere, braces may be the command's own. Here they are far more likely a column's name. */
+static gboolean check_columns_are_there(const Brief *brief, GError **error)
+{
+    g_autoptr(json_t) named = template_names(brief->command);
+    g_autofree char *line = g_strjoinv(" ", brief->command);
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (named, name, value) {
+        g_autofree char *variable = g_strdup_printf("${%s}", name);
+        if (!space_has(brief->space, name, VARIABLE_PARAM) && !strstr(line, variable))
+            return error_input(error, "the command has {%s}, which is no column of --rows", name);
+    }
+    return TRUE;
+}
+
 static gboolean make_space(const TuneRequest *request, Brief *brief, GError **error)
 {
     g_autoptr(json_t) named = template_names(brief->command);
@@ -133,7 +148,8 @@ static gboolean make_space(const TuneRequest *request, Brief *brief, GError **er
     brief->has_rows = request->rows != NULL;
     return add_lists(brief->space, VARIABLE_ENV, "--env", request->env, error) &&
            add_lists(brief->space, VARIABLE_PARAM, "--param", request->params, error) &&
-           (!request->rows || add_rows(request, brief->space, named, error)) &&
+           (!request->rows || (add_rows(request, brief->space, named, error) &&
+                               check_columns_are_there(brief, error))) &&
            check_params_are_used(brief, named, error);
 }
 

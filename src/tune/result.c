@@ -148,10 +148,11 @@ static json_t *say_duel(const Duel *duel, Goal goal)
 
     Change other = goal == GOAL_TIME ? duel->energy : duel->time;
     const char *noun = GOAL_NOUNS[goal == GOAL_TIME ? GOAL_ENERGY : GOAL_TIME];
-    g_autofree char *also = other.verdict == VERDICT_SAME
-                                ? g_strdup_printf("Its %s is within the noise", noun)
-                                : g_strdup_printf("It takes %.1f%% %s %s", 100 * fabs(other.change),
-                                                  VERDICT_NAMES[other.verdict], noun);
+    g_autofree char *also =
+        other.verdict == VERDICT_SAME
+            ? g_strdup_printf("The %+.1f%% in %s is within the noise", 100 * other.change, noun)
+            : g_strdup_printf("It takes %.1f%% %s %s", 100 * fabs(other.change),
+                              VERDICT_NAMES[other.verdict], noun);
     return json_sprintf(
         "In %d fresh runs of each, this takes %.1f%% less %s than the default%s. %s.",
         duel->n_pairs, -100 * duel->cost.change, GOAL_NOUNS[goal], bounds, also);

@@ -31,16 +31,28 @@ static GStrv names_from_header(Table *table, char *const *wanted)
     return names;
 }
 
-/* A spreadsheet's "1,5" or "1,000" is given to the program as it would expect a number. */
+/* A cell stays as it is, unless it is a number that a program would misread, such as "1,5". */
 static json_t *read_cell(Table *table, int column)
 {
     const char *text = table_text(table, column);
-    gboolean is_spelled = strchr(text, ',') && !text[strspn(text, G_CSET_DIGITS ",.-")];
+    gboolean is_spelled = text[strspn(text, G_CSET_DIGITS "-")] &&
+                          !text[strspn(text, G_CSET_DIGITS "-,.\u00a0\u202f")];
     double number = is_spelled ? table_number_or_text(table, column) : NAN;
-    json_t *value = isfinite(number) ? json_sprintf("%.15g", number) : json_string(text);
+    char *end = NULL;
+    gboolean is_misread = isfinite(number) && (g_ascii_strtod(text, &end) != number || *end);
+    json_t *value = is_misread ? json_sprintf("%.15g", number) : json_string(text);
     if (!value)
         table_reject(table, column, "is not UTF-8; save the table as that");
     return value;
+}
+
+static gboolean is_blank(const Table *table)
+{
+    for (int column = 0; column < table_n_cells(table); column++) {
+        if (!table_is_missing(table, column))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 gboolean rows_add(Space *space, const char *path, const char *columns, char *const *wanted,
@@ -62,6 +74,8 @@ gboolean rows_add(Space *space, const char *path, const char *columns, char *con
 
     g_autoptr(json_t) levels = json_array();
     while (json_array_size(levels) <= SPACE_MAX_LEVELS && table_next(table)) {
+        if (is_blank(table))
+            continue;
         if (columns && table_n_cells(table) < (int)g_strv_length(names))
             table_reject(table, -1, "has fewer cells than --columns has names");
         json_t *level = json_object();
@@ -74,5 +88,7 @@ gboolean rows_add(Space *space, const char *path, const char *columns, char *con
         json_array_append_new(levels, level);
     }
     return table_finish(table, error) &&
+           (json_array_size(levels) > 0 ||
+            error_input(error, "%s has no rows", table_name(table))) &&
            space_add(space, VARIABLE_PARAM, table_name(table), g_steal_pointer(&levels), error);
 }

@@ -4,6 +4,7 @@
 #include "store/searches.h"
 #include "tune/journal.h"
 #include "tune/result.h"
+#include "tune/streams.h"
 #include "view/progress.h"
 
 typedef struct {
@@ -24,7 +25,8 @@ static json_t *try_point(void *data, GridPoint point, const char *role, double t
     session->progress.total = MAX(planned, index + 1) - n_past;
     progress_update(&session->progress, index - n_past);
     g_autoptr(json_t) trial = runner_try(session->runner, point, role, timeout_s, limits);
-    return trial && journal_append(session->journal, trial, &session->failure)
+    return trial && streams_check_input(&session->failure) &&
+                   journal_append(session->journal, trial, &session->failure)
                ? g_steal_pointer(&trial)
                : NULL;
 }
@@ -36,7 +38,8 @@ json_t *session_hold(const Brief *brief, Sensors *sensors, Runner *runner, gbool
     sensors_describe_machine(sensors, machine);
     g_autofree char *digest = brief_digest(brief, json_get_string(machine, "node_type", ""));
     g_auto(Journal) journal = {0};
-    if (!journal_open(&journal, brief->job.store, digest, brief->seed, is_fresh, error))
+    if (!streams_check_input(error) ||
+        !journal_open(&journal, brief->job.store, digest, brief->seed, is_fresh, error))
         return NULL;
     const char *id = json_get_string(journal.start, "id", "");
     if (json_array_size(journal.past) > 0)

@@ -28,11 +28,13 @@ void streams_close(Streams *streams)
     g_clear_pointer(&streams->kept, fclose);
 }
 
-gboolean streams_drop_input(void)
+gboolean streams_check_input(GError **error)
 {
     int waiting = 0;
-    return !isatty(STDIN_FILENO) && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 &&
-           ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;
+    if (!isatty(STDIN_FILENO) && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
+        ioctl(STDIN_FILENO, FIONREAD, &waiting);
+    return waiting == 0 || error_input(error, "a pipe could feed only the first trial; redirect "
+                                              "the input from a file, or from /dev/null");
 }
 
 gboolean streams_enter(Streams *streams, StreamsUse use, GError **error)

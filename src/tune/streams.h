@@ -31,5 +31,5 @@ void streams_close(Streams *streams);
 gboolean streams_enter(Streams *streams, StreamsUse use, GError **error);
 void streams_leave(Streams *streams);
 
-/* Whether a pipe holds input that no trial will get. */
-gboolean streams_drop_input(void);
+/* Fails if a pipe holds input, which no trial would get. */
+gboolean streams_check_input(GError **error);

@@ -27,6 +27,11 @@ static gboolean is(const json_t *object, const char *key)
     return json_is_true(member(object, key));
 }
 
+static gboolean is_guided_search(const json_t *search)
+{
+    return strcmp(text_of(search, "method"), "guided") == 0;
+}
+
 static QuantityText format(const json_t *object, const char *key, Unit unit)
 {
     return quantity_format(json_get_number(object, key), unit);
@@ -127,20 +132,25 @@ static void print_plot(const json_t *points, FILE *stream)
                  stream);
 }
 
-static void print_front(const json_t *points, FILE *stream)
+static void print_front(const json_t *points, gboolean is_guided, FILE *stream)
 {
     g_autoptr(TextGrid) grid = text_grid_new("lrrrl");
     text_grid_row(grid, "", "time", "energy", "runs", "settings");
     size_t i = 0, n_shown = 0;
+    gboolean is_outdone = FALSE;
     const json_t *point = NULL;
     json_array_foreach (points, i, point) {
         if (!is(point, "is_best") && !is(point, "is_default") &&
             !(is(point, "is_pareto") && n_shown++ < MAX_ROWS))
             continue;
+        is_outdone |= is_guided && is(point, "is_best") && !is(point, "is_pareto");
         g_autofree char *runs = g_strdup_printf("%.0f", json_get_number(point, "runs"));
         text_grid_row(grid, mark_of(point), format(point, "time_s", UNIT_S).text,
                       format(point, "energy_j", UNIT_J).text, runs, text_of(point, "label"));
     }
+    if (is_outdone)
+        text_grid_row(grid, "", "", "", "",
+                      "(a single run can be lucky, so like settings had a say in B)");
     if (n_shown > MAX_ROWS)
         text_grid_row(grid, "", "", "", "", "and more, in the report");
     if (i > 0)
@@ -170,11 +180,9 @@ static void print_effects(const json_t *search, FILE *stream)
         text_grid_cell(grid, "%s", is(effect, "stands_out") ? "" : "noise");
         text_grid_cell(grid, "%s", text_of(effect, "against"));
     }
-    g_autofree char *title =
-        g_strdup_printf("Effects on %s%s", text_of(search, "minimize"),
-                        strcmp(text_of(search, "method"), "guided")
-                            ? ""
-                            : ", around the settings that the search favoured");
+    g_autofree char *title = g_strdup_printf(
+        "Effects on %s%s", text_of(search, "minimize"),
+        !is_guided_search(search) ? "" : ", around the settings that the search favoured");
     if (effects)
         print_titled(grid, title, stream);
 }
@@ -329,7 +337,7 @@ void tuning_print(const json_t *search, FILE *stream)
             json_array_size(trials), json_get_number(search, "size"),
             member(search, "basis") ? "; energy " : "", text_of(search, "basis"));
     print_plot(member(search, "points"), stream);
-    print_front(member(search, "points"), stream);
+    print_front(member(search, "points"), is_guided_search(search), stream);
     print_effects(search, stream);
     print_frequent(member(search, "frequent"), "best", stream);
     print_frequent(member(search, "frequent"), "worst", stream);

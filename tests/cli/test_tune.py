@@ -111,6 +111,10 @@ def test_every_trial_reads_the_whole_input(joulery):
     with open(joulery.folder / "input") as file:
         job = joulery.start("tune", "--env", "A=1,2", "--runs", 3, "cat", stdin=file)
         assert job.communicate()[0] == "data\n" * 3
+    reader, writer = os.pipe()
+    os.write(writer, b"data")
+    job = joulery.start("tune", "--env", "A=1,2", "cat", stdin=reader)
+    assert "a pipe" in job.communicate()[1] and job.returncode == 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -144,6 +148,8 @@ def test_the_rows_of_a_table(joulery, text, options):
     (joulery.folder / "jobs.csv").write_text(text)
     tune(joulery, "--rows", "jobs.csv", *options, "sh", "-c", "echo {size} {rate} >> log")
     assert set(logged(joulery)) == {"1 0.5", "2 1.5"}
+    typo = joulery("tune", "--rows", "jobs.csv", *options, "echo", "{size}", "{rte}", status=2)
+    assert "{rte}" in typo.stderr
 
 
 def test_a_swim_workload(joulery, data):
