@@ -210,8 +210,10 @@ static void print_scaling(const json_t *scaling, FILE *stream)
     const json_t *row = NULL;
     json_array_foreach (member(scaling, "rows"), i, row) {
         text_grid_cell(grid, "%s", text_of(row, "threads"));
-        text_grid_cell(grid, "%.4g", json_get_number(row, "best"));
-        text_grid_cell(grid, "%.4g", json_get_number(row, "worst"));
+        for (int side = 0; side < 2; side++) {
+            double rate = json_get_number(row, side ? "worst" : "best");
+            text_grid_cell(grid, rate < 100 ? "%.3g" : "%.0f", rate);
+        }
     }
     g_autofree char *title =
         g_strdup_printf("Work for the energy, in %s", text_of(scaling, "unit"));
