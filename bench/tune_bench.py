@@ -13,7 +13,7 @@ from array import array
 from harness import BUILD, DATA, JOULERY, interleaved_s, report
 
 AXES = [10, 5, 5, -4, -3]  # 3,000 points; the negative ones have no order
-N_SURFACES = 40
+SEEDS = range(7000, 7300)  # the search's constants were chosen on others
 Surface = list[float]
 
 
@@ -103,7 +103,7 @@ def time_trials() -> None:
 def main() -> None:
     longest_s = 0.0
     for make in bowls, machine:
-        surfaces = [make(random.Random(seed)) for seed in range(N_SURFACES)]
+        surfaces = [make(random.Random(seed)) for seed in SEEDS]
         for runs, what in (24, "24 runs"), (18, "18 runs + 6 to confirm"):
             longest_s = max(
                 longest_s, judge(f"{make.__name__}, {what}", surfaces, AXES, runs, 0.02)
