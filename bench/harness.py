@@ -1,6 +1,7 @@
 """What every benchmark shares: where things are, how to time a command, how to print a result."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -20,6 +21,12 @@ def wall_s(command: Command) -> float:
     start = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+def children_cpu_s() -> float:
+    """The CPU time of all the commands that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def interleaved_s(commands: Sequence[Command], rounds: int, pause_s: float = 0) -> list[float]:

@@ -8,6 +8,8 @@ import { phases } from "./sections/phases.js";
 import { power } from "./sections/power.js";
 import { proportion } from "./sections/proportion.js";
 import { regions } from "./sections/regions.js";
+import { scenarios, waits } from "./sections/scenarios.js";
+import { schedule } from "./sections/schedule.js";
 import { summary } from "./sections/summary.js";
 import { tuning } from "./sections/tuning.js";
 
@@ -26,8 +28,11 @@ const VIEWS = {
   power,
   proportion,
   regions,
+  scenarios,
+  schedule,
   summary,
   tuning,
+  waits,
 };
 
 /** @param {Page} page */

@@ -34,6 +34,7 @@ static const Command COMMANDS[] = {
     {"learn", "Learn how this node type responds to clocks or caps", NULL},
     {"tune", "Find the settings with which a program uses least", NULL},
     {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
+    {"fit", "Fit how applications respond to nodes, clocks and caps", NULL},
     {"allocate", "Choose the nodes and power of jobs within a budget", NULL},
     {"sim", "Replay a job log under a power budget", NULL},
     {"regress", "Fit one column of a table on others", NULL},

@@ -19,8 +19,8 @@ static const Usage USAGE = {
     .examples =
         "  sacct -aP -S 2024-01-01 -o JobID,JobName,Submit,Elapsed,Timelimit,NNodes >jobs.txt\n"
         "  joulery sim jobs.txt --nodes 400 --sleep-after never,10min --price 0.30EUR/kWh\n"
-        "  joulery sim theta.swf.gz --policy uniform,parm --budget 506kW --nodes fill -o "
-        "plan.html\n",
+        "  joulery sim theta.swf.gz --budget 506kW --policy uniform --nodes fill\n"
+        "  joulery sim theta.swf.gz --budget 506kW --policy parm --nodes 4800,5100 -o plan.html\n",
 };
 
 typedef struct {
@@ -79,7 +79,7 @@ static gboolean check_outcomes(const GArray *cases, const json_t *results, const
     g_autofree char *said = NULL;
     for (guint i = 0; i < cases->len; i++) {
         const Case *one = &g_array_index(cases, Case, i);
-        if (one->setup.scenario.tariff && !one->outcome.is_billed)
+        if (one->setup.scenario.tariff && one->outcome.n_jobs > 0 && !one->outcome.used.is_billed)
             return error_input(error, "the prices or intensities do not cover the simulated time: "
                                       "give --start a date that they do cover");
         g_autofree char *text = results_name_impossible(one, log);

@@ -17,7 +17,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Knapsack, knapsack_clear)
 
 static Knapsack knapsack_new(int n_classes, int most_items, Item limit)
 {
-    return (Knapsack){g_new(Item, most_items + 1),
+    return (Knapsack){g_new0(Item, most_items + 1),
                       g_new0(int, n_classes + 1),
                       n_classes,
                       limit,

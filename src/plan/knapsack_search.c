@@ -325,7 +325,7 @@ gboolean knapsack_search(Knapsack *knapsack, Prices prices, double gap, double g
     knapsack->bound = search.top;
 
     double most_loss = MAX(gap * fabs(search.top), 1e-4 * (search.top - knapsack->best_value));
-    for (guint width = FIRST_WIDTH; !is_settled(&search, goal); most_loss *= 3) {
+    for (guint width = FIRST_WIDTH; !is_settled(&search, goal);) {
         gboolean is_last = search.work_left < 0 || width > MOST_WIDTH;
         run_pass(&search, is_last ? INFINITY : most_loss, is_last ? 1 : width);
         if (is_last)
@@ -334,6 +334,7 @@ gboolean knapsack_search(Knapsack *knapsack, Prices prices, double gap, double g
             width *= search.top - most_loss > search.knapsack->best_value ? 2 : 4;
         else if (search.top - most_loss <= knapsack->best_value)
             return TRUE; /* nothing was left out but by rounding */
+        most_loss *= 3;
     }
     return is_settled(&search, goal);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "plan/allocate.h"
-#include "plan/planner.h"
+#include "plan/cuts.h"
 #include "plan/worth.h"
 
 /* The queued jobs on offer could fill the machine so many times over, or are this many. */
@@ -20,6 +20,10 @@ typedef struct {
     GArray *options, *shapes; /* of Option, and the index of each one's shape */
     GArray *claims;
     GPtrArray *jobs; /* one for each claim */
+
+    Appraisal appraisal;
+    int spare_nodes; /* what the reserved job will leave, for jobs that are still running then */
+    double spare_w;
 } Round;
 
 static gboolean may_resize(const Round *round, const PlanJob *job)
@@ -29,91 +33,61 @@ static gboolean may_resize(const Round *round, const PlanJob *job)
            now_s >= job->resized_s + round->planner->resize.min_interval_s;
 }
 
-static double pause_s(const Round *round, const PlanJob *job, int shape)
+static double reserved_s(const Round *round)
 {
-    return job->shape == PLAN_QUEUED
-               ? 0
-               : planner_resize_s(round->planner, job, job->shapes[job->shape].nodes,
-                                  job->shapes[shape].nodes);
+    return round->verdict.reserved ? round->verdict.reserved_s : INFINITY;
 }
 
-/* When a job ends if it takes a size now, and has the lowest cap from then on. */
-static double latest_end_s(const Round *round, const PlanJob *job, int lowest)
+/* The most nodes on which a queued job may run past the reservation. It takes its least shape out
+ * of what the reserved job will leave, and must be able to go back to that. */
+static int take_spare(Round *round, const PlanJob *job)
 {
-    const Snapshot *snapshot = round->snapshot;
-    double now_s = snapshot->now_s, from_s = job->shape == PLAN_QUEUED ? now_s : job->since_s;
-    gboolean is_new = job->shape == PLAN_QUEUED || job->resized_s == now_s ||
-                      job->shapes[job->shape].nodes < job->shapes[lowest].nodes;
-    return MAX(now_s, from_s) + (is_new ? snapshot->site.start_delay_s : 0) +
-           pause_s(round, job, lowest) + plan_job_work_s(job, now_s) / job->shapes[lowest].speed;
+    const Shape *least = job->shapes;
+    double power_w = snapshot_shape_w(round->snapshot, least);
+    if (round->snapshot->now_s + job->work_s / least->speed <= reserved_s(round) ||
+        least->nodes > round->spare_nodes || power_w > round->spare_w)
+        return 0;
+    round->spare_nodes -= least->nodes;
+    round->spare_w -= power_w;
+    return job->is_malleable ? G_MAXINT : least->nodes;
 }
 
-/* The power of the other jobs that may still run at some time, at their lowest caps. */
-static double others_least_w(const Round *round, const PlanJob *job, double time_s)
+static gboolean may_start(const Round *round, const PlanJob *job, const Shape *shape, int most_late)
 {
-    const GArray *running = round->snapshot->running;
-    double power_w = 0;
-    for (guint i = 0; i < running->len; i++) {
-        const PlanJob *other = g_array_index(running, Running, i).job;
-        int lowest = plan_job_lowest_cap(other, other->shape);
-        if (other != job && latest_end_s(round, other, lowest) > time_s)
-            power_w += snapshot_shape_w(round->snapshot, &other->shapes[lowest]);
-    }
-    return power_w;
-}
-
-/* Whether lower caps alone could meet every cut in the budget, if a job took a new size. */
-static gboolean outlasts_cuts(const Round *round, const PlanJob *job, int lowest)
-{
-    const Snapshot *snapshot = round->snapshot;
-    const Budget *budget = &snapshot->site.budget;
-    if (budget->n_steps == 1)
-        return TRUE;
-    double end_s = latest_end_s(round, job, lowest), least_w = INFINITY;
-    double power_w = snapshot_shape_w(snapshot, &job->shapes[lowest]);
-    /* Jobs that shrink are not checked against each other, so none may reach a new cut. */
-    double checked_s = INFINITY;
-    if (job->shape != PLAN_QUEUED && lowest < job->shape)
-        checked_s = latest_end_s(round, job, plan_job_lowest_cap(job, job->shape));
-    double before_w = budget_at_w(budget, snapshot->now_s);
-    for (BudgetStep step = budget_next(budget, snapshot->now_s); step.from_s < end_s;
-         step = budget_next(budget, step.from_s)) {
-        if (step.from_s >= checked_s && step.power_w < before_w)
-            return FALSE;
-        before_w = step.power_w;
-        if (step.power_w < least_w && power_w + others_least_w(round, job, step.from_s) >
-                                          snapshot_usable_w(snapshot, step.power_w))
-            return FALSE;
-        least_w = MIN(least_w, step.power_w);
-    }
-    return TRUE;
+    return shape->nodes <= round->room_nodes &&
+           snapshot_shape_w(round->snapshot, shape) <= round->room_w &&
+           (shape->nodes <= most_late ||
+            round->snapshot->now_s + job->work_s / shape->speed <= reserved_s(round));
 }
 
 /* Offers the allocator those shapes of a job that are allowed. Returns the least, or NULL. */
-static const Option *offer(Round *round, PlanJob *job, gboolean is_required, double end_by_s)
+static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
 {
     const Snapshot *snapshot = round->snapshot;
     gboolean is_queued = job->shape == PLAN_QUEUED, is_allowed = FALSE;
-    Worth worth = worth_of(round->planner, job, snapshot->now_s);
+    gboolean is_free = is_queued || may_resize(round, job);
+    int most_late = is_queued ? take_spare(round, job) : 0;
+    Worth worth = worth_of(&round->appraisal, job);
     Claim claim = {(int)round->options->len, 0, is_required};
-    double pause = 0;
+    g_array_set_size(round->options, claim.first + job->n_shapes);
+    g_array_set_size(round->shapes, claim.first + job->n_shapes);
+    double pause_s = 0;
     for (int i = 0; i < job->n_shapes; i++) {
         const Shape *shape = &job->shapes[i];
-        Option option = {shape->nodes, snapshot_shape_w(snapshot, shape)};
         if (i == 0 || shape->nodes != shape[-1].nodes) {
             is_allowed = (!is_queued && shape->nodes == job->shapes[job->shape].nodes) ||
-                         ((is_queued || may_resize(round, job)) && outlasts_cuts(round, job, i));
-            pause = is_allowed ? pause_s(round, job, i) : 0;
+                         (is_free && cuts_allow(round->planner, snapshot, job, i));
+            pause_s = is_allowed ? planner_pause_s(round->planner, job, i) : 0;
         }
-        if (!is_allowed ||
-            (is_queued && (option.nodes > round->room_nodes || option.power_w > round->room_w ||
-                           snapshot->now_s + job->work_s / shape->speed > end_by_s)))
+        if (!is_allowed || (is_queued && !may_start(round, job, shape, most_late)))
             continue;
-        option.value = worth_at(&worth, shape->speed, pause);
-        g_array_append_val(round->options, option);
-        g_array_append_val(round->shapes, i);
-        claim.n_options++;
+        int at = claim.first + claim.n_options++;
+        g_array_index(round->shapes, int, at) = i;
+        g_array_index(round->options, Option, at) =
+            (Option){shape->nodes, snapshot_shape_w(snapshot, shape),
+                     worth_at(&worth, shape->speed, pause_s)};
     }
+    g_array_set_size(round->options, claim.first + claim.n_options);
     if (claim.n_options == 0)
         return NULL;
     g_array_append_val(round->claims, claim);
@@ -138,9 +112,9 @@ static int by_key(const void *a, const void *b)
                             : (x->index > y->index) - (x->index < y->index);
 }
 
-/* When the required jobs leave room for another at its least. Those that are about to start are
- * taken to run in their least shape. */
-static double expected_start_s(const Round *round, const PlanJob *job)
+/* When the required jobs leave room for another at its least, and what is spare then. Those that
+ * are about to start are taken to run in their least shape. */
+static double expected_start_s(Round *round, const PlanJob *job)
 {
     const Snapshot *snapshot = round->snapshot;
     g_autofree Place *ends = g_new(Place, round->jobs->len + 1);
@@ -156,7 +130,9 @@ static double expected_start_s(const Round *round, const PlanJob *job)
         const Claim *claim = &g_array_index(round->claims, Claim, ends[i].index);
         nodes += g_array_index(round->options, Option, claim->first).nodes;
         power_w += g_array_index(round->options, Option, claim->first).power_w;
-        if (nodes >= job->shapes[0].nodes && power_w >= snapshot_shape_w(snapshot, job->shapes))
+        round->spare_nodes = nodes - job->shapes[0].nodes;
+        round->spare_w = power_w - snapshot_shape_w(snapshot, job->shapes);
+        if (round->spare_nodes >= 0 && round->spare_w >= 0)
             return ends[i].key;
     }
     return INFINITY;
@@ -175,11 +151,11 @@ static void offer_overdue(Round *round, gboolean *is_offered)
     const GArray *queue = round->snapshot->queue;
     for (guint i = 0; i < queue->len && !round->verdict.reserved; i++) {
         PlanJob *job = g_array_index(queue, Queued, i).job;
-        if (!worth_is_overdue(round->planner, job, round->snapshot->now_s))
+        if (!worth_is_overdue(&round->appraisal, job))
             continue;
         is_offered[i] = TRUE;
         if (has_room(round, job))
-            offer(round, job, TRUE, INFINITY);
+            offer(round, job, TRUE);
         else if (isfinite(round->verdict.reserved_s = expected_start_s(round, job)))
             round->verdict.reserved = job;
     }
@@ -191,15 +167,17 @@ static void offer_queue(Round *round)
     const Queued *queue = (Queued *)snapshot->queue->data;
     g_autofree gboolean *is_offered = g_new0(gboolean, snapshot->queue->len + 1);
     offer_overdue(round, is_offered);
-    double end_by_s = round->verdict.reserved ? round->verdict.reserved_s : INFINITY;
+    double end_by_s = reserved_s(round);
 
     g_autofree Place *places = g_new(Place, snapshot->queue->len + 1);
     guint n = 0;
     for (guint i = 0; i < snapshot->queue->len; i++) {
         if (queue[i].least_nodes > round->room_nodes || is_offered[i] ||
-            snapshot->now_s + queue[i].least_time_s > end_by_s || !has_room(round, queue[i].job))
+            (snapshot->now_s + queue[i].least_time_s > end_by_s &&
+             queue[i].least_nodes > round->spare_nodes) ||
+            !has_room(round, queue[i].job))
             continue;
-        Worth worth = worth_of(round->planner, queue[i].job, snapshot->now_s);
+        Worth worth = worth_of(&round->appraisal, queue[i].job);
         double value = worth_at(&worth, queue[i].job->shapes[0].speed, 0);
         places[n++] = (Place){-value / queue[i].least_nodes, i};
     }
@@ -207,7 +185,7 @@ static void offer_queue(Round *round)
     double nodes = 0;
     for (guint i = 0;
          i < n && (i < LEAST_CANDIDATES || nodes < QUEUE_COVER * (double)round->room_nodes); i++) {
-        const Option *least = offer(round, queue[places[i].index].job, FALSE, end_by_s);
+        const Option *least = offer(round, queue[places[i].index].job, FALSE);
         nodes += least ? least->nodes : 0;
     }
 }
@@ -228,10 +206,12 @@ static void apply(Round *round, gboolean is_freeing, GArray *decisions)
             continue;
         claim->choice = ALLOCATE_NONE;
         /* Jobs that start or grow were checked against the cuts only one at a time. */
-        if (to->nodes > from->nodes && !outlasts_cuts(round, job, plan_job_lowest_cap(job, shape)))
+        if (to->nodes > from->nodes &&
+            !cuts_allow(round->planner, round->snapshot, job, plan_job_lowest_cap(job, shape)))
             shape = job->shape == PLAN_QUEUED ? PLAN_QUEUED : plan_job_lowest_cap(job, job->shape);
         if (shape != job->shape)
-            planner_decide(round->snapshot, job, shape, pause_s(round, job, shape), decisions);
+            planner_decide(round->snapshot, job, shape, planner_pause_s(round->planner, job, shape),
+                           decisions);
     }
 }
 
@@ -260,11 +240,18 @@ Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     double usable_w =
         snapshot_usable_w(snapshot, budget_at_w(&snapshot->site.budget, snapshot->now_s));
-    Round round = {
-        planner, snapshot, snapshot->site.nodes, usable_w, {INFINITY, NULL, NAN}, options, shapes,
-        claims,  jobs};
+    Round round = {planner,
+                   snapshot,
+                   snapshot->site.nodes,
+                   usable_w,
+                   {INFINITY, NULL, NAN},
+                   options,
+                   shapes,
+                   claims,
+                   jobs,
+                   worth_appraise(planner, snapshot)};
     for (guint i = 0; i < snapshot->running->len; i++)
-        offer(&round, g_array_index(snapshot->running, Running, i).job, TRUE, INFINITY);
+        offer(&round, g_array_index(snapshot->running, Running, i).job, TRUE);
     offer_queue(&round);
 
     AllocationProblem problem = {(Option *)options->data,

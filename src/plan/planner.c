@@ -67,6 +67,13 @@ double planner_resize_s(const Planner *planner, const PlanJob *job, int from_nod
     return job->restart_s + moved / bisection + (to_nodes > from_nodes ? boot_s : 0);
 }
 
+double planner_pause_s(const Planner *planner, const PlanJob *job, int shape)
+{
+    return job->shape == PLAN_QUEUED ? 0
+                                     : planner_resize_s(planner, job, job->shapes[job->shape].nodes,
+                                                        job->shapes[shape].nodes);
+}
+
 void planner_decide(Snapshot *snapshot, PlanJob *job, int shape, double pause_s, GArray *decisions)
 {
     Decision decision = {job, job->shape, pause_s};

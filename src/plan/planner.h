@@ -35,7 +35,7 @@ typedef struct {
     PlannerKind kind;
     Objective objective; /* the rest is for PARM */
     double alpha;
-    double patience_s; /* a job that has waited so long goes before all others */
+    double patience_s; /* after this wait, and part of the backlog, a job goes before all others */
     ResizeCost resize;
     double gap; /* for the allocator */
     gint64 work_limit;
@@ -66,6 +66,7 @@ gboolean planner_can_run(const Planner *planner, const Snapshot *snapshot, const
 double planner_resize_s(const Planner *planner, const PlanJob *job, int from_nodes, int to_nodes);
 
 /* For the policies' own files: */
+double planner_pause_s(const Planner *planner, const PlanJob *job, int shape);
 void planner_decide(Snapshot *snapshot, PlanJob *job, int shape, double pause_s, GArray *decisions);
 Verdict backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
 Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);

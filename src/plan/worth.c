@@ -2,23 +2,47 @@
 
 #include <math.h>
 
-#define SHORTEST_S 60.0 /* estimates say little below this */
-#define HORIZON_S 3600.0
+#define SHORTEST_S 60.0  /* estimates say little below this */
+#define HORIZON_S 1200.0 /* a shape seldom lasts longer, whatever the job's work */
+#define OWN_WEIGHT 0.2
+#define WORK_UNIT_S 86400.0
+#define QUEUED_PART 0.75 /* a start cannot be taken back, as a size or a cap can */
 
-Worth worth_of(const Planner *planner, const PlanJob *job, double now_s)
+/* A fixed patience would turn into first come, first served just when the order matters most. */
+#define BACKLOG_PART (2.0 / 3)
+
+static double work_node_s(const PlanJob *job, double now_s)
 {
-    double work_s = MAX(plan_job_work_s(job, now_s), SHORTEST_S), age_s = now_s - job->submit_s;
-    Worth worth = {job->priority, MIN(work_s, HORIZON_S)};
-    if (planner->objective == OBJECTIVE_PAPER) {
-        double slowest = job->shapes[0].speed;
-        worth.per_speed *= pow(work_s / slowest + age_s, planner->alpha) / slowest;
-    } else {
-        worth.per_speed *= sqrt(job->asked_nodes / work_s) * (1 + age_s / planner->patience_s);
-    }
-    return worth;
+    return plan_job_work_s(job, now_s) * job->asked_nodes;
 }
 
-gboolean worth_is_overdue(const Planner *planner, const PlanJob *job, double now_s)
+Appraisal worth_appraise(const Planner *planner, const Snapshot *snapshot)
 {
-    return planner->objective == OBJECTIVE_RESPONSE && now_s - job->submit_s >= planner->patience_s;
+    double node_s = 0, now_s = snapshot->now_s, nodes = MAX(snapshot->site.nodes, 1);
+    for (guint i = 0; i < snapshot->queue->len; i++)
+        node_s += work_node_s(g_array_index(snapshot->queue, Queued, i).job, now_s);
+    for (guint i = 0; i < snapshot->running->len; i++)
+        node_s += work_node_s(g_array_index(snapshot->running, Running, i).job, now_s);
+    return (Appraisal){planner, now_s, nodes, planner->patience_s + BACKLOG_PART * node_s / nodes};
+}
+
+/* Speed shortens a job's own response, frees its nodes for the jobs that come after it, and keeps
+ * it from being late. */
+static double response_weight(const Appraisal *appraisal, const PlanJob *job, double work_s)
+{
+    double share = job->asked_nodes / appraisal->nodes;
+    double lateness = (appraisal->now_s - job->submit_s + work_s) / appraisal->patience_s;
+    double weight = OWN_WEIGHT + sqrt(share * WORK_UNIT_S / work_s) +
+                    share * (lateness * lateness) * (lateness * lateness);
+    return job->shape == PLAN_QUEUED ? QUEUED_PART * weight : weight;
+}
+
+Worth worth_of(const Appraisal *appraisal, const PlanJob *job)
+{
+    double work_s = MAX(plan_job_work_s(job, appraisal->now_s), SHORTEST_S);
+    double age_s = appraisal->now_s - job->submit_s, slowest = job->shapes[0].speed;
+    double weight = appraisal->planner->objective == OBJECTIVE_PAPER
+                        ? pow(work_s / slowest + age_s, appraisal->planner->alpha) / slowest
+                        : response_weight(appraisal, job, work_s);
+    return (Worth){job->priority * weight, MIN(work_s, HORIZON_S)};
 }

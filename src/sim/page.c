@@ -5,7 +5,7 @@
 #include "sim/results.h"
 
 #define POWER_STEPS 600
-#define MOST_DRAWN 1500 /* stretches in a schedule chart */
+#define MOST_DRAWN 4000 /* stretches in a schedule chart */
 
 /* The mean and the peak in equal steps, and the budget's highest in each. */
 static json_t *power_of(const Case *one)
@@ -18,7 +18,7 @@ static json_t *power_of(const Case *one)
     for (guint step = 0, at = 0; step < POWER_STEPS; step++) {
         double from_s = outcome->first_s + step * step_s, to_s = from_s + step_s;
         double energy_j = 0, peak_w = 0, budget_w = budget_at_w(budget, from_s);
-        for (; at < outcome->power->len; at++) {
+        for (; at < outcome->power->len && power[at].from_s < outcome->last_s; at++) {
             double end_s = at + 1 < outcome->power->len ? power[at + 1].from_s : outcome->last_s;
             energy_j += power[at].power_w * (MIN(end_s, to_s) - MAX(power[at].from_s, from_s));
             peak_w = MAX(peak_w, power[at].power_w);

@@ -110,14 +110,14 @@ static json_t *result_of(const GArray *cases, const Case *one, const JobLog *log
         {"mean_bounded_slowdown", outcome->slowdown / n},
         {"makespan_s", span_s},
         {"utilization", outcome->busy_node_s / span_s / one->setup.scenario.site.nodes},
-        {"energy_j", outcome->energy_j},
-        {"drawn_energy_j", outcome->drawn_j},
-        {"peak_power_w", outcome->peak_w},
+        {"energy_j", outcome->used.energy_j},
+        {"drawn_energy_j", outcome->used.drawn_j},
+        {"peak_power_w", outcome->used.peak_w},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(figures) && n > 0; i++)
         json_object_set_new(result, figures[i].key, json_real(figures[i].value));
-    if (outcome->is_billed && n > 0)
-        add_bill(result, one->setup.scenario.tariff, &outcome->bill);
+    if (outcome->used.is_billed && n > 0)
+        add_bill(result, one->setup.scenario.tariff, &outcome->used.bill);
     return result;
 }
 

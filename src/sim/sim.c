@@ -7,6 +7,7 @@
 #include "sim/profiles.h"
 
 #define SLOWDOWN_FLOOR_S 10
+#define SAME_TIME_S 2e-5 /* a job that ends so near to another event ends at it */
 
 typedef struct {
     Appointment end; /* first, so that the agenda leads back to the job */
@@ -27,8 +28,10 @@ typedef struct {
     Profiles profiles;
     GArray *decisions;
     guint n_submitted;
-    double unused_w; /* of the running jobs' caps */
+    double unused_w;  /* of the running jobs' caps */
+    Consumption used; /* so far, which may be past the last job that will run */
     Outcome outcome;
+    gint *n_done;
 } Sim;
 
 static const LoggedJob *logged(const Sim *sim, guint index)
@@ -43,8 +46,9 @@ static double next_submit_s(const Sim *sim)
                : INFINITY;
 }
 
-static void job_free(Job *job)
+static void retire(Sim *sim, Job *job)
 {
+    g_atomic_int_inc(sim->n_done);
     g_free((Shape *)job->plan.shapes);
     g_free(job);
 }
@@ -52,7 +56,7 @@ static void job_free(Job *job)
 static void give_up(Sim *sim, Job *job)
 {
     g_array_append_val(sim->outcome.impossible, job->index);
-    job_free(job);
+    retire(sim, job);
 }
 
 static void submit(Sim *sim)
@@ -78,11 +82,13 @@ static void submit(Sim *sim)
                  .knee_w = response_drawn_w(&model.response, scenario->caps.uncapped_w)};
     sim->n_submitted++;
     job->plan.shapes = shapes_list(&request, &scenario->caps, &job->plan.n_shapes);
-    if (entry->nodes <= scenario->site.nodes &&
-        planner_can_run(&scenario->planner, &sim->snapshot, &job->plan))
-        snapshot_add(&sim->snapshot, &job->plan);
-    else
+    if (entry->nodes > scenario->site.nodes ||
+        !planner_can_run(&scenario->planner, &sim->snapshot, &job->plan)) {
         give_up(sim, job);
+        return;
+    }
+    sim->outcome.first_s = MIN(sim->outcome.first_s, job->plan.submit_s);
+    snapshot_add(&sim->snapshot, &job->plan);
 }
 
 /* Under a budget that does not repeat, a job can miss the last time that had enough for it. */
@@ -127,6 +133,7 @@ static void finish(Sim *sim, Job *job)
     double wait_s = job->start_s - job->plan.submit_s, response_s = now_s - job->plan.submit_s;
     outcome->n_jobs++;
     outcome->last_s = now_s;
+    outcome->used = sim->used;
     outcome->wait_s += wait_s;
     outcome->response_s += response_s;
     outcome->slowdown += MAX(1, response_s / MAX(logged(sim, job->index)->run_s, SLOWDOWN_FLOOR_S));
@@ -134,7 +141,7 @@ static void finish(Sim *sim, Job *job)
     outcome->max_response_s = MAX(outcome->max_response_s, response_s);
     if (outcome->waits_s)
         g_array_append_val(outcome->waits_s, wait_s);
-    job_free(job);
+    retire(sim, job);
 }
 
 static int nodes_gained(const Decision *decision)
@@ -189,15 +196,16 @@ static void advance(Sim *sim, double to_s)
                       sim->snapshot.used_w + sim->pool.n_asleep * scenario->sleep_w +
                           (scenario->site.nodes - sim->pool.n_asleep) * scenario->site.idle_w};
     sim->snapshot.now_s = to_s;
-    if (to_s == step.from_s)
+    if (to_s == step.from_s || isinf(outcome->first_s))
         return;
+    Consumption *used = &sim->used;
     double energy_j = step.power_w * (to_s - step.from_s);
-    outcome->energy_j += energy_j;
-    outcome->drawn_j += energy_j - sim->unused_w * (to_s - step.from_s);
-    outcome->peak_w = MAX(outcome->peak_w, step.power_w);
-    outcome->is_billed =
-        outcome->is_billed && tariff_charge(scenario->tariff, scenario->unix_s + step.from_s,
-                                            scenario->unix_s + to_s, energy_j, &outcome->bill);
+    used->energy_j += energy_j;
+    used->drawn_j += energy_j - sim->unused_w * (to_s - step.from_s);
+    used->peak_w = MAX(used->peak_w, step.power_w);
+    used->is_billed =
+        used->is_billed && tariff_charge(scenario->tariff, scenario->unix_s + step.from_s,
+                                         scenario->unix_s + to_s, energy_j, &used->bill);
     if (outcome->power)
         g_array_append_val(outcome->power, step);
 }
@@ -214,9 +222,9 @@ static void run_events(Sim *sim)
     double plan_s = INFINITY, planned_s = -INFINITY, change_s = INFINITY;
     for (double now_s = sim->snapshot.now_s; isfinite(now_s);) {
         advance(sim, now_s);
-        if (agenda_next_s(sim->agenda) <= now_s || next_submit_s(sim) <= now_s)
+        if (agenda_next_s(sim->agenda) <= now_s + SAME_TIME_S || next_submit_s(sim) <= now_s)
             plan_s = MIN(plan_s, planned_s + sim->scenario->plan_every_s);
-        while (agenda_next_s(sim->agenda) <= now_s)
+        while (agenda_next_s(sim->agenda) <= now_s + SAME_TIME_S)
             finish(sim, (Job *)agenda_pop(sim->agenda));
         while (next_submit_s(sim) <= now_s)
             submit(sim);
@@ -230,11 +238,13 @@ static void run_events(Sim *sim)
         }
         double manage_s = pool_manage(&sim->pool, now_s);
         change_s = budget_next(budget, now_s).from_s;
-        now_s = MIN(MIN(next_submit_s(sim), agenda_next_s(sim->agenda)), MIN(plan_s, manage_s));
+        now_s = MIN(next_submit_s(sim), MIN(plan_s, manage_s));
+        if (agenda_next_s(sim->agenda) < now_s - SAME_TIME_S)
+            now_s = agenda_next_s(sim->agenda);
     }
 }
 
-Outcome sim_run(const JobLog *log, const Scenario *scenario)
+Outcome sim_run(const JobLog *log, const Scenario *scenario, gint *n_done)
 {
     g_autoptr(GPtrArray) agenda = g_ptr_array_new();
     g_autoptr(GArray) decisions = g_array_new(FALSE, FALSE, sizeof(Decision));
@@ -243,10 +253,10 @@ Outcome sim_run(const JobLog *log, const Scenario *scenario)
     sim.snapshot = snapshot_new(&scenario->site, first_s);
     sim.pool = pool_new(scenario, first_s);
     sim.profiles = profiles_new(scenario->seed, scenario->fitted, scenario->caps.uncapped_w);
-    sim.outcome = (Outcome){.impossible = g_array_new(FALSE, FALSE, sizeof(guint)),
-                            .first_s = first_s,
-                            .last_s = first_s,
-                            .is_billed = scenario->tariff != NULL};
+    sim.outcome =
+        (Outcome){.impossible = g_array_new(FALSE, FALSE, sizeof(guint)), .first_s = INFINITY};
+    sim.used.is_billed = scenario->tariff != NULL;
+    sim.n_done = n_done;
     if (scenario->keeps_history) {
         sim.outcome.stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
         sim.outcome.power = g_array_new(FALSE, FALSE, sizeof(PowerStep));

@@ -45,16 +45,20 @@ typedef struct {
 } PowerStep;
 
 typedef struct {
-    int n_jobs, n_fitted, n_resizes, n_wakes;
-    GArray *impossible; /* the log's indices, as guint, of jobs that could never run */
-    double first_s, last_s;
-    double wait_s, response_s, slowdown; /* sums */
-    double max_wait_s, max_response_s;
-    double busy_node_s;
     double energy_j, peak_w; /* with each busy node at its cap */
     double drawn_j;          /* with each at what its job's model draws */
     Bill bill;
     gboolean is_billed; /* the tariff covered all of the time */
+} Consumption;
+
+typedef struct {
+    int n_jobs, n_fitted, n_resizes, n_wakes;
+    GArray *impossible;     /* the log's indices, as guint, of jobs that could never run */
+    double first_s, last_s; /* the first arrival that could run, and the last end */
+    double wait_s, response_s, slowdown; /* sums */
+    double max_wait_s, max_response_s;
+    double busy_node_s;
+    Consumption used; /* from first_s to last_s */
 
     /* Only if the scenario keeps a history: */
     GArray *stretches; /* in order of their ends */
@@ -62,7 +66,8 @@ typedef struct {
     GArray *waits_s;   /* a double for each job that ran */
 } Outcome;
 
-/* It reads the log and the scenario and nothing else, so many can run at once. */
-Outcome sim_run(const JobLog *log, const Scenario *scenario);
+/* It reads the log and the scenario and nothing else, so many can run at once. It adds each job to
+ * `n_done` atomically when that has run, or been given up. */
+Outcome sim_run(const JobLog *log, const Scenario *scenario, gint *n_done);
 
 void outcome_clear(Outcome *outcome);

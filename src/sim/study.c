@@ -39,9 +39,10 @@ static gboolean expand(Expansion *expansion, SettingId id, GError **error)
 {
     const char *policy = expansion->words[SET_POLICY], *list = expansion->lists[id];
     gboolean is_uniform = id == SET_CAPS && policy && g_ascii_strcasecmp(policy, "uniform") == 0;
-    g_autofree char *caps = NULL;
-    if (is_uniform && !list && !(list = caps = setup_default_caps(expansion->words, error)))
+    g_autofree char *caps = is_uniform ? setup_default_caps(expansion->words, error) : NULL;
+    if (is_uniform && !caps)
         return FALSE;
+    list = list ? list : caps;
     gboolean is_one = !list || !*list || (id == SET_CAPS && !is_uniform) ||
                       (id == SET_BUDGET && setup_is_schedule(list));
     g_auto(GStrv) values = is_one ? NULL : g_strsplit(list, ",", -1);
@@ -74,7 +75,7 @@ static void run_case(gpointer data, gpointer shared_data)
 {
     Case *one = data;
     const Shared *shared = shared_data;
-    one->outcome = sim_run(shared->log, &one->setup.scenario);
+    one->outcome = sim_run(shared->log, &one->setup.scenario, &one->n_done);
     g_async_queue_push(shared->done, one);
 }
 
@@ -85,10 +86,13 @@ void study_run(GArray *cases, const JobLog *log, int n_threads)
     GThreadPool *pool = g_thread_pool_new(run_case, &shared, n_threads, FALSE, NULL);
     for (guint i = 0; i < cases->len; i++)
         g_thread_pool_push(pool, &g_array_index(cases, Case, i), NULL);
-    Progress progress = progress_start("simulations", (int)cases->len, FALSE);
-    for (guint i = 0; i < cases->len; i++) {
-        progress_update(&progress, (int)i);
-        g_async_queue_pop(done);
+    Progress progress = progress_start("of the jobs", 100, FALSE);
+    for (guint n_ended = 0; n_ended < cases->len;) {
+        double n_done = 0;
+        for (guint i = 0; i < cases->len; i++)
+            n_done += g_atomic_int_get(&g_array_index(cases, Case, i).n_done);
+        progress_update(&progress, (int)(100 * n_done / cases->len / log->jobs->len));
+        n_ended += g_async_queue_timeout_pop(done, G_USEC_PER_SEC / 5) != NULL;
     }
     progress_finish(&progress);
     g_thread_pool_free(pool, FALSE, TRUE);

@@ -8,6 +8,7 @@
 typedef struct {
     Setup setup;
     Outcome outcome;
+    gint n_done; /* jobs, while it runs */
 } Case;
 
 /* An array of Case. Combinations that differ only in what does not matter to them count once. */
