@@ -47,7 +47,7 @@ def write_steady_log(path: Path, n_jobs: int) -> None:
         file.write("; MaxProcs: 512\n")
         for i in range(n_jobs):
             run_s, nodes = jobs[i % len(jobs)]
-            file.write(f"{i} {520 * i} -1 {run_s} {nodes} -1 -1 {nodes} {2 * run_s}{' -1' * 9}\n")
+            file.write(f"{i} {800 * i} -1 {run_s} {nodes} -1 -1 {nodes} {2 * run_s}{' -1' * 9}\n")
 
 
 def bench_growth(folder: Path, policy: str, n_jobs: int) -> None:

@@ -100,12 +100,17 @@ static int find_shape(const Snapshot *snapshot, const PlanJob *job, const Reserv
 static guint next_candidate(const Snapshot *snapshot, guint at, const Reservation *reservation)
 {
     const Queued *queue = (Queued *)snapshot->queue->data;
-    int free_nodes = snapshot->free_nodes, spare = MIN(free_nodes, reservation->spare_nodes);
+    double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
+    double free_w = snapshot_usable_w(snapshot, budget_w) - snapshot->used_w;
+    /* For a job that ends before the reservation, and for one that does not. */
+    const int nodes[] = {snapshot->free_nodes, MIN(snapshot->free_nodes, reservation->spare_nodes)};
+    const double power_w[] = {free_w, MIN(free_w, reservation->spare_w)};
     float gap_s = (float)(reservation->start_s - snapshot->now_s + 1e-3);
-    guint length = snapshot->queue->len;
-    while (at < length &&
-           queue[at].least_nodes > (queue[at].least_time_s > gap_s ? spare : free_nodes))
-        at++;
+    for (guint length = snapshot->queue->len; at < length; at++) {
+        int is_late = queue[at].least_time_s > gap_s;
+        if (queue[at].least_nodes <= nodes[is_late] && queue[at].least_w <= power_w[is_late])
+            break;
+    }
     return at;
 }
 

@@ -14,24 +14,36 @@ static double latest_end_s(const Planner *planner, const Snapshot *snapshot, con
            plan_job_work_s(job, now_s) / job->shapes[lowest].speed;
 }
 
-/* The power of the other jobs that may still run at some time, at their lowest caps. */
-static double others_least_w(const Planner *planner, const Snapshot *snapshot, const PlanJob *job,
-                             double time_s)
+/* A job's power at its lowest cap, if it may still run at some time. */
+static double least_w_at(const Cuts *cuts, const PlanJob *job, double time_s)
 {
-    const GArray *running = snapshot->running;
-    double power_w = 0;
-    for (guint i = 0; i < running->len; i++) {
-        const PlanJob *other = g_array_index(running, Running, i).job;
-        int lowest = plan_job_lowest_cap(other, other->shape);
-        if (other != job && latest_end_s(planner, snapshot, other, lowest) > time_s)
-            power_w += snapshot_shape_w(snapshot, &other->shapes[lowest]);
-    }
-    return power_w;
+    if (job->shape == PLAN_QUEUED)
+        return 0;
+    int lowest = plan_job_lowest_cap(job, job->shape);
+    return latest_end_s(cuts->planner, cuts->snapshot, job, lowest) > time_s
+               ? snapshot_shape_w(cuts->snapshot, &job->shapes[lowest])
+               : 0;
 }
 
-gboolean cuts_allow(const Planner *planner, const Snapshot *snapshot, const PlanJob *job,
-                    int lowest)
+static double load_w(Cuts *cuts, double time_s)
 {
+    for (int i = 0; i < cuts->n_loads; i++) {
+        if (cuts->loads[i].from_s == time_s)
+            return cuts->loads[i].power_w;
+    }
+    const GArray *running = cuts->snapshot->running;
+    BudgetStep load = {time_s, 0};
+    for (guint i = 0; i < running->len; i++)
+        load.power_w += least_w_at(cuts, g_array_index(running, Running, i).job, time_s);
+    if (cuts->n_loads < CUTS_REMEMBERED)
+        cuts->loads[cuts->n_loads++] = load;
+    return load.power_w;
+}
+
+gboolean cuts_allow(Cuts *cuts, const PlanJob *job, int lowest)
+{
+    const Planner *planner = cuts->planner;
+    const Snapshot *snapshot = cuts->snapshot;
     const Budget *budget = &snapshot->site.budget;
     if (budget->n_steps == 1)
         return TRUE;
@@ -48,7 +60,7 @@ gboolean cuts_allow(const Planner *planner, const Snapshot *snapshot, const Plan
             return FALSE;
         before_w = step.power_w;
         if (step.power_w < least_w &&
-            power_w + others_least_w(planner, snapshot, job, step.from_s) >
+            power_w + load_w(cuts, step.from_s) - least_w_at(cuts, job, step.from_s) >
                 snapshot_usable_w(snapshot, step.power_w))
             return FALSE;
         least_w = MIN(least_w, step.power_w);

@@ -3,7 +3,16 @@
 
 #include "plan/planner.h"
 
+#define CUTS_REMEMBERED 16
+
+/* Start it with its first two members, and again whenever a job changes size. */
+typedef struct {
+    const Planner *planner;
+    const Snapshot *snapshot;
+    BudgetStep loads[CUTS_REMEMBERED]; /* the least power of the jobs that may still run then */
+    int n_loads;
+} Cuts;
+
 /* Whether lower caps alone could meet every cut in the budget, if a job took a new size. `lowest`
  * is that size's shape with the lowest cap. */
-gboolean cuts_allow(const Planner *planner, const Snapshot *snapshot, const PlanJob *job,
-                    int lowest);
+gboolean cuts_allow(Cuts *cuts, const PlanJob *job, int lowest);

@@ -10,6 +10,10 @@
 #define QUEUE_COVER 2
 #define LEAST_CANDIDATES 8
 
+/* With more running jobs than this, a decision revises the large ones and a few others in turn. */
+#define MOST_REVISED 256
+#define REVISED_IN_TURN 48
+
 typedef struct {
     const Planner *planner;
     Snapshot *snapshot;
@@ -21,7 +25,9 @@ typedef struct {
     GArray *claims;
     GPtrArray *jobs; /* one for each claim */
 
+    GArray *held; /* of Running: the jobs that this decision leaves as they are */
     Appraisal appraisal;
+    Cuts cuts;
     int spare_nodes; /* what the reserved job will leave, for jobs that are still running then */
     double spare_w;
 } Round;
@@ -76,7 +82,7 @@ static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
         const Shape *shape = &job->shapes[i];
         if (i == 0 || shape->nodes != shape[-1].nodes) {
             is_allowed = (!is_queued && shape->nodes == job->shapes[job->shape].nodes) ||
-                         (is_free && cuts_allow(round->planner, snapshot, job, i));
+                         (is_free && cuts_allow(&round->cuts, job, i));
             pause_s = is_allowed ? planner_pause_s(round->planner, job, i) : 0;
         }
         if (!is_allowed || (is_queued && !may_start(round, job, shape, most_late)))
@@ -112,28 +118,37 @@ static int by_key(const void *a, const void *b)
                             : (x->index > y->index) - (x->index < y->index);
 }
 
+static int by_end(const void *a, const void *b)
+{
+    const Running *x = a, *y = b;
+    return (x->end_s > y->end_s) - (x->end_s < y->end_s);
+}
+
 /* When the required jobs leave room for another at its least, and what is spare then. Those that
  * are about to start are taken to run in their least shape. */
 static double expected_start_s(Round *round, const PlanJob *job)
 {
     const Snapshot *snapshot = round->snapshot;
-    g_autofree Place *ends = g_new(Place, round->jobs->len + 1);
+    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(Running));
+    g_array_append_vals(ends, round->held->data, round->held->len);
     for (guint i = 0; i < round->jobs->len; i++) {
         const PlanJob *other = round->jobs->pdata[i];
-        double speed = other->shapes[MAX(other->shape, 0)].speed;
-        ends[i] = (Place){snapshot->now_s + plan_job_work_s(other, snapshot->now_s) / speed, i};
+        const Option *least =
+            &g_array_index(round->options, Option, g_array_index(round->claims, Claim, i).first);
+        double left_s =
+            plan_job_work_s(other, snapshot->now_s) / other->shapes[MAX(other->shape, 0)].speed;
+        g_array_append_vals(
+            ends, (&(Running){snapshot->now_s + left_s, least->power_w, least->nodes}), 1);
     }
-    qsort(ends, round->jobs->len, sizeof *ends, by_key);
-    int nodes = round->room_nodes;
-    double power_w = round->room_w;
-    for (guint i = 0; i < round->jobs->len; i++) {
-        const Claim *claim = &g_array_index(round->claims, Claim, ends[i].index);
-        nodes += g_array_index(round->options, Option, claim->first).nodes;
-        power_w += g_array_index(round->options, Option, claim->first).power_w;
-        round->spare_nodes = nodes - job->shapes[0].nodes;
-        round->spare_w = power_w - snapshot_shape_w(snapshot, job->shapes);
+    g_array_sort(ends, by_end);
+    round->spare_nodes = round->room_nodes - job->shapes[0].nodes;
+    round->spare_w = round->room_w - snapshot_shape_w(snapshot, job->shapes);
+    for (guint i = 0; i < ends->len; i++) {
+        const Running *end = &g_array_index(ends, Running, i);
+        round->spare_nodes += end->nodes;
+        round->spare_w += end->power_w;
         if (round->spare_nodes >= 0 && round->spare_w >= 0)
-            return ends[i].key;
+            return MAX(end->end_s, snapshot->now_s);
     }
     return INFINITY;
 }
@@ -172,10 +187,10 @@ static void offer_queue(Round *round)
     g_autofree Place *places = g_new(Place, snapshot->queue->len + 1);
     guint n = 0;
     for (guint i = 0; i < snapshot->queue->len; i++) {
-        if (queue[i].least_nodes > round->room_nodes || is_offered[i] ||
+        if (queue[i].least_nodes > round->room_nodes || queue[i].least_w > round->room_w ||
+            is_offered[i] ||
             (snapshot->now_s + queue[i].least_time_s > end_by_s &&
-             queue[i].least_nodes > round->spare_nodes) ||
-            !has_room(round, queue[i].job))
+             queue[i].least_nodes > round->spare_nodes))
             continue;
         Worth worth = worth_of(&round->appraisal, queue[i].job);
         double value = worth_at(&worth, queue[i].job->shapes[0].speed, 0);
@@ -207,11 +222,14 @@ static void apply(Round *round, gboolean is_freeing, GArray *decisions)
         claim->choice = ALLOCATE_NONE;
         /* Jobs that start or grow were checked against the cuts only one at a time. */
         if (to->nodes > from->nodes &&
-            !cuts_allow(round->planner, round->snapshot, job, plan_job_lowest_cap(job, shape)))
+            !cuts_allow(&round->cuts, job, plan_job_lowest_cap(job, shape)))
             shape = job->shape == PLAN_QUEUED ? PLAN_QUEUED : plan_job_lowest_cap(job, job->shape);
-        if (shape != job->shape)
-            planner_decide(round->snapshot, job, shape, planner_pause_s(round->planner, job, shape),
-                           decisions);
+        if (shape == job->shape)
+            continue;
+        planner_decide(round->snapshot, job, shape, planner_pause_s(round->planner, job, shape),
+                       decisions);
+        if (job->resized_s == round->snapshot->now_s)
+            round->cuts = (Cuts){round->planner, round->snapshot};
     }
 }
 
@@ -232,38 +250,63 @@ static double next_resize_s(const Round *round)
     return first_s;
 }
 
+/* Offers the running jobs, and takes those that are held out of the problem's limits. All are
+ * revised while the budget is not met. */
+static void offer_running(Round *round, AllocationProblem *problem)
+{
+    const Snapshot *snapshot = round->snapshot;
+    guint n = snapshot->running->len;
+    gboolean is_all = n <= MOST_REVISED || snapshot->used_w > problem->budget_w;
+    guint first = is_all ? 0 : (guint)(fmod(fabs(snapshot->now_s) * G_SQRT2, 1) * n);
+    int large_nodes = (snapshot->site.nodes - snapshot->free_nodes) / REVISED_IN_TURN;
+    for (guint i = 0; i < n; i++) {
+        const Running *running = &g_array_index(snapshot->running, Running, i);
+        if (is_all || running->nodes >= large_nodes || (i + first) % (n / REVISED_IN_TURN) == 0) {
+            offer(round, running->job, TRUE);
+            continue;
+        }
+        g_array_append_val(round->held, *running);
+        problem->nodes -= running->nodes;
+        problem->budget_w -= running->power_w;
+        round->room_nodes -= running->nodes;
+        round->room_w -= running->power_w;
+    }
+}
+
 Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
 {
     g_autoptr(GArray) options = g_array_sized_new(FALSE, FALSE, sizeof(Option), 1024);
     g_autoptr(GArray) shapes = g_array_sized_new(FALSE, FALSE, sizeof(int), 1024);
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(Claim));
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Running));
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    double usable_w =
-        snapshot_usable_w(snapshot, budget_at_w(&snapshot->site.budget, snapshot->now_s));
+    double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
+    AllocationProblem problem = {.nodes = snapshot->site.nodes,
+                                 .budget_w = snapshot_usable_w(snapshot, budget_w),
+                                 .gap = planner->gap,
+                                 .work_limit = planner->work_limit};
     Round round = {planner,
                    snapshot,
-                   snapshot->site.nodes,
-                   usable_w,
+                   problem.nodes,
+                   problem.budget_w,
                    {INFINITY, NULL, NAN},
                    options,
                    shapes,
                    claims,
                    jobs,
-                   worth_appraise(planner, snapshot)};
-    for (guint i = 0; i < snapshot->running->len; i++)
-        offer(&round, g_array_index(snapshot->running, Running, i).job, TRUE);
+                   held,
+                   worth_appraise(planner, snapshot),
+                   {planner, snapshot}};
+    offer_running(&round, &problem);
+    guint n_running = claims->len;
     offer_queue(&round);
 
-    AllocationProblem problem = {(Option *)options->data,
-                                 (Claim *)claims->data,
-                                 (int)claims->len,
-                                 snapshot->site.nodes,
-                                 usable_w,
-                                 planner->gap,
-                                 planner->work_limit};
+    problem.options = (Option *)options->data;
+    problem.claims = (Claim *)claims->data;
+    problem.n_claims = (int)claims->len;
     round.verdict.is_over_budget = isnan(allocate(&problem).value);
     for (guint i = 0; round.verdict.is_over_budget && i < claims->len; i++)
-        problem.claims[i].choice = i < snapshot->running->len ? 0 : ALLOCATE_NONE;
+        problem.claims[i].choice = i < n_running ? 0 : ALLOCATE_NONE;
     apply(&round, TRUE, decisions);
     apply(&round, FALSE, decisions);
     round.verdict.again_s = next_resize_s(&round);

@@ -7,7 +7,7 @@ Planner planner_default(PlannerKind kind)
     return (Planner){
         .kind = kind,
         .alpha = 0.5,
-        .patience_s = 24 * 3600,
+        .patience_s = 32 * 3600,
         .resize = {.node_bytes = 2e9,
                    .link_bytes_per_s = 1e9,
                    .boot_s = 72.73,

@@ -51,7 +51,9 @@ void snapshot_add(Snapshot *snapshot, PlanJob *job)
         return;
     }
     Queued queued = {job->shapes[0].nodes,
-                     (float)(job->work_s / job->shapes[job->n_shapes - 1].speed), job};
+                     (float)(job->work_s / job->shapes[job->n_shapes - 1].speed),
+                     nextafterf((float)snapshot_shape_w(snapshot, job->shapes), -INFINITY),
+                     (float)(job->work_s * job->asked_nodes), job};
     guint at = snapshot->queue->len;
     while (at > 0 && g_array_index(snapshot->queue, Queued, at - 1).job->priority < job->priority)
         at--;

@@ -37,6 +37,8 @@ typedef struct {
 typedef struct {
     int least_nodes;
     float least_time_s;
+    float least_w; /* rounded down */
+    float work_node_s;
     PlanJob *job;
 } Queued;
 

@@ -3,26 +3,25 @@
 #include <math.h>
 
 #define SHORTEST_S 60.0  /* estimates say little below this */
-#define HORIZON_S 1200.0 /* a shape seldom lasts longer, whatever the job's work */
+#define HORIZON_S 2000.0 /* a shape seldom lasts longer, whatever the job's work */
 #define OWN_WEIGHT 0.2
+#define LATE_WEIGHT 1.6
+#define SOON_S 600.0 /* jobs that end within about this are equally urgent */
 #define WORK_UNIT_S 86400.0
 #define QUEUED_PART 0.75 /* a start cannot be taken back, as a size or a cap can */
 
 /* A fixed patience would turn into first come, first served just when the order matters most. */
-#define BACKLOG_PART (2.0 / 3)
-
-static double work_node_s(const PlanJob *job, double now_s)
-{
-    return plan_job_work_s(job, now_s) * job->asked_nodes;
-}
+#define BACKLOG_PART 0.55
 
 Appraisal worth_appraise(const Planner *planner, const Snapshot *snapshot)
 {
     double node_s = 0, now_s = snapshot->now_s, nodes = MAX(snapshot->site.nodes, 1);
     for (guint i = 0; i < snapshot->queue->len; i++)
-        node_s += work_node_s(g_array_index(snapshot->queue, Queued, i).job, now_s);
-    for (guint i = 0; i < snapshot->running->len; i++)
-        node_s += work_node_s(g_array_index(snapshot->running, Running, i).job, now_s);
+        node_s += g_array_index(snapshot->queue, Queued, i).work_node_s;
+    for (guint i = 0; i < snapshot->running->len; i++) {
+        const PlanJob *job = g_array_index(snapshot->running, Running, i).job;
+        node_s += plan_job_work_s(job, now_s) * job->asked_nodes;
+    }
     return (Appraisal){planner, now_s, nodes, planner->patience_s + BACKLOG_PART * node_s / nodes};
 }
 
@@ -32,8 +31,8 @@ static double response_weight(const Appraisal *appraisal, const PlanJob *job, do
 {
     double share = job->asked_nodes / appraisal->nodes;
     double lateness = (appraisal->now_s - job->submit_s + work_s) / appraisal->patience_s;
-    double weight = OWN_WEIGHT + sqrt(share * WORK_UNIT_S / work_s) +
-                    share * (lateness * lateness) * (lateness * lateness);
+    double weight = OWN_WEIGHT + sqrt(share * WORK_UNIT_S / (work_s + SOON_S)) +
+                    LATE_WEIGHT * share * (lateness * lateness) * (lateness * lateness);
     return job->shape == PLAN_QUEUED ? QUEUED_PART * weight : weight;
 }
 

@@ -26,7 +26,7 @@ const SettingInfo SIM_SETTINGS[N_SETTINGS] = {
     [SET_BASE_POWER] = {"base-power", "W,...", "A busy node's power without its CPUs", "56W"},
     [SET_IDLE_POWER] = {"idle-power", "W,...", "An idle node's power (default: the base power)"},
     [SET_PATIENCE] = {"patience", "TIME,...",
-                      "For parm: the least wait after which a job goes first (default: 1d)"},
+                      "For parm: the least wait after which a job goes first (default: 32h)"},
     [SET_ALPHA] = {"alpha", "A,...", "The paper's weight on fairness", "0.5"},
     [SET_RESIZE_INTERVAL] = {"resize-interval", "TIME,...",
                              "The least time between a job's resizes", "500s"},

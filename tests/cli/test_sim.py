@@ -116,7 +116,7 @@ def test_a_large_job_is_not_starved_by_a_stream_of_small_ones(joulery):
     log = swf([Job(1, 1000, HOUR, 100, HOUR), *small], 100)
     options = "--policy", "parm", "--resize", "none", "--objective", "response,paper"
     ours, papers = sim(joulery, log, *options)["runs"]
-    assert ours["max_wait_s"] < 36 * HOUR and papers["max_wait_s"] > 240 * HOUR
+    assert ours["max_wait_s"] < 40 * HOUR and papers["max_wait_s"] > 240 * HOUR
 
 
 def test_sleeping_saves_energy_and_costs_a_wake_up(joulery):

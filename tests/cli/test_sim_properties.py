@@ -87,6 +87,23 @@ def test_limits_hold_and_work_is_conserved(joulery, mode):
     assert (n_resizes > 100) if mode == "malleable" else (n_resizes == 0)
 
 
+def test_limits_hold_with_more_running_jobs_than_a_decision_revises(joulery):
+    rng = random.Random(1)
+    jobs = [Job(i, 10 * i, rng.randint(9000, 20000), 1 + i % 3, 20000, 1) for i in range(700)]
+    jobs[300] = Job(300, 3000, 600, 900, 600, 1)
+    profiles = {1: random_profile(rng, 1, 1000)}
+    (joulery.folder / "p.json").write_text(json.dumps({"format": 1, "profiles": [profiles[1]]}))
+    options = "--policy parm --caps 30,60 --budget 00:00=100kW,02:00=88kW --patience 1min"
+    files = "--profiles", "p.json", "--export-csv", "out.csv"
+    result = joulery.json("sim", "-", *options.split(), *files, input=swf(jobs, 1000))
+    steps = [(0, 100000), (7200, 88000), (DAY, 100000), (DAY + 7200, 88000)]
+    rules = Rules(1000, steps, [30, 60], 56, profiles, "malleable")
+    stretches = read_stretches(joulery.folder / "out.csv")
+    check(jobs, stretches, result, rules)
+    assert len(stretches) == 700
+    assert sum(own[0].start < 7200 < own[-1].end for own in stretches.values()) > 256
+
+
 @pytest.mark.parametrize("policy", ["fcfs", "easy"])
 def test_every_start_is_that_of_a_plain_scheduler(joulery, policy):
     for seed in range(SEEDS):
