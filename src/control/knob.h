@@ -28,10 +28,12 @@ typedef struct {
     GArray *choices; /* or to one of these doubles, unless it is NULL */
     double floor;    /* the lowest that it is sensible to choose unasked; 0 means `min` */
 
-    GArray *cpus;            /* for a CPU's clock or governor: the CPUs that it acts on */
-    const char *gpu_address; /* for a GPU: on the PCI bus */
-    int gpu_index; /* for NVIDIA's: its number and UUID, as CUDA_VISIBLE_DEVICES may give them */
-    const char *gpu_uuid;
+    GArray *cpus; /* for a CPU's clock or governor: the CPUs that it acts on */
+
+    /* For a GPU: the names that a request may give it. */
+    const char *gpu_address; /* on the PCI bus */
+    int gpu_index;           /* among its vendor's */
+    const char *gpu_uuid;    /* may be NULL */
 
     /* What is saved, and restored in this order. The first holds the value, in units of `scale`. */
     const char *files[KNOB_MAX_FILES + 1];

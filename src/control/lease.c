@@ -25,7 +25,8 @@ static gboolean names_gpu(const Request *request, const Knob *knob)
     g_autofree char *index = g_strdup_printf("%d", knob->gpu_index);
     for (char **item = items; *item; item++) {
         if (strcmp(g_strstrip(*item), index) == 0 ||
-            (g_str_has_prefix(*item, "GPU-") &&
+            (**item && strcmp(*item, knob->gpu_address) == 0) ||
+            (knob->gpu_uuid && g_str_has_prefix(*item, "GPU-") &&
              g_ascii_strncasecmp(knob->gpu_uuid, *item, strlen(*item)) == 0))
             return TRUE;
     }
@@ -34,7 +35,7 @@ static gboolean names_gpu(const Request *request, const Knob *knob)
 
 static gboolean is_meant(const Claim *claim, const Request *request, const Knob *knob)
 {
-    if (knob->gpu_uuid)
+    if (knob->gpu_address)
         return !request->has_gpus || names_gpu(request, knob);
     gboolean by_name = names_cpus(request);
     for (guint i = 0; knob->cpus && i < knob->cpus->len; i++) {

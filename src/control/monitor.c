@@ -154,14 +154,15 @@ json_t *monitor_describe(const Monitor *monitor)
         const Channel *channel = channel_at(monitor->sensors->channels, i);
         if (is_served(channel))
             json_array_append_new(
-                list, json_pack("{ss ss so so* sb sb sb sI sf sf sI}", "name", channel->name,
-                                "source", channel->source, "part", json_text(channel->part),
-                                "label", json_text(channel->label), "is_power",
-                                channel->kind == CHANNEL_POWER, "is_fragment", channel->is_fragment,
-                                "includes_dram", channel->includes_dram, "refresh_ns",
-                                (json_int_t)MAX(channel->refresh_ns, monitor->reading_period_ns),
-                                "max_w", channel->max_w, "unit_uj", channel->unit_uj, "max_count",
-                                (json_int_t)channel->max_count));
+                list,
+                json_pack("{ss ss so so* so* sb sb sb sI sf sf sI}", "name", channel->name,
+                          "source", channel->source, "part", json_text(channel->part), "whole",
+                          json_text(channel->whole), "label", json_text(channel->label), "is_power",
+                          channel->kind == CHANNEL_POWER, "is_fragment", channel->is_fragment,
+                          "includes_dram", channel->includes_dram, "refresh_ns",
+                          (json_int_t)MAX(channel->refresh_ns, monitor->reading_period_ns), "max_w",
+                          channel->max_w, "unit_uj", channel->unit_uj, "max_count",
+                          (json_int_t)channel->max_count));
     }
     return json_pack("{so}", "channels", list);
 }

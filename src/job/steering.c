@@ -90,10 +90,15 @@ static Request make_request(const Steering *steering, const Settings *settings)
         request.cpus[cpu / 8] |= 1 << cpu % 8;
     }
     /* The ranks of a launch each see a GPU of their own, and one lease is for them all. */
-    const char *gpus = g_getenv("CUDA_VISIBLE_DEVICES");
-    request.has_gpus = gpus && !launch_detect(&(Launch){0});
-    g_strlcpy(request.gpus, gpus ? gpus : "", sizeof request.gpus);
+    request.has_gpus = !launch_detect(&(Launch){0});
     return request;
+}
+
+static void name_gpus(Request *request, const GPtrArray *gpus)
+{
+    g_autofree char *given = gpus_name_given(gpus, environ);
+    request->has_gpus = request->has_gpus && given;
+    g_strlcpy(request->gpus, given ? given : "", sizeof request->gpus);
 }
 
 static gboolean take_lease(const Recording *recording, Steered *steered, GError **error)
@@ -108,6 +113,7 @@ static gboolean take_lease(const Recording *recording, Steered *steered, GError 
         !follow_policy(recording, steered->daemon, &settings, error))
         return FALSE;
     Request request = make_request(steering, &settings);
+    name_gpus(&request, recording->sensors->gpus);
     g_autoptr(json_t) reply = daemon_ask(steered->daemon, &request, error);
     return reply && json_object_update(recording->record, reply) == 0;
 }

@@ -160,7 +160,7 @@ gboolean gpus_are_allocated(GpuVendor vendor, const Tenant *tenant)
 char *gpus_name_given(const GPtrArray *gpus, char **environment)
 {
     const char *cuda_list = g_environ_getenv(environment, CUDA_LIST), *board = NULL;
-    gboolean is_narrowed = cuda_list != NULL, keeps_list = !gpus_have_vendor(gpus, GPU_NVIDIA);
+    gboolean is_narrowed = cuda_list != NULL, keeps_list = gpus->len == 0;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < gpus->len; i++) {
         const Gpu *gpu = gpus->pdata[i];
