@@ -78,14 +78,14 @@ class Machine:
         """The arguments of `joulery run` for a job that only gives these commands."""
         return ["--", "sh", "-c", self.shell(*commands)]
 
-    def burst(self, *commands, seconds=0.15):
+    def burst(self, *commands, seconds=0.15, update_s=0.03):
         """Dims the machine, and returns a job that lights it for a while and gives the commands.
 
         Nearly all of the energy then falls inside the job, so the true figure does not depend on
         just when the meter starts and stops.
         """
         self.control(f"scale {DIM}")
-        time.sleep(0.03)  # longer than any counter takes to update
+        time.sleep(update_s)  # longer than any counter takes to update
         self.control("forget")
         steps = [self.shell("scale 1", *commands), f"sleep {seconds}", self.shell(f"scale {DIM}")]
         return ["--", "sh", "-ec", "\n".join([*steps, "sleep 0.05"])]

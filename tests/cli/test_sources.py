@@ -25,7 +25,7 @@ def trace(joulery):
 
 def test_a_cray_counts_each_gpu_once(joulery, emulate):
     machine = emulate("cray")
-    *shell, script = machine.burst(seconds=1)
+    *shell, script = machine.burst(seconds=1, update_s=0.11)
     summary = joulery.run(*shell, f"{script}; sleep 0.1")
     truth = machine.by_component()
     assert summary["energy_j"] == approx(sum(truth.values()), rel=CLOSE)
@@ -37,7 +37,7 @@ def test_a_cray_counts_each_gpu_once(joulery, emulate):
 def test_a_cray_alone_measures_every_part_and_charges_only_the_jobs_gpu(joulery, emulate):
     machine = emulate("cray", "[nvidia gpu{n}]\ncount = 3\nhidden = true")
     machine.control("fail intel-rapl* EACCES")
-    *shell, script = machine.burst(seconds=1)
+    *shell, script = machine.burst(seconds=1, update_s=0.11)
     summary = joulery.run(*shell, f"{script}; sleep 0.1", env={"CUDA_VISIBLE_DEVICES": "0"})
     truth, gpu = machine.by_component(), summary["components"]["gpu"]
     assert energies(summary) == approx(dict(truth), abs=4, rel=CLOSE)
