@@ -139,7 +139,13 @@ def judge(site: Site, goal: float, seeds: tuple[int, ...]) -> None:
     report(f"{site.name}, seeds {seeds}", figures, f"{goal}x; 1, 1.2", is_met)
 
 
-heading("Against the uncapped machine", "Best uniform cap", "As in the paper", "Paper's", "Default")
+heading(
+    "Against the uncapped machine",
+    "Best uniform cap",
+    "As in the paper",
+    "The paper's objective",
+    "Default",
+)
 with tempfile.TemporaryDirectory() as scratch:
     small_cluster(Path(scratch))
 if not DATA.is_dir():

@@ -93,7 +93,8 @@ static void print_comparison(const json_t *results, FILE *stream)
         add_if_known(grid, result, "carbon_g", 1e3);
     }
     text_grid_print(grid, "", stream);
-    fputs("\nWait and response are means. Gain is the first row's response over this row's.\n",
+    fputs("\nWait and response are means. Gain is the first row's response over this row's.\n"
+          "Energy and peak count each busy node at its cap.\n",
           stream);
 }
 
