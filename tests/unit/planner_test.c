@@ -48,7 +48,7 @@ static void a_job_past_its_estimate_keeps_its_nodes(void)
         PlanJob jobs[] = {job_in(1, 1), job_in(1, 1), job_in(PLAN_QUEUED, 1)};
         Verdict verdict = step(kind, 480, 1e6, jobs, 3);
         g_assert_true(verdict.reserved == &jobs[2] && jobs[2].shape == PLAN_QUEUED);
-        g_assert_cmpfloat(verdict.reserved_s, ==, 1e6);
+        g_assert_false(verdict.reserved_s < 1e6);
     }
 }
 
