@@ -12,6 +12,8 @@
 #include "base/quantity.h"
 
 #define CONFIG_SITE_FOLDER "/etc/joulery"
+#define CONFIG_STATE_FOLDER "/var/lib/joulery"
+#define CONFIG_SERVICE_USER "joulery"
 
 typedef enum {
     CONFIG_ALL,

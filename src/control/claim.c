@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hostlist.h"
+#include "base/users.h"
 #include "job/cgroup.h"
 
 #define CPUS "/sys/devices/system/cpu"
@@ -70,12 +71,10 @@ Claim claim_of_peer(const Rules *rules, Sysroot *root, const struct ucred *peer)
 {
     if (claim_is_administrator(peer->uid))
         return (Claim){.is_administrator = TRUE};
-    if (rules_list_has(rules->machine_users, peer->uid))
+    if (users_list_has(rules->machine_users, peer->uid))
         return (Claim){0};
-    if (!rules_list_has(rules->job_users, peer->uid))
-        return (Claim){.refusal =
-                           "the site does not allow you to (ask an administrator to list you "
-                           "under [access] in joulery.conf)"};
+    if (!users_list_has(rules->job_users, peer->uid))
+        return (Claim){.refusal = CLAIM_NOT_LISTED};
 
     g_autoptr(GArray) cpus = cgroups_scheduled_cpus(root, peer->pid);
     if (!cpus || !is_still_peer(peer))

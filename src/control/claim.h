@@ -7,6 +7,10 @@
 #include "control/rules.h"
 #include "sense/sysroot.h"
 
+#define CLAIM_NOT_LISTED                                                                           \
+    "the site does not allow you to (ask an administrator to list you under [access] in "          \
+    "joulery.conf)"
+
 typedef struct {
     gboolean is_administrator;
     GArray *cpus;        /* that it has to itself; NULL for the whole machine */

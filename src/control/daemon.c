@@ -83,14 +83,17 @@ static void close_streams(void)
         dup2(null, fd);
 }
 
-static Node *open_node(const DaemonOptions *options, const char *folder, GError **error)
+static Node *open_node(const DaemonOptions *options, const char *folder, gboolean is_parting,
+                       GError **error)
 {
     g_autoptr(Sysroot) root = sysroot_new(options->sysroot, error);
     g_autoptr(Config) config = root ? config_load(sysroot_folder(root), CONFIG_SITE, error) : NULL;
     Rules rules;
     if (!config || !rules_read(&rules, config, error))
         return NULL;
-    if (options->is_private) {
+    if (is_parting && !rules.is_in_cluster)
+        return NULL;
+    if (options->is_private || is_parting) {
         rules.defaults = (Settings){0};
         rules.idle_governor = 0;
         rules.metrics_path = NULL;
@@ -109,7 +112,7 @@ static gboolean work(const DaemonOptions *options, const char *folder, int ready
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
-    Node *node = open_node(options, folder, error);
+    Node *node = open_node(options, folder, FALSE, error);
     if (!node)
         return FALSE;
     worker.server =
@@ -137,9 +140,14 @@ static gboolean restore(const DaemonOptions *options, const char *folder, GError
     g_autofree char *journal = g_build_filename(folder, "journal.json", NULL);
     if (access(journal, F_OK) != 0)
         return TRUE;
+    /* The node's part of a cluster's budget must go on being held. If even that fails, or there is
+     * no such part, everything is undone. */
+    Node *node = open_node(options, folder, TRUE, NULL);
+    if (node)
+        return node_close(node, error);
     g_autoptr(Sysroot) root = sysroot_new(options->sysroot, error);
     g_autoptr(Panel) panel = root ? panel_open(root, folder, error) : NULL;
-    return panel && panel_restore(panel, error);
+    return panel && panel_restore(panel, FALSE, error);
 }
 
 static gboolean keep(const DaemonOptions *options, const char *folder, int ready, GError **error)

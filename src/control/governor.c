@@ -7,9 +7,8 @@
 #include "plan/watts.h"
 
 /* The rest of the node is not under our control, so it is allowed for at its recent peak, which
- * is forgotten at this rate for each step, and with this part of the budget to spare. */
+ * is forgotten at this rate for each step. */
 #define REST_MEMORY 0.98
-#define MARGIN 0.005
 
 typedef struct {
     guint64 busy, all;
@@ -73,25 +72,29 @@ static GArray *list_consumers(const Governor *governor, GPtrArray *dials, double
     return consumers;
 }
 
-gboolean governor_least_w(Governor *governor, double *devices_w, double *rest_w)
+gboolean governor_reach(Governor *governor, GovernorReach *reach)
 {
     monitor_warm_up(governor->monitor);
     g_autoptr(GPtrArray) dials = g_ptr_array_new();
-    g_autoptr(GArray) consumers = list_consumers(governor, dials, rest_w);
-    *devices_w = 0;
-    for (guint i = 0; i < consumers->len; i++)
-        *devices_w += g_array_index(consumers, Consumer, i).min_w;
+    *reach = (GovernorReach){0};
+    g_autoptr(GArray) consumers = list_consumers(governor, dials, &reach->rest_w);
+    reach->rest_w = MAX(reach->rest_w, governor->rest_w);
+    for (guint i = 0; i < consumers->len; i++) {
+        reach->least_w += g_array_index(consumers, Consumer, i).min_w;
+        reach->most_w += g_array_index(consumers, Consumer, i).max_w;
+    }
     return consumers->len > 0;
 }
 
 static void hold_budget(Governor *governor)
 {
+    monitor_warm_up(governor->monitor);
     g_autoptr(GPtrArray) dials = g_ptr_array_new();
     double rest_w = 0;
     g_autoptr(GArray) consumers = list_consumers(governor, dials, &rest_w);
     governor->rest_w = MAX(rest_w, governor->rest_w * REST_MEMORY);
     watts_divide((Consumer *)consumers->data, consumers->len,
-                 governor->budget_w * (1 - MARGIN) - governor->rest_w);
+                 governor->budget_w / (1 + GOVERNOR_MARGIN) - governor->rest_w);
     for (guint i = 0; i < dials->len; i++)
         ((Dial *)dials->pdata[i])->layers[LAYER_BUDGET] =
             g_array_index(consumers, Consumer, i).cap_w;

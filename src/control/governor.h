@@ -7,6 +7,9 @@
 
 #define GOVERNOR_PERIOD_NS (100 * NS_PER_MS)
 
+/* The part of a budget that is kept to spare. */
+#define GOVERNOR_MARGIN 0.005
+
 typedef struct {
     Panel *panel;
     Monitor *monitor;
@@ -18,9 +21,13 @@ typedef struct {
     GArray *cpu_ticks; /* each CPU's busy and total time, at the last step */
 } Governor;
 
-/* The least budget that could be held now, and the parts that it is made of. FALSE if no device can
- * be governed. The monitor must be running. */
-gboolean governor_least_w(Governor *governor, double *devices_w, double *rest_w);
+typedef struct {
+    double least_w, most_w; /* the sums of the devices' lowest and highest caps */
+    double rest_w;
+} GovernorReach;
+
+/* FALSE if no device can be governed. The monitor must be running. */
+gboolean governor_reach(Governor *governor, GovernorReach *reach);
 
 /* Sets the layers for the next period, or clears those that are no longer wanted. */
 void governor_step(Governor *governor);

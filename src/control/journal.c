@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "control/spool.h"
 
 #define JOURNAL_FORMAT 1
 
@@ -16,9 +17,7 @@ struct Journal {
 Journal *journal_open(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "journal.json", NULL);
-    g_autofree char *boot_id = NULL;
-    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL);
-    const char *boot = boot_id ? g_strchomp(boot_id) : "";
+    const char *boot = boot_id();
 
     g_autoptr(json_t) document = json_load_file(path, 0, NULL);
     if (access(path, F_OK) == 0 && (json_get_number(document, "format") != JOURNAL_FORMAT ||

@@ -210,6 +210,20 @@ json_t *lease_describe(const Lease *lease)
     return json_pack("{so}", "settings", settings);
 }
 
+gboolean lease_drop_clock(Lease *lease)
+{
+    gboolean held_any = FALSE;
+    PANEL_FOR_EACH (lease->node->panel, dial) {
+        if (dial->holder == lease && dial->knob->cpus) {
+            dial->holder = NULL;
+            dial->layers[LAYER_JOB] = 0;
+            held_any = TRUE;
+        }
+    }
+    node_update(lease->node, NULL);
+    return held_any;
+}
+
 int lease_release(Lease *lease)
 {
     Node *node = lease->node;

@@ -19,3 +19,6 @@ int lease_release(Lease *lease);
 
 /* What a claim could be granted, as in the reply to REQUEST_DESCRIBE. */
 json_t *lease_offer(Node *node, const Claim *claim);
+
+/* Gives up the cores' clocks and governors. Returns whether it held any. */
+gboolean lease_drop_clock(Lease *lease);

@@ -17,6 +17,10 @@ struct Monitor {
     int64_t start_ns, period_ns, sampled_ns;
     guint timer;
 
+    MeterTap tap;
+    MonitorListener listener;
+    gpointer listener_data;
+
     json_t *readings;
     int64_t reading_period_ns, published_ns;
 };
@@ -61,22 +65,25 @@ static void publish(Monitor *monitor, int64_t now_ns)
     }
 }
 
-static void sample(Monitor *monitor)
+void monitor_sample_now(Monitor *monitor)
 {
     int64_t now_ns = clock_now_ns();
     /* Slow sampling is our own choice, and no fault of the sensors. */
-    if (now_ns - monitor->sampled_ns > NS_PER_S / 2)
+    gboolean was_held_up = now_ns - monitor->sampled_ns > NS_PER_S / 2;
+    if (was_held_up)
         meter_resume(monitor->meter, now_ns, 0);
     monitor->sampled_ns = now_ns;
     sensors_sample(monitor->sensors, monitor->meter, now_ns, TRUE);
     meter_forget(monitor->meter, meter_settle(monitor->meter, now_ns));
     publish(monitor, now_ns);
+    if (monitor->listener)
+        monitor->listener(monitor->listener_data, was_held_up);
 }
 
 static gboolean on_timer(gpointer data)
 {
     Monitor *monitor = data;
-    sample(monitor);
+    monitor_sample_now(monitor);
     monitor->on_sample(monitor->data);
     return G_SOURCE_CONTINUE;
 }
@@ -96,9 +103,10 @@ void monitor_set_period(Monitor *monitor, int64_t period_ns)
     if (!monitor->sensors) {
         monitor->sensors = sensors_open(sysroot_new(monitor->sysroot, NULL), FALSE);
         monitor->meter = sensors_start(monitor->sensors, &monitor->start_ns);
+        meter_set_tap(monitor->meter, monitor->tap, monitor->listener_data);
         publish(monitor, monitor->sampled_ns = monitor->start_ns);
     } else if (clock_now_ns() - monitor->sampled_ns > period_ns) {
-        sample(monitor);
+        monitor_sample_now(monitor);
     }
     int64_t longest_ns = MAX(sensors_longest_period_ns(monitor->sensors), 100 * NS_PER_MS);
     monitor->timer =
@@ -121,7 +129,7 @@ void monitor_warm_up(Monitor *monitor)
     if (left_ns > 0)
         g_usleep((gulong)(left_ns / NS_PER_US));
     if (monitor->sampled_ns < monitor->start_ns + WARM_UP_NS)
-        sample(monitor);
+        monitor_sample_now(monitor);
 }
 
 double monitor_part_w(const Monitor *monitor, const char *part)
@@ -134,17 +142,22 @@ double monitor_part_w(const Monitor *monitor, const char *part)
     return NAN;
 }
 
+static double sum_components(const GArray *channels, const double *values)
+{
+    double components[N_COMPONENTS], sum = 0;
+    breakdown_split(channels, values, components);
+    for (Component component = 0; component < N_COMPONENTS; component++)
+        sum += components[component];
+    return sum;
+}
+
 double monitor_node_w(const Monitor *monitor)
 {
     const GArray *channels = monitor->sensors->channels;
     g_autofree double *powers_w = g_new(double, channels->len);
     for (guint i = 0; i < channels->len; i++)
         powers_w[i] = fmax(0, meter_power_w(monitor->meter, (int)i));
-    double components_w[N_COMPONENTS], sum_w = 0;
-    breakdown_split(channels, powers_w, components_w);
-    for (Component component = 0; component < N_COMPONENTS; component++)
-        sum_w += components_w[component];
-    return sum_w;
+    return sum_components(channels, powers_w);
 }
 
 json_t *monitor_describe(const Monitor *monitor)
@@ -170,4 +183,30 @@ json_t *monitor_describe(const Monitor *monitor)
 json_t *monitor_readings(const Monitor *monitor)
 {
     return json_pack("{sO}", "readings", monitor->readings);
+}
+
+void monitor_listen(Monitor *monitor, MeterTap tap, MonitorListener listener, gpointer data)
+{
+    monitor->tap = tap;
+    monitor->listener = listener;
+    monitor->listener_data = data;
+    if (monitor->meter)
+        meter_set_tap(monitor->meter, tap, data);
+}
+
+Sensors *monitor_sensors(const Monitor *monitor)
+{
+    return monitor->sensors;
+}
+
+int64_t monitor_sampled_ns(const Monitor *monitor)
+{
+    return monitor->sampled_ns;
+}
+
+double monitor_energy_j(const Monitor *monitor)
+{
+    g_autofree double *totals_uj = g_new(double, monitor->sensors->channels->len);
+    meter_totals_at(monitor->meter, monitor->sampled_ns, totals_uj);
+    return sum_components(monitor->sensors->channels, totals_uj) / 1e6;
 }

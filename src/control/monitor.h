@@ -14,7 +14,15 @@ void monitor_free(Monitor *monitor);
 /* Samples this often from now on. With 0 it lets go of the sensors. */
 void monitor_set_period(Monitor *monitor, int64_t period_ns);
 
+/* Has each reading passed on, and then a call after each sample. */
+typedef void (*MonitorListener)(gpointer data, gboolean was_held_up);
+void monitor_listen(Monitor *monitor, MeterTap tap, MonitorListener listener, gpointer data);
+
 /* These need a period to be set. */
+void monitor_sample_now(Monitor *monitor);
+int64_t monitor_sampled_ns(const Monitor *monitor);
+double monitor_energy_j(const Monitor *monitor); /* since it was set */
+Sensors *monitor_sensors(const Monitor *monitor);
 const GArray *monitor_channels(const Monitor *monitor);
 Meter *monitor_meter(const Monitor *monitor);
 

@@ -1,9 +1,13 @@
 #include "control/node.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "control/metrics.h"
 
 #define UPKEEP_PERIOD_S 1
+#define JOB_PERIOD_S 0.1
+#define IDLE_MEMORY 0.99
 #define METRICS_PERIOD_NS (5 * NS_PER_S)
 
 /* A node is idle while none of its CPUs is busier than this. */
@@ -29,12 +33,13 @@ static gboolean on_upkeep(gpointer data)
     Node *node = data;
     int64_t now_ns = clock_now_ns();
     if (node->rules.idle_governor > 0) {
-        if (node->n_leases > 0 || governor_busiest_cpu(&node->governor) > IDLE_BUSIEST)
+        if (node->n_leases + node->n_jobs > 0 ||
+            governor_busiest_cpu(&node->governor) > IDLE_BUSIEST)
             node->busy_ns = now_ns;
         set_idle(node, ns_to_s(now_ns - node->busy_ns) > node->rules.idle_after_s);
     }
     if (node->n_leases > 0 || node->governor.budget_w > 0)
-        panel_reassert(node->panel);
+        panel_reassert(node->panel, node->n_yields > 0);
     else
         panel_commit(node->panel, NULL);
     return G_SOURCE_CONTINUE;
@@ -44,10 +49,10 @@ static void on_sample(gpointer data)
 {
     Node *node = data;
     g_autoptr(GError) error = NULL;
-    if (node->governor.budget_w > 0 || node->governor.is_proportional) {
-        governor_step(&node->governor);
-        panel_commit(node->panel, NULL);
-    }
+    if (node->n_jobs == 0)
+        node->idle_w = MAX(monitor_node_w(node->monitor), node->idle_w * IDLE_MEMORY);
+    if (node->governor.budget_w > 0 || node->governor.is_proportional)
+        node_update(node, NULL);
     int64_t now_ns = clock_now_ns();
     if (node->rules.metrics_path && now_ns - node->metrics_ns >= METRICS_PERIOD_NS * 9 / 10) {
         node->metrics_ns = now_ns;
@@ -58,7 +63,10 @@ static void on_sample(gpointer data)
 
 static void set_clocks(Node *node, gboolean is_governing)
 {
-    double period_s = node->rules.metrics_path ? ns_to_s(METRICS_PERIOD_NS) : 0;
+    double period_s =
+        node->rules.metrics_path || node->rules.is_in_cluster ? ns_to_s(METRICS_PERIOD_NS) : 0;
+    if (node->n_jobs > 0)
+        period_s = MAX(JOB_PERIOD_S, node->rules.read_period_s);
     if (node->n_readers > 0)
         period_s = lowest(period_s, node->rules.read_period_s);
     if (is_governing)
@@ -70,13 +78,14 @@ gboolean node_update(Node *node, GError **error)
 {
     Governor *governor = &node->governor;
     governor->budget_w = lowest(node->rules.most.values[CONTROL_NODE_CAP], node->job_budget_w);
+    governor->budget_w = lowest(governor->budget_w, grant_cap_w(&node->grant, clock_now_ns()));
     set_clocks(node, governor->budget_w > 0 || governor->is_proportional);
-    if (node->n_leases > 0) {
+    if (node->n_leases + node->n_jobs > 0) {
         node->busy_ns = clock_now_ns();
         set_idle(node, FALSE);
     }
     governor_step(governor);
-    gboolean is_committed = panel_commit(node->panel, error);
+    node->is_failing = !panel_commit(node->panel, error);
 
     /* With nothing to watch over, the daemon does not wake at all. */
     gboolean needs_upkeep = node->n_leases > 0 || governor->budget_w > 0 || node->panel->damage ||
@@ -85,22 +94,58 @@ gboolean node_update(Node *node, GError **error)
         g_clear_handle_id(&node->timer, g_source_remove);
     else if (!node->timer)
         node->timer = g_timeout_add_seconds(UPKEEP_PERIOD_S, on_upkeep, node);
-    return is_committed;
+    return !node->is_failing;
 }
 
 gboolean node_check_budget(Node *node, double budget_w, GError **error)
 {
-    double devices_w = 0, rest_w = 0;
+    GovernorReach reach;
     set_clocks(node, TRUE);
-    if (!governor_least_w(&node->governor, &devices_w, &rest_w))
+    if (!governor_reach(&node->governor, &reach))
         return error_failed(error, "this machine has %s (see 'joulery sensors')",
                             CONTROLS[CONTROL_NODE_CAP].absence);
-    return budget_w >= devices_w + rest_w ||
-           error_failed(
-               error,
-               "the devices' lowest caps are %.0f W and the rest of the node draws %.0f W, so "
-               "it needs at least %.0f W",
-               devices_w, rest_w, devices_w + rest_w + 0.5);
+    return budget_w >= reach.least_w + reach.rest_w ||
+           error_failed(error,
+                        "the devices' lowest caps are %.0f W and the rest of the node draws %.0f "
+                        "W, so it needs at least %.0f W",
+                        reach.least_w, reach.rest_w, reach.least_w + reach.rest_w + 0.5);
+}
+
+/* A node that cannot cap has its peak as its floor. */
+static void find_range(Node *node, double *floor_w, double *peak_w)
+{
+    GovernorReach reach;
+    if (governor_reach(&node->governor, &reach) && !node->is_failing) {
+        *floor_w = ceil((reach.least_w + reach.rest_w) * (1 + GOVERNOR_MARGIN));
+        *peak_w = ceil((reach.most_w + reach.rest_w) * (1 + GOVERNOR_MARGIN));
+        return;
+    }
+    PowerCurve wall = sensors_model(monitor_sensors(node->monitor)).wall;
+    double known_w =
+        reach.most_w > 0 ? reach.most_w + reach.rest_w : wall.power_w[MODEL_LEVELS - 1] * wall.high;
+    *floor_w = *peak_w = ceil(node->rules.peak_w > 0 ? node->rules.peak_w : known_w);
+}
+
+gboolean node_can_run_jobs(Node *node)
+{
+    double cap_w = grant_cap_w(&node->grant, clock_now_ns());
+    return cap_w >= node->grant.held.fallback_w || !node->grant.held.is_for_idling;
+}
+
+void node_describe(Node *node, json_t *status)
+{
+    double floor_w = 0, peak_w = 0;
+    find_range(node, &floor_w, &peak_w);
+    double power_w = monitor_node_w(node->monitor);
+    grant_cap_w(&node->grant, clock_now_ns());
+    const GrantFields *held = &node->grant.held;
+    json_object_set_new(status, "power",
+                        json_pack("{sf sf sf sf sI sf sf}", "now_w", power_w, "idle_w",
+                                  node->idle_w > 0 ? node->idle_w : power_w, "floor_w", floor_w,
+                                  "peak_w", peak_w, "grant", (json_int_t)held->id, "cap_w",
+                                  held->cap_w, "fallback_w", held->fallback_w));
+    sensors_describe_machine(monitor_sensors(node->monitor), status);
+    json_object_del(status, "machine");
 }
 
 static gboolean apply_site(Node *node, GError **error)
@@ -138,7 +183,9 @@ Node *node_open(Sysroot *root, const Rules *rules, const char *folder, GError **
     Monitor *monitor = monitor_new(sysroot_folder(root), on_sample, node);
     *node = (Node){root, *rules, panel, monitor, {panel, monitor, root}, .busy_ns = clock_now_ns()};
     monitor_set_reading_period(monitor, (int64_t)(rules->read_period_s * 1e9));
-    if (panel_commit(panel, error) && apply_site(node, error))
+    if (rules->is_in_cluster)
+        grant_load(&node->grant, rules->state_folder);
+    if (apply_site(node, error))
         return node;
     node_close(node, NULL);
     return NULL;
@@ -146,7 +193,11 @@ Node *node_open(Sysroot *root, const Rules *rules, const char *folder, GError **
 
 gboolean node_close(Node *node, GError **error)
 {
-    gboolean is_restored = panel_restore(node->panel, error);
+    node->governor.is_proportional = FALSE;
+    node->governor.budget_w = grant_parting_w(&node->grant, clock_now_ns());
+    governor_step(&node->governor);
+    gboolean is_restored = panel_restore(node->panel, node->governor.budget_w > 0, error);
+    grant_clear(&node->grant);
     g_clear_handle_id(&node->timer, g_source_remove);
     g_clear_pointer(&node->governor.cpu_ticks, g_array_unref);
     monitor_free(node->monitor);

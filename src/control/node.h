@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/governor.h"
+#include "control/grant.h"
 #include "control/rules.h"
 
 typedef struct {
@@ -14,10 +15,14 @@ typedef struct {
 
     /* Whoever changes these calls node_update. */
     guint n_leases, n_readers;
+    guint n_jobs, n_yields; /* a scheduler's jobs, and those that leave their clocks to it */
+    Grant grant;
     double job_budget_w;
     gconstpointer
         governor_holder; /* the lease that has the job's budget or the proportional mode */
 
+    gboolean is_failing; /* the last commit failed */
+    double idle_w;       /* the highest recent power without a job */
     guint timer;
     int64_t busy_ns, metrics_ns;
 } Node;
@@ -25,7 +30,7 @@ typedef struct {
 /* Undoes what an earlier daemon left, and applies the site's settings. Takes the root. */
 Node *node_open(Sysroot *root, const Rules *rules, const char *folder, GError **error);
 
-/* Restores the machine. */
+/* Restores the machine, except that it leaves caps that hold its part of a cluster's budget. */
 gboolean node_close(Node *node, GError **error);
 
 /* Brings the monitor, the governors and the knobs in line with the fields. */
@@ -33,3 +38,9 @@ gboolean node_update(Node *node, GError **error);
 
 /* Refuses a budget that cannot be held, with the arithmetic. */
 gboolean node_check_budget(Node *node, double budget_w, GError **error);
+
+/* FALSE while the cluster counts on the node drawing less than a job would. */
+gboolean node_can_run_jobs(Node *node);
+
+/* For the agent's report: the node's power, what it can be held to, and the grant that it holds. */
+void node_describe(Node *node, json_t *status);

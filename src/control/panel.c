@@ -24,6 +24,9 @@ Panel *panel_open(Sysroot *root, const char *folder, GError **error)
     PANEL_FOR_EACH (panel, dial) {
         dial->knob = panel->knobs->pdata[dial - panel->dials];
         dial->saved = journal_get(journal, dial->knob);
+        double value =
+            dial->saved && dial->knob->scale > 0 ? knob_saved_value(dial->knob, dial->saved, 0) : 0;
+        dial->effective = dial->original = value > 0 ? value : dial->knob->max;
     }
     return panel;
 }
@@ -104,8 +107,6 @@ static GArray *list_changes(Panel *panel)
         Change change = {dial, dial->effective, dial->original, !has_layers(dial)};
         if (!change.is_restore)
             change.after = knob_round(dial->knob, dial_value_before(dial, N_LAYERS));
-        else if (dial->knob->is_delayed && dial->original == 0)
-            change.after = knob_saved_value(dial->knob, dial->saved, 0);
         if (change.is_restore || change.after != dial->written)
             g_array_append_val(changes, change);
     }
@@ -178,20 +179,22 @@ gboolean panel_commit(Panel *panel, GError **error)
     return journal_write(panel->journal, is_fine ? error : NULL) && is_fine;
 }
 
-gboolean panel_restore(Panel *panel, GError **error)
+gboolean panel_restore(Panel *panel, gboolean keeps_budget, GError **error)
 {
     PANEL_FOR_EACH (panel, dial) {
-        for (Layer layer = 0; layer < N_LAYERS; layer++)
+        for (Layer layer = 0; layer < (keeps_budget ? LAYER_BUDGET : N_LAYERS); layer++)
             dial->layers[layer] = 0;
     }
     return panel_commit(panel, error) &&
            (!panel->damage || error_failed(error, "cannot restore a setting: %s", panel->damage));
 }
 
-void panel_reassert(Panel *panel)
+void panel_reassert(Panel *panel, gboolean spares_clocks)
 {
     PANEL_FOR_EACH (panel, dial) {
         double now = 0;
+        if (spares_clocks && dial->knob->cpus)
+            continue;
         if (dial->written > 0 && knob_read(dial->knob, &now) && now != dial->effective) {
             dial->disturbances++;
             dial->effective = now;

@@ -53,11 +53,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Panel, panel_close)
  * caller takes its layers away and commits again, which rolls back. */
 gboolean panel_commit(Panel *panel, GError **error);
 
-/* Clears every layer and commits. */
-gboolean panel_restore(Panel *panel, GError **error);
+/* Clears every layer, or all but the budget's, and commits. */
+gboolean panel_restore(Panel *panel, gboolean keeps_budget, GError **error);
 
-/* Writes again whatever another program has changed under us. */
-void panel_reassert(Panel *panel);
+/* Writes again whatever another program has changed under us, or all but the cores' clocks. */
+void panel_reassert(Panel *panel, gboolean spares_clocks);
 
 /* What a knob holds without us. */
 double dial_original(Dial *dial);

@@ -1,42 +1,11 @@
 #include "control/rules.h"
 
-#include <grp.h>
-#include <pwd.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "plan/policy.h"
 
 #define SEPARATORS ", \t"
-#define MAX_GROUPS 1024
-
-static gboolean is_in_group(const struct passwd *user, const char *name)
-{
-    const struct group *group = getgrnam(name);
-    if (!group)
-        return FALSE;
-    gid_t wanted = group->gr_gid, groups[MAX_GROUPS];
-    int n = MAX_GROUPS;
-    getgrouplist(user->pw_name, user->pw_gid, groups, &n);
-    for (int i = 0; i < MIN(n, MAX_GROUPS); i++) {
-        if (groups[i] == wanted)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-gboolean rules_list_has(const char *list, uid_t uid)
-{
-    g_auto(GStrv) names = g_strsplit_set(list, SEPARATORS, -1);
-    if (g_strv_contains((const char *const *)names, "*"))
-        return TRUE;
-    const struct passwd *user = names[0] ? getpwuid(uid) : NULL;
-    for (char **name = names; user && *name; name++) {
-        if (**name == '@' ? is_in_group(user, *name + 1) : strcmp(*name, user->pw_name) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
 
 static gboolean read_access(Rules *rules, const Config *config, GError **error)
 {
@@ -85,10 +54,21 @@ static gboolean read_settings(Rules *rules, const Config *config, const char *se
     return TRUE;
 }
 
+/* The controller checks this section's keys, of which most are its own. */
+static gboolean read_cluster(Rules *rules, const Config *config, GError **error)
+{
+    rules->is_in_cluster = config_get(config, "cluster", "controller", NULL) != NULL;
+    rules->agent_user = config_get(config, "cluster", "user", CONFIG_SERVICE_USER);
+    rules->state_folder = config_get(config, "daemon", "state", CONFIG_STATE_FOLDER);
+    return config_get_quantity(config, "sleep", "safe-period", UNIT_S, &rules->safe_s, error) &&
+           config_get_quantity(config, "daemon", "peak-power", UNIT_W, &rules->peak_w, error);
+}
+
 gboolean rules_read(Rules *rules, const Config *config, GError **error)
 {
-    static const char *const daemon_keys[] = {"read-interval", "metrics",    "min-gain",
-                                              "idle-governor", "idle-after", NULL};
+    static const char *const daemon_keys[] = {"read-interval", "state",    "peak-power",
+                                              "metrics",       "min-gain", "idle-governor",
+                                              "idle-after",    NULL};
     *rules = (Rules){.read_period_s = 0.1, .idle_after_s = 60};
     rules->metrics_path = config_get(config, "daemon", "metrics", NULL);
     rules->min_gains = config_get(config, "daemon", "min-gain", NULL);
@@ -109,6 +89,7 @@ gboolean rules_read(Rules *rules, const Config *config, GError **error)
     if (rules->read_period_s < 0.001 || rules->read_period_s > 10)
         return error_input(error, "%s: must be from 1ms to 10s",
                            config_where(config, "daemon", "read-interval"));
-    return read_access(rules, config, error) && read_settings(rules, config, "limits", error) &&
+    return read_cluster(rules, config, error) && read_access(rules, config, error) &&
+           read_settings(rules, config, "limits", error) &&
            read_settings(rules, config, "defaults", error);
 }

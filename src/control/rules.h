@@ -18,11 +18,14 @@ typedef struct {
     double idle_governor, idle_after_s;
     const char *min_gains;
 
+    /* On a cluster. */
+    gboolean is_in_cluster;
+    const char *agent_user, *state_folder;
+    double safe_s; /* jobs wait for so long after the node has woken */
+    double peak_w; /* of a node that cannot cap; 0 leaves it to the model */
+
     double read_period_s;
     const char *metrics_path;
 } Rules;
 
 gboolean rules_read(Rules *rules, const Config *config, GError **error);
-
-/* Whether a list takes in a user. */
-gboolean rules_list_has(const char *list, uid_t uid);

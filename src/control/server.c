@@ -2,25 +2,27 @@
 
 #include <errno.h>
 #include <glib-unix.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "control/lease.h"
+#include "base/users.h"
+#include "control/jobs.h"
 #include "wire/client.h"
+#include "wire/reply.h"
 
 #define MAX_CLIENTS_PER_USER 64
 #define MAX_CLIENTS 512 /* of users, so that descriptors are left for root */
 
 struct Server {
     Node *node;
+    Jobs *jobs; /* NULL outside a cluster */
     int listener;
     guint watch;
     struct sockaddr_un address;
     GPtrArray *clients;
     GSourceFunc on_empty;
     gpointer data;
+    uid_t agent;
 };
 
 typedef struct {
@@ -28,8 +30,10 @@ typedef struct {
     int fd;
     guint watch;
     struct ucred peer;
+    gboolean is_agent;
     Lease *lease;
     gboolean is_reading;
+    int attachment; /* a descriptor to send with the reply, or -1 */
 } Client;
 
 typedef json_t *(*Handler)(Client *client, const Request *request, GError **error);
@@ -46,7 +50,7 @@ static json_t *start_reading(Client *client, G_GNUC_UNUSED const Request *reques
 {
     Node *node = client->server->node;
     if (!claim_is_administrator(client->peer.uid) &&
-        !rules_list_has(node->rules.readers, client->peer.uid)) {
+        !users_list_has(node->rules.readers, client->peer.uid)) {
         error_failed(error, "the site does not allow you to read its sensors");
         return NULL;
     }
@@ -86,11 +90,73 @@ static json_t *release(Client *client, G_GNUC_UNUSED const Request *request,
                      json_text(client->server->node->panel->damage));
 }
 
-static const Handler HANDLERS[N_REQUEST_TYPES] = {
-    [REQUEST_DESCRIBE] = describe, [REQUEST_CHANNELS] = start_reading,
-    [REQUEST_READ] = read_sensors, [REQUEST_APPLY] = apply,
-    [REQUEST_RELEASE] = release,
+static json_t *handle_job(Client *client, const Request *request, G_GNUC_UNUSED GError **error)
+{
+    return jobs_handle(client->server->jobs, request, client->fd, &client->attachment);
+}
+
+static json_t *report_status(Client *client, G_GNUC_UNUSED const Request *request,
+                             G_GNUC_UNUSED GError **error)
+{
+    Server *server = client->server;
+    json_t *status = json_object();
+    jobs_describe(server->jobs, status);
+    node_describe(server->node, status);
+    json_object_set_new(status, "offer", lease_offer(server->node, &(Claim){0}));
+    return status;
+}
+
+static json_t *take_grant(Client *client, const Request *request, GError **error)
+{
+    Server *server = client->server;
+    gboolean is_held = grant_take(&server->node->grant, &request->grant, error) &&
+                       node_update(server->node, error);
+    jobs_recheck(server->jobs);
+    return is_held ? json_object() : NULL;
+}
+
+typedef enum {
+    FOR_ANYONE,
+    FOR_AGENT,
+    FOR_ROOT,
+} Audience;
+
+/* A handler that returns NULL and no error replies later. */
+static const struct {
+    Handler handle;
+    Audience audience;
+} HANDLERS[N_REQUEST_TYPES] = {
+    [REQUEST_DESCRIBE] = {describe, FOR_ANYONE},
+    [REQUEST_CHANNELS] = {start_reading, FOR_ANYONE},
+    [REQUEST_READ] = {read_sensors, FOR_ANYONE},
+    [REQUEST_APPLY] = {apply, FOR_ANYONE},
+    [REQUEST_RELEASE] = {release, FOR_ANYONE},
+    [REQUEST_JOB_START] = {handle_job, FOR_ROOT},
+    [REQUEST_STEP_START] = {handle_job, FOR_ROOT},
+    [REQUEST_STEP_END] = {handle_job, FOR_ROOT},
+    [REQUEST_JOB_REPORT] = {handle_job, FOR_ROOT},
+    [REQUEST_JOB_STOP] = {handle_job, FOR_AGENT},
+    [REQUEST_WATCH] = {handle_job, FOR_AGENT},
+    [REQUEST_STATUS] = {report_status, FOR_AGENT},
+    [REQUEST_JOB_STEER] = {handle_job, FOR_AGENT},
+    [REQUEST_JOB_TOTAL] = {handle_job, FOR_AGENT},
+    [REQUEST_GRANT] = {take_grant, FOR_AGENT},
+    [REQUEST_SPOOL_NEXT] = {handle_job, FOR_AGENT},
+    [REQUEST_SPOOL_DROP] = {handle_job, FOR_AGENT},
 };
+
+static gboolean check_audience(const Client *client, Audience audience, GError **error)
+{
+    if (audience == FOR_ANYONE)
+        return TRUE;
+    if (!client->server->jobs)
+        return error_failed(
+            error,
+            "this jouleryd is not part of a cluster (set [cluster] controller in joulery.conf)");
+    return claim_is_administrator(client->peer.uid) ||
+           (audience == FOR_AGENT && client->is_agent) ||
+           error_failed(error, "only root may do that");
+}
 
 static void client_free(gpointer data)
 {
@@ -107,14 +173,9 @@ static void client_free(gpointer data)
     g_free(client);
 }
 
-static gboolean reply(int fd, json_t *answer, const GError *error)
+static gboolean refuse(const Client *client, const GError *error)
 {
-    g_autoptr(json_t) message =
-        answer ? answer : json_pack("{so}", "error", json_text(error->message));
-    char *text = json_dumps(message, JSON_COMPACT);
-    gboolean is_sent = text && send(fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
-    free(text);
-    return is_sent;
+    return reply_send(client->fd, json_pack("{so}", "error", json_text(error->message)), -1);
 }
 
 /* MSG_TRUNC gives the size that was sent, so a longer message is not mistaken for a request. */
@@ -128,11 +189,18 @@ static gboolean serve(Client *client)
     if (!request_is_valid(&request, (size_t)size)) {
         error_failed(&error, "jouleryd " JOULERY_VERSION
                              " does not understand the request (use the same version of joulery)");
-        reply(client->fd, NULL, error);
+        refuse(client, error);
         return FALSE;
     }
-    json_t *answer = HANDLERS[request.type](client, &request, &error);
-    return reply(client->fd, answer, error);
+    client->attachment = -1;
+    json_t *answer = check_audience(client, HANDLERS[request.type].audience, &error)
+                         ? HANDLERS[request.type].handle(client, &request, &error)
+                         : NULL;
+    gboolean is_sent = answer ? reply_send(client->fd, answer, client->attachment)
+                              : !error || refuse(client, error);
+    if (client->attachment >= 0)
+        close(client->attachment);
+    return is_sent;
 }
 
 static gboolean on_client(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, gpointer data)
@@ -152,7 +220,7 @@ static gboolean has_room(const Server *server, uid_t uid)
     guint n_own = 0;
     for (guint i = 0; i < server->clients->len; i++)
         n_own += ((Client *)server->clients->pdata[i])->peer.uid == uid;
-    return claim_is_administrator(uid) ||
+    return claim_is_administrator(uid) || uid == server->agent ||
            (n_own < MAX_CLIENTS_PER_USER && server->clients->len < MAX_CLIENTS);
 }
 
@@ -170,6 +238,7 @@ static gboolean on_connection(int listener, G_GNUC_UNUSED GIOCondition condition
     }
     Client *client = g_new(Client, 1);
     *client = (Client){server, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_client, client), peer};
+    client->is_agent = peer.uid == server->agent;
     g_ptr_array_add(server->clients, client);
     return G_SOURCE_CONTINUE;
 }
@@ -188,13 +257,16 @@ Server *server_open(Node *node, gboolean is_private, GSourceFunc on_empty, gpoin
         return NULL;
     }
     Server *server = g_new(Server, 1);
-    *server = (Server){node,
-                       fd,
-                       g_unix_fd_add(fd, G_IO_IN, on_connection, server),
-                       address,
-                       g_ptr_array_new_with_free_func(client_free),
-                       on_empty,
-                       data};
+    *server = (Server){.node = node,
+                       .jobs = node->rules.is_in_cluster ? jobs_open(node) : NULL,
+                       .listener = fd,
+                       .watch = g_unix_fd_add(fd, G_IO_IN, on_connection, server),
+                       .address = address,
+                       .clients = g_ptr_array_new_with_free_func(client_free),
+                       .on_empty = on_empty,
+                       .data = data};
+    if (!server->jobs || !user_find(node->rules.agent_user, &server->agent))
+        server->agent = 0;
     return server;
 }
 
@@ -204,6 +276,7 @@ void server_close(Server *server)
     g_source_remove(server->watch);
     close(server->listener);
     g_ptr_array_unref(server->clients);
+    g_clear_pointer(&server->jobs, jobs_close);
     g_free(server);
 }
 

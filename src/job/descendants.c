@@ -143,7 +143,7 @@ Spent descendants_spent(pid_t root, gboolean with_io, ProcessVisitor visit, gpoi
         return walk.spent;
     }
     ProcessStatus status;
-    walk_children(&walk, root, FALSE);
+    walk_children(&walk, root, process_status(root, &status) && status.n_threads > 1);
     walk.spent.cpu_s += process_status(root, &status) ? status.children_cpu_s : 0;
     walk.spent.io_bytes += with_io ? io_bytes_of(root) : 0;
     return walk.spent;

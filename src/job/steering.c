@@ -85,10 +85,8 @@ static Request make_request(const Steering *steering, const Settings *settings)
 {
     Request request = request_new(REQUEST_APPLY);
     request.settings = *settings;
-    for (guint i = 0; steering->cpus && i < steering->cpus->len; i++) {
-        int cpu = g_array_index(steering->cpus, int, i);
-        request.cpus[cpu / 8] |= 1 << cpu % 8;
-    }
+    for (guint i = 0; steering->cpus && i < steering->cpus->len; i++)
+        request_add_cpu(&request, g_array_index(steering->cpus, int, i));
     /* The ranks of a launch each see a GPU of their own, and one lease is for them all. */
     request.has_gpus = !launch_detect(&(Launch){0});
     return request;
@@ -179,18 +177,22 @@ static void end_lease(Steered *steered, json_t *record)
                  json_get_string(reply, "damage", ""));
 }
 
-/* A saving is overstated unless the power that no sensor shows is counted too. */
+double steering_unmetered_w(const MachineFacts *machine, const json_t *record)
+{
+    if (json_object_get(json_object_get(record, "components"), "other"))
+        return 0;
+    NodeModel model = node_model_for(machine);
+    double capacity_s = json_get_number(record, "time_s") * machine->cpus;
+    return power_curve_at(
+        &model.rest, capacity_s > 0 ? MIN(1, json_get_number(record, "cpu_s") / capacity_s) : 0);
+}
+
 static void describe_workload(const Recording *recording, json_t *workload)
 {
-    const json_t *record = recording->record;
-    const MachineFacts *machine = &recording->sensors->machine;
-    double time_s = json_get_number(record, "time_s");
-    if (!json_object_get(json_object_get(record, "components"), "other")) {
-        NodeModel model = node_model_for(machine);
-        double busy =
-            time_s > 0 ? MIN(1, json_get_number(record, "cpu_s") / time_s / machine->cpus) : 0;
-        json_object_set_new(workload, "unmetered_w", json_real(power_curve_at(&model.rest, busy)));
-    }
+    double time_s = json_get_number(recording->record, "time_s");
+    json_object_set_new(
+        workload, "unmetered_w",
+        json_real(steering_unmetered_w(&recording->sensors->machine, recording->record)));
     double limit_s = environment_number("SLURM_JOB_END_TIME", 0);
     if (limit_s > 0 && limit_s - (double)g_get_real_time() / 1e6 < NEAR_LIMIT * time_s)
         json_object_set(workload, "hit_limit", json_true());

@@ -1,6 +1,7 @@
 /* How a job wants the machine set: by values, or by a policy on its tag. */
 #pragma once
 
+#include "model/node.h"
 #include "plan/policy.h"
 #include "wire/settings.h"
 
@@ -14,3 +15,6 @@ typedef struct {
 /* One control's entry in the daemon's offer. NULL, and the error, if it is refused. Gives the
  * site's thresholds for min-time too, as "min_gains". */
 json_t *steering_ask_offer(int daemon, Control control, GError **error);
+
+/* The model's power for what a record's sensors do not cover. Leaving it out overstates savings. */
+double steering_unmetered_w(const MachineFacts *machine, const json_t *record);

@@ -38,6 +38,15 @@ static double idle_over_peak(const PowerCurve *curve)
     return curve->power_w[0] / curve->power_w[MODEL_LEVELS - 1];
 }
 
+Share job_share_on(const Sensors *sensors)
+{
+    NodeModel model = sensors_model(sensors);
+    return (Share){.cpus = sensors->machine.cpus,
+                   .idle_over_peak = {[COMPONENT_CPU] = idle_over_peak(&model.cpu),
+                                      [COMPONENT_DRAM] = idle_over_peak(&model.dram),
+                                      [COMPONENT_OTHER] = idle_over_peak(&model.rest)}};
+}
+
 static double allocated_cpus(const JobUsage *usage)
 {
     if (cgroups_cpus(usage->cgroups) > 0)
@@ -62,12 +71,8 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
     usage->reach.nodes = json_object();
     reach_add_command(&usage->reach, command);
 
-    NodeModel model = sensors_model(sensors);
-    usage->share = (Share){sensors->machine.cpus,
-                           allocated_cpus(usage),
-                           {[COMPONENT_CPU] = idle_over_peak(&model.cpu),
-                            [COMPONENT_DRAM] = idle_over_peak(&model.dram),
-                            [COMPONENT_OTHER] = idle_over_peak(&model.rest)}};
+    usage->share = job_share_on(sensors);
+    usage->share.allocated_cpus = allocated_cpus(usage);
     /* Sensors see the whole host, where the model prices only the container's part of it. */
     const MachineFacts *machine = &sensors->machine;
     if (machine->host_cpus > machine->cpus && channels_have_sensor(sensors->channels, "cpu")) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/descendants.h"
+#include "meter/share.h"
 #include "sense/sensors.h"
 
 typedef struct JobUsage JobUsage;
@@ -35,3 +36,6 @@ void job_usage_describe(const JobUsage *usage, json_t *record);
 
 /* Flags what the share could not take into account. */
 void job_usage_flag(const JobUsage *usage, json_t *flags);
+
+/* The share of a job on this machine that has no allocation and has not started. */
+Share job_share_on(const Sensors *sensors);

@@ -62,7 +62,10 @@ static CounterStep accept(Counter *counter, uint64_t count, int64_t now_ns, Coun
     double time_ns = (double)(now_ns - counter->changed_ns);
     if (step.kind == STEP_COUNTED) {
         double fade = MEMORY_NS / (MEMORY_NS + time_ns);
-        counter->last_w = 1e3 * step.energy_uj / MAX(time_ns, 1);
+        /* A step of a few updates says little, so it is taken together with the one before. */
+        double weight = MIN(1, time_ns / (50.0 * NS_PER_MS + (double)counter->channel->refresh_ns));
+        counter->last_w += (counter->recent_ns > 0 ? weight : 1) *
+                           (1e3 * step.energy_uj / MAX(time_ns, 1) - counter->last_w);
         counter->recent_uj = counter->recent_uj * fade + step.energy_uj;
         counter->recent_ns = counter->recent_ns * fade + time_ns;
         if (counter->recent_ns >= MEMORY_NS / 4.0)

@@ -19,6 +19,8 @@ struct Meter {
     Track *tracks;
     int64_t start_ns, now_ns, forgotten_ns;
     int64_t resumed_ns, asleep_ns;
+    MeterTap tap;
+    gpointer tap_data;
 };
 
 static void add_stand_in(Track *track, int index, double weight)
@@ -235,6 +237,8 @@ static void note_reading(const Meter *meter, Track *track, int64_t time_ns)
 
 void meter_feed(Meter *meter, int channel, const Reading *reading)
 {
+    if (meter->tap)
+        meter->tap(meter->tap_data, channel, reading);
     Track *track = &meter->tracks[channel];
     if (track->channel->kind == CHANNEL_COUNTER) {
         feed_counter(meter, track, reading);
@@ -409,4 +413,10 @@ double meter_power_w(const Meter *meter, int channel)
     if (track->is_silent || !track->has_data)
         return NAN;
     return track->channel->kind == CHANNEL_POWER ? track->power_w : track->counter.last_w;
+}
+
+void meter_set_tap(Meter *meter, MeterTap tap, gpointer data)
+{
+    meter->tap = tap;
+    meter->tap_data = data;
 }

@@ -54,3 +54,7 @@ void meter_flags(const Meter *meter, json_t *flags);
  * and its latest power, which is NAN while it has none. */
 Reading meter_last_reading(const Meter *meter, int channel);
 double meter_power_w(const Meter *meter, int channel);
+
+/* Has each reading passed on, so that one set of sensors can feed many meters. */
+typedef void (*MeterTap)(gpointer data, int channel, const Reading *reading);
+void meter_set_tap(Meter *meter, MeterTap tap, gpointer data);

@@ -31,8 +31,9 @@ struct RunWriter {
     int64_t *row, *provisional_row;
     double *totals_uj;
 
+    gboolean is_outdated;
     char *folder, *stem, *trace_path;
-    json_t *own_flags;   /* about the store */
+    json_t *own_flags;   /* that are not the meter's */
     json_t *saved_flags; /* as on disk; NULL before the first save */
 };
 
@@ -308,9 +309,11 @@ void run_writer_flush(RunWriter *writer, int64_t now_ns)
 
     /* The record is written again when a new flag is raised, so that a kill cannot hide it. */
     g_autoptr(json_t) flags = gather_flags(writer);
-    if (writer->saved_flags && json_array_size(flags) == json_array_size(writer->saved_flags))
+    if (writer->saved_flags && !writer->is_outdated &&
+        json_array_size(flags) == json_array_size(writer->saved_flags))
         return;
     set_figures(writer, flags);
+    writer->is_outdated = FALSE;
     json_object_del(writer->record, "time_s");
     save_record(writer);
     json_decref(writer->saved_flags);
@@ -322,12 +325,27 @@ void run_writer_finish(RunWriter *writer, int64_t end_ns)
     run_writer_sample(writer, end_ns, TRUE);
     enter_samples(writer, end_ns);
     write_trace(writer, NULL);
-    g_autoptr(json_t) flags = gather_flags(writer);
-    set_figures(writer, flags);
+    run_writer_update_figures(writer);
 }
 
 void run_writer_commit(RunWriter *writer)
 {
     json_object_set(writer->record, "complete", json_true());
     save_record(writer);
+}
+
+void run_writer_flag(RunWriter *writer, const char *code, const char *message)
+{
+    flag_add(writer->own_flags, code, "%s", message);
+}
+
+void run_writer_save_soon(RunWriter *writer)
+{
+    writer->is_outdated = TRUE;
+}
+
+void run_writer_update_figures(RunWriter *writer)
+{
+    g_autoptr(json_t) flags = gather_flags(writer);
+    set_figures(writer, flags);
 }

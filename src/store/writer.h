@@ -58,3 +58,9 @@ const char *run_writer_folder(const RunWriter *writer);
 
 /* The path for a further file of this node, such as ".regions.csv". NULL without a folder. */
 char *run_writer_path(const RunWriter *writer, const char *suffix);
+
+/* For a daemon that goes on adding to a record: flags it, has the next flush store it again, and
+ * sets its figures to those so far. */
+void run_writer_flag(RunWriter *writer, const char *code, const char *message);
+void run_writer_save_soon(RunWriter *writer);
+void run_writer_update_figures(RunWriter *writer);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/install.h"
+#include "wire/reply.h"
 
 #define START_ATTEMPTS 100
 #define PATIENCE_S 30
@@ -102,14 +103,10 @@ int daemon_connect_or_start(const char *sysroot, GError **error)
     return -1;
 }
 
-json_t *daemon_ask(int daemon, const Request *request, GError **error)
+json_t *daemon_ask_with_file(int daemon, const Request *request, int *attached, GError **error)
 {
-    ssize_t size = send(daemon, request, sizeof *request, MSG_NOSIGNAL);
-    if (size > 0)
-        size = TEMP_FAILURE_RETRY(recv(daemon, NULL, 0, MSG_PEEK | MSG_TRUNC));
-    g_autofree char *text = size > 0 ? g_malloc((size_t)size) : NULL;
-    g_autoptr(json_t) reply = text && recv(daemon, text, (size_t)size, 0) == size
-                                  ? json_loadb(text, (size_t)size, 0, NULL)
+    g_autoptr(json_t) reply = send(daemon, request, sizeof *request, MSG_NOSIGNAL) > 0
+                                  ? reply_receive(daemon, attached)
                                   : NULL;
     const char *refusal =
         reply ? json_get_string(reply, "error", NULL) : "jouleryd went away without an answer";
@@ -117,4 +114,9 @@ json_t *daemon_ask(int daemon, const Request *request, GError **error)
         return g_steal_pointer(&reply);
     error_failed(error, "%s", refusal);
     return NULL;
+}
+
+json_t *daemon_ask(int daemon, const Request *request, GError **error)
+{
+    return daemon_ask_with_file(daemon, request, NULL, error);
 }

@@ -27,3 +27,4 @@ int daemon_connect_or_start(const char *sysroot, GError **error);
 
 /* The reply. A refusal, like a failure, gives NULL and the error. */
 json_t *daemon_ask(int daemon, const Request *request, GError **error);
+json_t *daemon_ask_with_file(int daemon, const Request *request, int *attached, GError **error);
