@@ -13,7 +13,8 @@
 
 #define CONFIG_SITE_FOLDER "/etc/joulery"
 #define CONFIG_STATE_FOLDER "/var/lib/joulery"
-#define CONFIG_SERVICE_USER "joulery"
+#define CONFIG_AGENT_USER "joulery"
+#define CONFIG_CONTROLLER_USER "slurm"
 
 typedef enum {
     CONFIG_ALL,

@@ -1,5 +1,8 @@
 #include "control/grant.h"
 
+#include <sys/stat.h>
+#include <utime.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -14,6 +17,16 @@ void grant_load(Grant *grant, const char *state_folder)
     grant->held.is_for_idling = json_is_true(json_object_get(stored, "is_for_idling"));
     grant->held.duration_s = json_get_number(stored, "duration_s");
     grant->held.until_ns = clock_now_ns() + (int64_t)(grant->held.duration_s * 1e9);
+}
+
+double grant_idle_until_s(const char *state_folder)
+{
+    g_auto(Grant) grant;
+    struct stat status;
+    grant_load(&grant, state_folder);
+    return grant.held.is_for_idling && stat(grant.path, &status) == 0
+               ? (double)status.st_mtime + 1 + grant.held.duration_s
+               : 0;
 }
 
 void grant_clear(Grant *grant)
@@ -42,6 +55,8 @@ gboolean grant_take(Grant *grant, const GrantFields *fields, GError **error)
         if (!json_save(stored, grant->path, error) ||
             (is_new_fallback && !file_sync(grant->path, error)))
             return FALSE;
+    } else if (fields->is_for_idling) {
+        utime(grant->path, NULL);
     }
     grant->held = *fields;
     return TRUE;

@@ -14,6 +14,11 @@ typedef struct {
  * above it is given up. */
 void grant_load(Grant *grant, const char *state_folder);
 void grant_clear(Grant *grant);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grant, grant_clear)
+
+/* For when no daemon is there to hold a job back: the Unix time until which the cluster counts on
+ * this node being idle. */
+double grant_idle_until_s(const char *state_folder);
 
 /* Fails, and changes nothing, if it cannot be stored. */
 gboolean grant_take(Grant *grant, const GrantFields *fields, GError **error);

@@ -7,12 +7,15 @@
 #include "base/users.h"
 #include "control/spool.h"
 #include "control/tenancy.h"
-#include "control/topology.h"
+#include "wire/client.h"
 #include "wire/reply.h"
 
 #define FLUSH_PERIOD_NS NS_PER_S
 #define ANSWER_PATIENCE_NS (2 * NS_PER_S)
 #define WAIT_POLL_MS 20
+
+/* Settings that come later than this into a job did not shape all of it. */
+#define LATE_NS (5 * NS_PER_S)
 
 struct Jobs {
     Node *node;
@@ -22,7 +25,8 @@ struct Jobs {
     guint wait_timer;
     int64_t flushed_ns, awake_ns, slept_ns;
     gint64 epoch_us;
-    double counted_j, idle_j;
+    double counted_j; /* by the node */
+    double ended_j;   /* the shares of the jobs that have ended */
 };
 
 #define FOR_EACH_TENANCY(jobs, tenancy)                                                            \
@@ -71,9 +75,7 @@ static void on_sample(gpointer data, gboolean was_held_up)
 {
     Jobs *jobs = data;
     int64_t now_ns = monitor_sampled_ns(jobs->node->monitor);
-    double total_j = monitor_energy_j(jobs->node->monitor);
-    jobs->idle_j += !jobs->tenancies ? total_j - jobs->counted_j : 0;
-    jobs->counted_j = total_j;
+    jobs->counted_j = monitor_energy_j(jobs->node->monitor);
     FOR_EACH_TENANCY (jobs, tenancy) {
         if (was_held_up)
             meter_resume(tenancy->meter, now_ns, 0);
@@ -128,8 +130,10 @@ void jobs_recheck(Jobs *jobs)
     FOR_EACH_TENANCY (jobs, tenancy) {
         gboolean has_answer = tenancy->is_steered || now_ns >= tenancy->start_deadline_ns;
         if (tenancy->start_waiter >= 0 && has_answer && node_can_run_jobs(jobs->node) &&
-            !is_newly_awake(jobs, now_ns))
+            !is_newly_awake(jobs, now_ns)) {
             answer(&tenancy->start_waiter, json_object());
+            tenancy->released_ns = now_ns;
+        }
         if (tenancy->report_waiter >= 0 && now_ns >= tenancy->report_deadline_ns)
             answer(&tenancy->report_waiter, json_pack("{so}", "record", tenancy_snapshot(tenancy)));
         is_waiting |= tenancy->start_waiter >= 0 || tenancy->report_waiter >= 0;
@@ -159,10 +163,23 @@ static void release(Tenancy *tenancy)
                         "something else changed the settings (tuned, thermald or the BMC?)");
 }
 
+static void ask_to_resize(const Jobs *jobs, const Tenancy *tenancy, gboolean is_wanted)
+{
+    g_autofree char *path = daemon_resize_path(sysroot_folder(jobs->node->root), tenancy->id);
+    if (is_wanted)
+        close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+    else
+        unlink(path);
+}
+
 static void drop(Jobs *jobs, Tenancy *tenancy, gboolean is_complete)
 {
     catch_up(jobs);
     release(tenancy);
+    ask_to_resize(jobs, tenancy, FALSE);
+    if (!tenancy->is_steered && *json_get_string(tenancy->record, "wishes", ""))
+        run_writer_flag(tenancy->writer, "setting-refused",
+                        "the controller did not answer, so the job ran at the node's defaults");
     answer(&tenancy->start_waiter, json_object());
     answer(&tenancy->report_waiter, json_object());
     jobs->node->n_yields -= tenancy->yields;
@@ -170,7 +187,7 @@ static void drop(Jobs *jobs, Tenancy *tenancy, gboolean is_complete)
     while (*link != tenancy)
         link = &(*link)->next;
     *link = tenancy->next;
-    tenancy_end(tenancy, jobs->node->monitor, is_complete);
+    jobs->ended_j += tenancy_end(tenancy, jobs->node->monitor, is_complete);
     jobs->node->n_jobs--;
     node_update(jobs->node, NULL);
 }
@@ -183,9 +200,10 @@ static json_t *start_job(Jobs *jobs, const Request *request, int connection)
         drop(jobs, find(jobs, job->id), TRUE);
     double cpus = monitor_sensors(jobs->node->monitor)->machine.cpus;
     g_autoptr(json_t) description =
-        json_pack("{ss sI so sf so*}", "job_id", job->id, "uid", (json_int_t)job->uid, "wishes",
+        json_pack("{ss sI so sf so* so*}", "job_id", job->id, "uid", (json_int_t)job->uid, "wishes",
                   json_text(job->wishes), "part", MIN(1, job->n_cpus / cpus), "gpus",
-                  request->has_gpus ? json_text(request->gpus) : NULL);
+                  request->has_gpus ? json_text(request->gpus) : NULL, "expected_nodes",
+                  *job->nodes ? json_text(job->nodes) : NULL);
     Tenancy *tenancy = add(jobs, description);
     if (job->pid > 0)
         tenancy_start_step(tenancy, "", job->pid, tenancy->start_ns);
@@ -208,13 +226,11 @@ static void yield_clock(Jobs *jobs, Tenancy *tenancy)
     tenancy->yields = TRUE;
 }
 
-static gboolean try_settings(Jobs *jobs, Tenancy *tenancy, const Request *request,
-                             const Settings *settings, const char *refusal, GError **error)
+static gboolean try_settings(Jobs *jobs, Tenancy *tenancy, const Settings *settings,
+                             const char *refusal, GError **error)
 {
-    g_auto(Claim) claim =
-        claim_of_cpus(jobs->node->root, topology_cpus_of(jobs->node->root, request));
+    Claim claim = {.refusal = refusal};
     Request own = request_new(REQUEST_APPLY);
-    claim.refusal = refusal;
     own.settings = *settings;
     if (tenancy->yields)
         own.settings.values[CONTROL_FREQ] = own.settings.values[CONTROL_GOVERNOR] = 0;
@@ -222,6 +238,9 @@ static gboolean try_settings(Jobs *jobs, Tenancy *tenancy, const Request *reques
         return TRUE;
     if (!(tenancy->lease = lease_grant(jobs->node, &claim, &own, error)))
         return FALSE;
+    if (tenancy->released_ns > 0 && clock_now_ns() - tenancy->released_ns > LATE_NS)
+        run_writer_flag(tenancy->writer, "setting-lost",
+                        "the controller answered late, so the job began at the node's defaults");
     g_autoptr(json_t) granted = lease_describe(tenancy->lease);
     return json_object_update(tenancy->record, granted) == 0;
 }
@@ -235,18 +254,21 @@ static void steer(Jobs *jobs, Tenancy *tenancy, const Request *request)
         tenancy->part = MIN(1, (double)job->n_cpus / job->n_node_cpus);
         json_object_set_new(tenancy->record, "part", json_real(tenancy->part));
     }
-    json_object_set_new(tenancy->record, "attempt", json_integer(job->attempt));
+    if (job->attempt > 0)
+        json_object_set_new(tenancy->record, "attempt", json_integer(job->attempt));
     run_writer_save_soon(tenancy->writer);
 
     const Rules *rules = &jobs->node->rules;
     uid_t uid = (uid_t)json_get_number(tenancy->record, "uid");
     gboolean is_allowed = uid == 0 || users_list_has(rules->job_users, uid) ||
                           users_list_has(rules->machine_users, uid);
+    const char *sharing =
+        tenancy->part < 1 ? "the job shares the node (submit it with --exclusive)" : NULL;
     g_autoptr(GError) error = NULL;
     if (settings_are_empty(&request->settings) ||
-        !try_settings(jobs, tenancy, request, &request->settings,
-                      is_allowed ? NULL : CLAIM_NOT_LISTED, &error))
-        try_settings(jobs, tenancy, request, &job->site_settings, NULL, NULL);
+        !try_settings(jobs, tenancy, &request->settings, is_allowed ? sharing : CLAIM_NOT_LISTED,
+                      &error))
+        try_settings(jobs, tenancy, &job->site_settings, sharing, NULL);
     if (error)
         run_writer_flag(tenancy->writer, "setting-refused", error->message);
     tenancy->is_steered = TRUE;
@@ -280,6 +302,9 @@ static json_t *handle_for_job(Jobs *jobs, Tenancy *tenancy, const Request *reque
         answer(&tenancy->report_waiter,
                json_pack("{so sf si}", "record", tenancy_snapshot(tenancy), "job_energy_j",
                          job->energy_j, "nodes", (int)job->n_nodes));
+        break;
+    case REQUEST_JOB_RESIZE:
+        ask_to_resize(jobs, tenancy, job->n_nodes > 0);
         break;
     case REQUEST_JOB_STEER:
         if (!tenancy->is_steered)
@@ -322,22 +347,32 @@ json_t *jobs_handle(Jobs *jobs, const Request *request, int connection, int *tra
 void jobs_describe(Jobs *jobs, json_t *status)
 {
     json_t *running = json_array();
-    if (jobs->tenancies)
-        catch_up(jobs);
+    double jobs_j = jobs->ended_j;
+    int64_t now_ns = jobs->tenancies ? catch_up(jobs) : monitor_sampled_ns(jobs->node->monitor);
     FOR_EACH_TENANCY (jobs, tenancy) {
         json_t *snapshot = tenancy_snapshot(tenancy);
         json_object_set_new(snapshot, "wants_total", json_boolean(tenancy->report_waiter >= 0));
         json_array_append_new(running, snapshot);
+        jobs_j += tenancy_energy_j(tenancy, now_ns);
     }
     json_object_set_new(status, "jobs", running);
     json_object_set_new(status, "meter",
                         json_pack("{sI sf sf}", "since_unix_us", (json_int_t)jobs->epoch_us,
-                                  "energy_j", jobs->counted_j, "idle_j", jobs->idle_j));
+                                  "energy_j", jobs->counted_j, "jobs_j", jobs_j));
+}
+
+gboolean jobs_need_steering(const Jobs *jobs)
+{
+    FOR_EACH_TENANCY (jobs, tenancy) {
+        if (!tenancy->is_steered)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static void resume(Jobs *jobs, const json_t *record)
 {
-    static const char *const kept[] = {"job_id", "uid", "wishes", "part", "gpus", "attempt"};
+    static const char *const kept[] = {"job_id", "uid", "wishes", "part", "gpus", "attempt", "expected_nodes"};
     g_autoptr(json_t) description = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         json_object_set(description, kept[i], json_object_get(record, kept[i]));

@@ -18,9 +18,11 @@ void jobs_close(Jobs *jobs);
  * kept a copy of `connection`, to reply later. `trace` gets a descriptor to send along, if any. */
 json_t *jobs_handle(Jobs *jobs, const Request *request, int connection, int *trace);
 
-/* For the agent's report: the running jobs' records so far, and the node's energy with and without
- * them since the daemon started. */
+/* For the agent's report: the running jobs' records so far, and the energy of the node and of all
+ * its jobs since the daemon started. */
 void jobs_describe(Jobs *jobs, json_t *status);
+
+gboolean jobs_need_steering(const Jobs *jobs);
 
 /* Lets those jobs start that were waiting for watts, if they have them now. */
 void jobs_recheck(Jobs *jobs);

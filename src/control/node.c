@@ -69,7 +69,8 @@ static void set_clocks(Node *node, gboolean is_governing)
         period_s = MAX(JOB_PERIOD_S, node->rules.read_period_s);
     if (node->n_readers > 0)
         period_s = lowest(period_s, node->rules.read_period_s);
-    if (is_governing)
+    /* Under a lease for idling, every cap is at its lowest and there is nothing to divide. */
+    if (is_governing && (node_can_run_jobs(node) || node->n_leases > 0))
         period_s = lowest(period_s, ns_to_s(GOVERNOR_PERIOD_NS));
     monitor_set_period(node->monitor, (int64_t)(period_s * 1e9));
 }
@@ -112,10 +113,11 @@ gboolean node_check_budget(Node *node, double budget_w, GError **error)
 }
 
 /* A node that cannot cap has its peak as its floor. */
-static void find_range(Node *node, double *floor_w, double *peak_w)
+static void find_range(Node *node, double *floor_w, double *peak_w, double *rest_w)
 {
     GovernorReach reach;
     if (governor_reach(&node->governor, &reach) && !node->is_failing) {
+        *rest_w = reach.rest_w;
         *floor_w = ceil((reach.least_w + reach.rest_w) * (1 + GOVERNOR_MARGIN));
         *peak_w = ceil((reach.most_w + reach.rest_w) * (1 + GOVERNOR_MARGIN));
         return;
@@ -134,18 +136,20 @@ gboolean node_can_run_jobs(Node *node)
 
 void node_describe(Node *node, json_t *status)
 {
-    double floor_w = 0, peak_w = 0;
-    find_range(node, &floor_w, &peak_w);
+    double floor_w = 0, peak_w = 0, rest_w = 0;
+    find_range(node, &floor_w, &peak_w, &rest_w);
     double power_w = monitor_node_w(node->monitor);
     grant_cap_w(&node->grant, clock_now_ns());
     const GrantFields *held = &node->grant.held;
     json_object_set_new(status, "power",
-                        json_pack("{sf sf sf sf sI sf sf}", "now_w", power_w, "idle_w",
+                        json_pack("{sf sf sf sf sf sI sf sf}", "now_w", power_w, "rest_w", rest_w, "idle_w",
                                   node->idle_w > 0 ? node->idle_w : power_w, "floor_w", floor_w,
                                   "peak_w", peak_w, "grant", (json_int_t)held->id, "cap_w",
                                   held->cap_w, "fallback_w", held->fallback_w));
     sensors_describe_machine(monitor_sensors(node->monitor), status);
     json_object_del(status, "machine");
+    if (node->rules.reports_temperature)
+        json_object_set_new(status, "temperature_c", json_real(temperature_hottest_c(node->root)));
 }
 
 static gboolean apply_site(Node *node, GError **error)

@@ -58,9 +58,10 @@ static gboolean read_settings(Rules *rules, const Config *config, const char *se
 static gboolean read_cluster(Rules *rules, const Config *config, GError **error)
 {
     rules->is_in_cluster = config_get(config, "cluster", "controller", NULL) != NULL;
-    rules->agent_user = config_get(config, "cluster", "user", CONFIG_SERVICE_USER);
+    rules->agent_user = config_get(config, "cluster", "agent-user", CONFIG_AGENT_USER);
     rules->state_folder = config_get(config, "daemon", "state", CONFIG_STATE_FOLDER);
-    return config_get_quantity(config, "sleep", "safe-period", UNIT_S, &rules->safe_s, error) &&
+    return config_get_boolean(config, "sleep", "prefer-cool", &rules->reports_temperature, error) &&
+           config_get_quantity(config, "sleep", "safe-period", UNIT_S, &rules->safe_s, error) &&
            config_get_quantity(config, "daemon", "peak-power", UNIT_W, &rules->peak_w, error);
 }
 

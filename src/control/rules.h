@@ -21,6 +21,7 @@ typedef struct {
     /* On a cluster. */
     gboolean is_in_cluster;
     const char *agent_user, *state_folder;
+    gboolean reports_temperature;
     double safe_s; /* jobs wait for so long after the node has woken */
     double peak_w; /* of a node that cannot cap; 0 leaves it to the model */
 

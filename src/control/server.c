@@ -102,13 +102,17 @@ static json_t *report_status(Client *client, G_GNUC_UNUSED const Request *reques
     json_t *status = json_object();
     jobs_describe(server->jobs, status);
     node_describe(server->node, status);
-    json_object_set_new(status, "offer", lease_offer(server->node, &(Claim){0}));
+    if (jobs_need_steering(server->jobs))
+        json_object_set_new(status, "offer", lease_offer(server->node, &(Claim){0}));
     return status;
 }
 
 static json_t *take_grant(Client *client, const Request *request, GError **error)
 {
     Server *server = client->server;
+    /* The controller had not heard of the job yet. */
+    if (request->grant.is_for_idling && server->node->n_jobs > 0)
+        return json_object();
     gboolean is_held = grant_take(&server->node->grant, &request->grant, error) &&
                        node_update(server->node, error);
     jobs_recheck(server->jobs);
@@ -139,6 +143,7 @@ static const struct {
     [REQUEST_WATCH] = {handle_job, FOR_AGENT},
     [REQUEST_STATUS] = {report_status, FOR_AGENT},
     [REQUEST_JOB_STEER] = {handle_job, FOR_AGENT},
+    [REQUEST_JOB_RESIZE] = {handle_job, FOR_AGENT},
     [REQUEST_JOB_TOTAL] = {handle_job, FOR_AGENT},
     [REQUEST_GRANT] = {take_grant, FOR_AGENT},
     [REQUEST_SPOOL_NEXT] = {handle_job, FOR_AGENT},

@@ -16,7 +16,7 @@ typedef struct {
     char name[STEP_NAME_SIZE];
     pid_t pid;
     int64_t start_ns;
-    double start_uj;
+    double start_j;
     Spent spent;
 } Step;
 
@@ -128,7 +128,7 @@ void tenancy_weigh(Tenancy *tenancy, Monitor *monitor, int64_t now_ns)
     sensors_share(sensors, &(Tenant){environments, pids, TRUE}, weights);
 }
 
-static double job_energy_uj(Tenancy *tenancy, int64_t now_ns)
+double tenancy_energy_j(Tenancy *tenancy, int64_t now_ns)
 {
     const Ledger *ledger = run_writer_ledger(tenancy->writer);
     g_autofree double *totals_uj = g_new(double, ledger->channels->len);
@@ -137,12 +137,12 @@ static double job_energy_uj(Tenancy *tenancy, int64_t now_ns)
     ledger_preview(ledger, totals_uj, job_uj);
     for (Component component = 0; component < N_COMPONENTS; component++)
         sum_uj += job_uj[component];
-    return sum_uj;
+    return sum_uj / 1e6;
 }
 
 void tenancy_start_step(Tenancy *tenancy, const char *name, pid_t pid, int64_t now_ns)
 {
-    Step step = {.pid = pid, .start_ns = now_ns, .start_uj = job_energy_uj(tenancy, now_ns)};
+    Step step = {.pid = pid, .start_ns = now_ns, .start_j = tenancy_energy_j(tenancy, now_ns)};
     g_strlcpy(step.name, name, sizeof step.name);
     g_array_append_val(tenancy->steps, step);
 }
@@ -176,7 +176,7 @@ void tenancy_end_step(Tenancy *tenancy, const char *name, int64_t now_ns)
         if (*step->name)
             add_row(json_object_get(tenancy->record, "regions"), step->name,
                     ns_to_s(now_ns - step->start_ns),
-                    MAX(0, job_energy_uj(tenancy, now_ns) - step->start_uj) / 1e6);
+                    MAX(0, tenancy_energy_j(tenancy, now_ns) - step->start_j));
         g_array_remove_index(tenancy->steps, i);
     }
     json_object_set_new(tenancy->record, "cpu_s", json_real(tenancy->ended.cpu_s));
@@ -193,9 +193,10 @@ json_t *tenancy_snapshot(Tenancy *tenancy)
     return snapshot;
 }
 
-void tenancy_end(Tenancy *tenancy, Monitor *monitor, gboolean is_complete)
+double tenancy_end(Tenancy *tenancy, Monitor *monitor, gboolean is_complete)
 {
     int64_t now_ns = monitor_sampled_ns(monitor);
+    double energy_j = tenancy_energy_j(tenancy, now_ns);
     if (is_complete) {
         tenancy_end_step(tenancy, NULL, now_ns);
         meter_finish(tenancy->meter, now_ns);
@@ -214,4 +215,5 @@ void tenancy_end(Tenancy *tenancy, Monitor *monitor, gboolean is_complete)
     g_array_unref(tenancy->steps);
     g_free(tenancy->weighed_uj);
     g_free(tenancy);
+    return energy_j;
 }

@@ -26,14 +26,18 @@ typedef struct Tenancy {
     gboolean is_steered;             /* the controller has answered for it */
     gboolean yields;                 /* its clock to Slurm's --cpu-freq */
     int start_waiter, report_waiter; /* connections that await a reply, or -1 */
+    int64_t released_ns; /* when it was let start */
     int64_t start_deadline_ns, report_deadline_ns;
 } Tenancy;
 
 /* `description` holds the members that its record starts with. The monitor has just sampled. */
 Tenancy *tenancy_start(Monitor *monitor, const char *spool, json_t *description);
 
-/* Stores its record: as complete, or else for the next daemon to take up. */
-void tenancy_end(Tenancy *tenancy, Monitor *monitor, gboolean is_complete);
+/* Stores its record: as complete, or else for the next daemon to take up. Returns its energy. */
+double tenancy_end(Tenancy *tenancy, Monitor *monitor, gboolean is_complete);
+
+/* Its share of the node's energy so far. */
+double tenancy_energy_j(Tenancy *tenancy, int64_t now_ns);
 
 void tenancy_sample(Tenancy *tenancy, int64_t now_ns);
 

@@ -22,21 +22,25 @@ typedef struct {
     double lost_s; /* when the daemon went away, or 0 */
 } Steered;
 
-json_t *steering_ask_offer(int daemon, Control control, GError **error)
+json_t *steering_find_offer(const json_t *offers, Control control, GError **error)
 {
-    Request request = request_new(REQUEST_DESCRIBE);
-    g_autoptr(json_t) reply = daemon_ask(daemon, &request, error);
-    json_t *offer = json_object_get(json_object_get(reply, "controls"), CONTROLS[control].name);
-    if (!reply)
-        return NULL;
+    json_t *offer = json_object_get(json_object_get(offers, "controls"), CONTROLS[control].name);
     if (!json_object_get(offer, "choices")) {
         error_failed(error, "cannot vary %s: %s", CONTROLS[control].name,
                      json_get_string(offer, "refusal", "it has no steps"));
         return NULL;
     }
+    offer = json_copy(offer);
     if (control == CONTROL_FREQ)
-        json_object_set(offer, "min_gains", json_object_get(reply, "min_gains"));
-    return json_incref(offer);
+        json_object_set(offer, "min_gains", json_object_get(offers, "min_gains"));
+    return offer;
+}
+
+json_t *steering_ask_offer(int daemon, Control control, GError **error)
+{
+    Request request = request_new(REQUEST_DESCRIBE);
+    g_autoptr(json_t) offers = daemon_ask(daemon, &request, error);
+    return offers ? steering_find_offer(offers, control, error) : NULL;
 }
 
 /* The same for every rank of a launch, so that all nodes make the same choice. */
@@ -52,14 +56,9 @@ static char *size_of_job(void)
     return g_strdup_printf("%d CPUs", environment_number("OMP_NUM_THREADS", cpus));
 }
 
-static gboolean follow_policy(const Recording *recording, int daemon, Settings *settings,
-                              GError **error)
+void steering_follow_policy(const Steering *steering, const char *store, const char *tag,
+                            json_t *offer, json_t *record, Settings *settings)
 {
-    const Steering *steering = &recording->options->steering;
-    json_t *record = recording->record;
-    g_autoptr(json_t) offer = steering_ask_offer(daemon, steering->varied, error);
-    if (!offer)
-        return FALSE;
     g_auto(TagScope) scope = {json_get_string(record, "node_type", ""),
                               json_get_string(json_object_get(record, "workload"), "size", ""),
                               steering->varied, *settings};
@@ -68,17 +67,21 @@ static gboolean follow_policy(const Recording *recording, int daemon, Settings *
     policy_parse_gains(&policy, "", json_get_string(offer, "min_gains", ""), tag_scope_kind(&scope),
                        NULL);
 
-    const char *store = recording->options->store;
-    g_autoptr(json_t) runs = tag_load_runs(store, json_get_string(record, "tag", ""));
+    g_autoptr(json_t) runs = tag_load_runs(store, tag);
     g_auto(Advice) advice = tag_advise(store, runs, &scope, &policy);
     settings->values[steering->varied] = advice.pick;
 
-    g_autoptr(json_t) choice =
-        json_pack("{ss ss ss so*}", "name", policy_name(policy.kind), "control",
-                  CONTROLS[steering->varied].name, "reason", advice.reason, "max_slowdown",
-                  json_real(policy.max_slowdown));
+    json_t *choice = json_pack("{ss ss ss so*}", "name", policy_name(policy.kind), "control",
+                               CONTROLS[steering->varied].name, "reason", advice.reason,
+                               "max_slowdown", json_real(policy.max_slowdown));
+    if (advice.pick_index != advice.default_index) {
+        const Forecast *usual = &g_array_index(advice.forecasts, Forecast, advice.default_index);
+        if (!advice.history.is_per_work)
+            json_object_set_new(choice, "default_energy_j",
+                                json_real(usual->time_s * usual->power_w));
+    }
     json_object_update(choice, offer);
-    return json_object_set(record, "policy", choice) == 0;
+    json_object_set_new(record, "policy", choice);
 }
 
 static Request make_request(const Steering *steering, const Settings *settings)
@@ -107,9 +110,14 @@ static gboolean take_lease(const Recording *recording, Steered *steered, GError 
         g_prefix_error(error, "cannot change the machine's settings: ");
         return FALSE;
     }
-    if (steering->policy.kind != POLICY_NONE &&
-        !follow_policy(recording, steered->daemon, &settings, error))
-        return FALSE;
+    if (steering->policy.kind != POLICY_NONE) {
+        g_autoptr(json_t) offer = steering_ask_offer(steered->daemon, steering->varied, error);
+        if (!offer)
+            return FALSE;
+        steering_follow_policy(steering, recording->options->store,
+                               json_get_string(recording->record, "tag", ""), offer,
+                               recording->record, &settings);
+    }
     Request request = make_request(steering, &settings);
     name_gpus(&request, recording->sensors->gpus);
     g_autoptr(json_t) reply = daemon_ask(steered->daemon, &request, error);

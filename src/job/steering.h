@@ -15,6 +15,12 @@ typedef struct {
 /* One control's entry in the daemon's offer. NULL, and the error, if it is refused. Gives the
  * site's thresholds for min-time too, as "min_gains". */
 json_t *steering_ask_offer(int daemon, Control control, GError **error);
+json_t *steering_find_offer(const json_t *offers, Control control, GError **error);
+
+/* Sets the varied control to the policy's pick for a record's "node_type" and "workload", and
+ * explains that in its "policy". */
+void steering_follow_policy(const Steering *steering, const char *store, const char *tag,
+                            json_t *offer, json_t *record, Settings *settings);
 
 /* The model's power for what a record's sensors do not cover. Leaving it out overstates savings. */
 double steering_unmetered_w(const MachineFacts *machine, const json_t *record);

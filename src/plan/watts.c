@@ -11,7 +11,7 @@
 #define PRESSED_ABOVE 0.85
 #define CREEP 0.9
 
-static double wanted_w(const Consumer *consumer)
+double watts_wanted(const Consumer *consumer)
 {
     if (!(consumer->power_w < HELD_BACK * consumer->cap_w))
         return consumer->max_w;
@@ -22,7 +22,7 @@ static double wanted_w(const Consumer *consumer)
  * maximums. */
 static double cap_at(const Consumer *consumer, double level)
 {
-    double want_w = wanted_w(consumer);
+    double want_w = watts_wanted(consumer);
     if (level > 1)
         return want_w + (level - 1) * (consumer->max_w - want_w);
     return MIN(want_w, consumer->min_w + level * (consumer->max_w - consumer->min_w));

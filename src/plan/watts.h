@@ -9,6 +9,9 @@ typedef struct {
     double power_w;      /* NAN if not known */
 } Consumer;
 
+/* The cap that it has a use for. */
+double watts_wanted(const Consumer *consumer);
+
 /* Shares out a budget. One that draws less than its cap keeps a little headroom, those that are
  * held back get the rest, each the same part of its range, and what is left after that is spread.
  * The caps never sum to more than the budget, unless the minimums do. */

@@ -23,6 +23,12 @@ char *daemon_folder(const char *sysroot)
     return g_strdup_printf("/tmp/joulery-%08x", g_str_hash(real ? real : sysroot));
 }
 
+char *daemon_resize_path(const char *sysroot, const char *job_id)
+{
+    g_autofree char *folder = daemon_folder(sysroot);
+    return g_strconcat(folder, "/resize-", job_id, NULL);
+}
+
 gboolean daemon_address(const char *sysroot, struct sockaddr_un *address)
 {
     g_autofree char *folder = daemon_folder(sysroot);

@@ -16,6 +16,9 @@
  * folder of its own, so that an emulated machine is never confused with the real one. */
 char *daemon_folder(const char *sysroot);
 
+/* The file that exists while a malleable job is asked to checkpoint. */
+char *daemon_resize_path(const char *sysroot, const char *job_id);
+
 gboolean daemon_address(const char *sysroot, struct sockaddr_un *address);
 
 /* A close-on-exec socket, or -1 with errno set. Only root's daemon, or our own, is trusted. */

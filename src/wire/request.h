@@ -14,7 +14,8 @@
 #define REQUEST_MAX_CPUS 4096
 #define JOB_ID_SIZE 64
 #define STEP_NAME_SIZE 32
-#define WISHES_SIZE 400
+#define WISHES_SIZE 512
+#define NODE_LIST_SIZE 512
 
 typedef enum {
     REQUEST_DESCRIBE, /* {"controls": {NAME: {"default", "choices", "refusal"}}, "min_gains"} */
@@ -35,6 +36,7 @@ typedef enum {
     REQUEST_WATCH,     /* {} whenever there is something to report */
     REQUEST_STATUS,    /* the node's report to the controller */
     REQUEST_JOB_STEER, /* the controller's answer for a job: its CPUs and settings */
+    REQUEST_JOB_RESIZE, /* asks a malleable job to checkpoint; with no nodes, takes that back */
     REQUEST_JOB_TOTAL, /* the controller's answer to REQUEST_JOB_REPORT */
     REQUEST_GRANT,
     REQUEST_SPOOL_NEXT, /* {"record"} and its trace's descriptor, or {} */
@@ -46,7 +48,9 @@ typedef struct {
     char id[JOB_ID_SIZE]; /* letters, digits and "._-[]" */
     char step[STEP_NAME_SIZE];
     char wishes[WISHES_SIZE]; /* the job's options, which only the controller reads */
-    uint32_t uid, attempt;
+    char nodes[NODE_LIST_SIZE]; /* all of the job's, if they are known and fit */
+    uint32_t uid;
+    uint32_t attempt; /* counted from 1, or 0 */
     int32_t pid;         /* that its processes descend from, or 0 */
     int32_t exit_status; /* or -1 */
     uint32_t n_cpus, n_node_cpus, n_nodes;

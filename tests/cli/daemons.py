@@ -34,7 +34,7 @@ KNOB_FILES = [
 ]
 
 # A request on the wire: version, type, nine values, a mask of CPUs, and a list of GPUs.
-REQUEST = struct.Struct("=II9d512sI1020s656x")
+REQUEST = struct.Struct("=II9d512sI1020s1280x")
 VERSION = 0x6A6F0001
 DESCRIBE, CHANNELS, READ, APPLY, RELEASE = range(5)
 

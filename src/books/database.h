@@ -1,0 +1,32 @@
+/* SQLite, with JSON for values in and out.
+ *
+ *     g_autoptr(json_t) rows = database_run(db, "SELECT run FROM jobs WHERE uid = ?",
+ *                                           json_pack("[i]", uid), error);
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/json.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* Opens it for writing. `migrations` end in NULL, and the Nth takes version N - 1 to version N. */
+sqlite3 *database_open(const char *path, const char *const *migrations, GError **error);
+
+sqlite3 *database_open_to_read(const char *path, GError **error);
+
+/* Takes `values`: an array for the ? marks, an object for the :names, or NULL. A name that is
+ * absent is NULL, and an object or array is bound as its JSON text. */
+sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, json_t *values, GError **error);
+
+/* The rows, as objects without their NULL columns. */
+json_t *database_run(sqlite3 *db, const char *sql, json_t *values, GError **error);
+
+gboolean database_do(sqlite3 *db, const char *sql, json_t *values, GError **error);
+
+/* Ends what "BEGIN" began: commits if all went well, and else rolls back. */
+gboolean database_end(sqlite3 *db, gboolean went_well, GError **error);
+
+gboolean database_fail(sqlite3 *db, GError **error);

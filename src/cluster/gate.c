@@ -1,0 +1,140 @@
+#include "cluster/gate.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cluster/slurm.h"
+#include "job/wishes.h"
+
+/* A job that has not started by then is waiting for something of Slurm's, such as a limit. */
+#define START_PATIENCE_S 15
+
+/* Slurm 22.05 fails a job that restarts within the second in which it was requeued. */
+#define RESTART_PAUSE_S 2
+
+/* A malleable job has this long, or ten times what it says that a restart takes, to checkpoint. */
+#define CHECKPOINT_PATIENCE_S 120
+
+#define IDS_PER_COMMAND 100
+#define COMMANDS_PER_STEP 3
+
+static char *path_of(const Cluster *cluster, const char *name)
+{
+    return g_build_filename(cluster->charter->state_folder, name, NULL);
+}
+
+gboolean gate_has_arrival(const Cluster *cluster)
+{
+    g_autofree char *path = path_of(cluster, "arrival");
+    return unlink(path) == 0;
+}
+
+gboolean gate_holds(const Job *job)
+{
+    return json_object_get(job->plan, "begin") && !json_object_get(job->plan, "size") &&
+           job_is(job, "PENDING");
+}
+
+const char *gate_obstacle(const Job *job)
+{
+    if (slurm_number(job->row, "PriorityLong") == 0)
+        return "it is held";
+    if (*slurm_text(job->row, "Dependency"))
+        return "it depends on another job";
+    return job_planned(job, "begin") > unix_s() ? "its own begin time has not come" : NULL;
+}
+
+gboolean gate_expects(const Job *job)
+{
+    return job->resize_to > 0 ||
+           (job_is(job, "PENDING") && job->size > 0 && steady_s() - job->released_s < START_PATIENCE_S);
+}
+
+void gate_release(Cluster *cluster, Job *job, int size)
+{
+    job->size = size;
+    job->released_s = steady_s();
+    job_set_planned(job, "size", size);
+    json_t *words = json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
+                              json_sprintf("StartTime=now+%.0f", MAX(0, job_planned(job, "begin") - unix_s())));
+    if (size > 0 && job_planned(job, "max") > job_planned(job, "min"))
+        json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
+    cluster_update(cluster, words, NULL, NULL);
+}
+
+/* The job requeues itself once its checkpoint is whole. If we die then, Slurm restarts it at its
+ * old size two minutes later. */
+static void follow_resize(Cluster *cluster, Job *job, double restart_s)
+{
+    double now_s = steady_s();
+    if (job_is(job, "PENDING") && now_s - job->attempt.seen_s >= RESTART_PAUSE_S) {
+        gate_release(cluster, job, job->resize_to);
+        job->resize_to = 0;
+    } else if (job_is_running(job) && now_s - job->resized_s > MAX(CHECKPOINT_PATIENCE_S, 10 * restart_s)) {
+        cluster_log("job %s did not checkpoint when asked, and keeps its size", job->id);
+        job->is_stubborn = TRUE;
+        job->resize_to = 0;
+    } else if (!job_is_running(job) && !job_is(job, "PENDING") && !job_is(job, "COMPLETING")) {
+        job->resize_to = 0;
+    }
+}
+
+static void write_gate(const Cluster *cluster, gboolean is_shut)
+{
+    g_autofree char *path = path_of(cluster, "gate");
+    g_autofree char *draft = path_of(cluster, "gate.new");
+    FILE *stream = is_shut ? fopen(draft, "we") : NULL;
+    if (!stream) {
+        unlink(path);
+        return;
+    }
+    /* It outlasts a restart of the controller. */
+    fprintf(stream, "%.0f %.0f\n", unix_s() + LEASES_LOWERED_FACTOR * cluster->leases.lease_s,
+            cluster->charter->gate_s);
+    if (fclose(stream) == 0)
+        rename(draft, path);
+}
+
+static void renew(Cluster *cluster, json_t *ids)
+{
+    if (json_object_size(ids) == 0)
+        return;
+    g_autoptr(json_t) list = json_join_keys(ids, ",");
+    cluster_update(cluster,
+                   json_pack("[s+ o]", "job=", json_string_value(list),
+                             json_sprintf("StartTime=now+%.0f", cluster->charter->gate_s)),
+                   NULL, NULL);
+    json_object_clear(ids);
+}
+
+void gate_step(Cluster *cluster)
+{
+    double gate_s = cluster->charter->gate_s, now_s = steady_s();
+    gboolean is_shut = cluster->binds && !cluster->charter->is_advisory;
+    if (now_s - cluster->polled_s > cluster->leases.lease_s + cluster->poll.took_s * 10)
+        return;
+    write_gate(cluster, is_shut);
+    g_autoptr(json_t) ids = json_object();
+    FOR_EACH_JOB (cluster, job) {
+        double restart_s = 0;
+        if (job->resize_to > 0 && wishes_restart_s(job->wishes, &restart_s, NULL))
+            follow_resize(cluster, job, restart_s);
+        if (!gate_holds(job))
+            continue;
+        double eligible_s = slurm_number(job->row, "EligibleTime"), ahead_s = eligible_s - unix_s();
+        if (ahead_s > 1.5 * gate_s)
+            job_set_planned(job, "begin", eligible_s);
+        if (worker_backlog(cluster->slurm) >= (is_shut ? COMMANDS_PER_STEP : IDS_PER_COMMAND))
+            continue;
+        if (!is_shut && now_s > cluster->recovered_s) {
+            gate_release(cluster, job, 0);
+        } else if (ahead_s < gate_s / 2 && now_s - job->gated_s > gate_s / 4 &&
+                   job_planned(job, "begin") < unix_s() + gate_s) {
+            job->gated_s = now_s;
+            json_object_set(ids, job->id, json_true());
+        }
+        if (json_object_size(ids) == IDS_PER_COMMAND)
+            renew(cluster, ids);
+    }
+    renew(cluster, ids);
+}

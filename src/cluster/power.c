@@ -1,0 +1,378 @@
+#include "cluster/power.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "plan/division.h"
+
+#define STATE_FORMAT 1
+#define IDLE_MARGIN 1.1
+
+/* A node's range wavers with what it cannot cap, so a fall smaller than this is not believed. */
+#define STEADY_BELOW 0.95
+
+/* A lease that frees more than this part of a node's charge is acknowledged at once. */
+#define WORTH_HURRYING 0.02
+
+static Budget budget_of(const GArray *steps)
+{
+    return (Budget){(BudgetStep *)steps->data, (int)steps->len, steps->len > 1 ? DAY_S : 0};
+}
+
+double power_budget_w(const Cluster *cluster)
+{
+    Budget budget = budget_of(cluster->budget);
+    return budget_at_w(&budget, unix_s() + utc_offset_s());
+}
+
+/* It is looked up once in a report interval, so it looks that much further. A change of the clocks
+ * for summer time moves a step, and then counts as a cut by hand. */
+double power_limit_w(const Cluster *cluster)
+{
+    Budget budget = budget_of(cluster->budget);
+    double now_s = unix_s() + utc_offset_s(), limit_w = budget_at_w(&budget, now_s);
+    double end_s = now_s + leases_horizon_s(&cluster->leases) + cluster->charter->address.report_s;
+    for (BudgetStep step = budget_next(&budget, now_s); step.from_s <= end_s;
+         step = budget_next(&budget, step.from_s))
+        limit_w = MIN(limit_w, step.power_w);
+    return limit_w;
+}
+
+double power_idle_w(const Member *member)
+{
+    return MIN(ceil(member->idle_w * IDLE_MARGIN), member->lessee.floor_w);
+}
+
+double power_grace_s(const Cluster *cluster)
+{
+    return ceil(leases_horizon_s(&cluster->leases));
+}
+
+static char *state_path(const Cluster *cluster)
+{
+    return g_build_filename(cluster->charter->state_folder, "budget.json", NULL);
+}
+
+/* A fallback is raised only once it is on disk, so a restart never expects too little of a node. */
+static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error)
+{
+    json_t *nodes = json_object();
+    g_autofree double *saved_w = g_new(double, cluster->leases.lessees->len + 1);
+    guint i = 0;
+    FOR_EACH_MEMBER (cluster, member) {
+        const Lessee *lessee = &member->lessee;
+        saved_w[i] = MAX(lessee->may_hold.fallback_w, fallbacks_w ? fallbacks_w[i] : 0);
+        if (member->is_known && lessee->peak_w > 0)
+            json_object_set_new(nodes, member->name,
+                                json_pack("{sf sf sf sf so*}", "floor_w", lessee->floor_w, "peak_w",
+                                          lessee->peak_w, "idle_w", member->idle_w, "rest_w",
+                                          member->rest_w, "fallback_w", json_real(saved_w[i])));
+        i++;
+    }
+    g_autofree char *path = state_path(cluster);
+    g_autoptr(json_t) state = json_pack("{si sf ss* so}", "format", STATE_FORMAT, "lease_s",
+                                        cluster->leases.lease_s, "budget", cluster->budget_text, "nodes", nodes);
+    if (!json_save(state, path, error) || !file_sync(path, error))
+        return FALSE;
+    i = 0;
+    FOR_EACH_MEMBER (cluster, member)
+        member->saved_fallback_w = member->is_known ? saved_w[i++] : (i++, INFINITY);
+    return TRUE;
+}
+
+gboolean power_open(Cluster *cluster, GError **error)
+{
+    const Charter *charter = cluster->charter;
+    g_autofree char *path = state_path(cluster);
+    json_error_t cause;
+    g_autoptr(json_t) state = json_load_file(path, 0, &cause);
+    if (!state && g_file_test(path, G_FILE_TEST_EXISTS))
+        return error_failed(error, "cannot read %s: %s (remove it to start afresh)", path, cause.text);
+    if (json_get_number(state, "format") > STATE_FORMAT)
+        return error_failed(error, "%s is from a newer joulery; upgrade to read it", path);
+
+    double lease_s = REPORTS_PER_LEASE * charter->address.report_s;
+    cluster->leases = (Leases){lease_s, g_ptr_array_new(), g_new0(Pool, charter->racks->len),
+                               (int)charter->racks->len, (guint64)g_get_real_time()};
+    cluster->recovered_s = steady_s() + MAX(lease_s, json_get_number(state, "lease_s"));
+    const char *name = NULL;
+    const json_t *node = NULL;
+    json_object_foreach (json_object_get(state, "nodes"), name, node) {
+        double fallback_w = json_get_number(node, "fallback_w");
+        Member *member = cluster_recover_member(cluster, name, fallback_w > 0 ? fallback_w : INFINITY);
+        member->is_known = TRUE;
+        member->lessee.floor_w = json_get_number(node, "floor_w");
+        member->lessee.peak_w = json_get_number(node, "peak_w");
+        member->idle_w = json_get_number(node, "idle_w");
+        member->rest_w = json_get_number(node, "rest_w");
+    }
+    cluster->budget_text = g_strdup(json_get_string(state, "budget", NULL));
+    cluster->budget =
+        charter_parse_budget(path, cluster->budget_text ? cluster->budget_text : charter->budget, error);
+    return cluster->budget != NULL;
+}
+
+static void steady(Cluster *cluster, double *known_w, double reported_w)
+{
+    if (reported_w <= *known_w && reported_w >= STEADY_BELOW * *known_w)
+        return;
+    *known_w = reported_w;
+    cluster->division.is_wanted = TRUE;
+}
+
+static double none_is_infinite(double cap_w)
+{
+    return cap_w > 0 ? cap_w : INFINITY;
+}
+
+void power_take_report(Cluster *cluster, Member *member, const json_t *power)
+{
+    Lessee *lessee = &member->lessee;
+    cluster->division.is_wanted |= member_is_silent(cluster, member);
+    if (!member->is_known)
+        lessee->floor_w = lessee->peak_w = member->idle_w = 0;
+    member->is_known = TRUE;
+    member->is_booting = FALSE;
+    member->heard_s = steady_s();
+    member->power_w = json_get_number(power, "now_w");
+    member->rest_w = json_get_number(power, "rest_w");
+    steady(cluster, &lessee->floor_w, json_get_number(power, "floor_w"));
+    steady(cluster, &lessee->peak_w, json_get_number(power, "peak_w"));
+    steady(cluster, &member->idle_w, ceil(json_get_number(power, "idle_w")));
+    lessee->floor_w = MIN(lessee->floor_w, lessee->peak_w);
+
+    double cap_w = json_get_number(power, "cap_w");
+    double fallback_w = none_is_infinite(json_get_number(power, "fallback_w"));
+    member->cap_w = cap_w > 0 ? cap_w : fallback_w;
+    leases_acknowledge(&cluster->leases, lessee, (guint64)json_get_number(power, "grant"), fallback_w,
+                       member->heard_s);
+}
+
+/* Nodes that have never reported may draw anything, and those that have left Slurm are not ours. */
+static void guess_ranges(Cluster *cluster)
+{
+    double highest_w = 0;
+    FOR_EACH_MEMBER (cluster, member)
+        highest_w = MAX(highest_w, member->is_known ? member->lessee.peak_w : 0);
+    FOR_EACH_MEMBER (cluster, member) {
+        Lessee *lessee = &member->lessee;
+        if (!member->is_known)
+            lessee->floor_w = lessee->peak_w = member->idle_w =
+                cluster->charter->node_peak_w > 0 ? cluster->charter->node_peak_w : highest_w;
+        if (cluster->polled_s > 0 && member->presence == PRESENCE_UNLISTED &&
+            member_is_silent(cluster, member) && steady_s() > cluster->recovered_s) {
+            lessee->floor_w = lessee->peak_w = member->idle_w = 0;
+            member->is_known = FALSE;
+        }
+    }
+}
+
+/* Why a pool's budget is too low, or NULL. */
+static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
+{
+    double floors_w = 0, silent_w = 0;
+    int n_heard = 0, n_silent = 0;
+    FOR_EACH_MEMBER (cluster, member) {
+        const Lessee *lessee = &member->lessee;
+        if ((pool > 0 && lessee->rack != pool) || lessee->peak_w == 0)
+            continue;
+        gboolean is_silent = member_is_silent(cluster, member);
+        *(is_silent ? &silent_w : &floors_w) += is_silent ? lessee->fallback_charge_w : lessee->floor_w;
+        ++*(is_silent ? &n_silent : &n_heard);
+    }
+    if (floors_w + silent_w <= budget_w)
+        return NULL;
+    g_autofree char *others =
+        n_silent ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f W",
+                                   n_silent, silent_w)
+                 : NULL;
+    return g_strdup_printf(
+        "%s cannot be held to %.0f W: the lowest caps of %d nodes add up to %.0f W%s, so it needs at "
+        "least %.0f W",
+        g_array_index(cluster->charter->racks, Rack, pool).name, budget_w, n_heard, floors_w,
+        others ? others : "", ceil(floors_w + silent_w));
+}
+
+static Taker fixed_at(const Member *member, double power_w)
+{
+    return (Taker){{power_w, power_w, power_w, NAN}, power_w, -1, member->lessee.rack};
+}
+
+static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
+{
+    guint n = 0;
+    g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
+    FOR_EACH_MEMBER (cluster, member) {
+        const Lessee *lessee = &member->lessee;
+        gboolean is_silent = member_is_silent(cluster, member);
+        takers[n] = fixed_at(member, is_silent ? lessee->fallback_charge_w : lessee->floor_w);
+        takers[n].node.max_w = is_silent ? takers[n].node.max_w : lessee->peak_w;
+        n++;
+    }
+    division_run(takers, n, lowest_w);
+    double *fallbacks_w = g_new(double, n + 1);
+    for (guint i = 0; i < n; i++)
+        fallbacks_w[i] = floor(takers[i].node.cap_w + 1e-3);
+    return fallbacks_w;
+}
+
+static Taker taker_of(const Cluster *cluster, const Member *member, int index)
+{
+    const Lessee *lessee = &member->lessee;
+    gboolean wants_boot = steady_s() - member->boot_asked_s < cluster->leases.lease_s && !member->is_booting;
+    if (member_is_silent(cluster, member))
+        return fixed_at(member, wants_boot ? lessee->peak_w : lessee->charge_w);
+    if (!member_has_jobs(member))
+        return fixed_at(member, power_idle_w(member));
+
+    /* A job that has just begun has not shown what it draws. */
+    const Job *job = member->job;
+    gboolean is_new = !job || job->attempt.watched_s < cluster->leases.lease_s / 2;
+    double planned_w = lessee->floor_w + (job ? job->level : 0) * (lessee->peak_w - lessee->floor_w);
+    return (Taker){{lessee->floor_w, lessee->peak_w, MIN(member->cap_w, lessee->peak_w),
+                    is_new ? NAN : member->power_w},
+                   planned_w,
+                   job ? (int)(g_str_hash(job->id) >> 2) : -2 - index,
+                   lessee->rack};
+}
+
+static void divide_caps(Cluster *cluster, double *limits_w)
+{
+    guint n = 0;
+    g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
+    FOR_EACH_MEMBER (cluster, member) {
+        takers[n] = taker_of(cluster, member, (int)n);
+        n++;
+    }
+    limits_w[0] -= cluster->promised_w;
+    division_run(takers, n, limits_w);
+    n = 0;
+    FOR_EACH_MEMBER (cluster, member)
+        member->advised_w = floor(takers[n++].node.cap_w + 1e-3);
+}
+
+/* Sets each pool's limits, and says whether any is below what its nodes could draw. */
+static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
+{
+    Budget budget = budget_of(cluster->budget);
+    g_autofree double *peaks_w = g_new0(double, cluster->leases.n_pools);
+    FOR_EACH_MEMBER (cluster, member) {
+        peaks_w[0] += member->lessee.peak_w;
+        peaks_w[member->lessee.rack] += member->lessee.rack ? member->lessee.peak_w : 0;
+    }
+    gboolean binds = FALSE, is_advisory = cluster->charter->is_advisory;
+    char *trouble = NULL;
+    for (int i = 0; i < cluster->leases.n_pools; i++) {
+        double rack_w = g_array_index(cluster->charter->racks, Rack, i).limit_w;
+        limits_w[i] = i ? rack_w : power_limit_w(cluster);
+        lowest_w[i] = i ? rack_w : budget_lowest_w(&budget);
+        cluster->leases.pools[i].limit_w = is_advisory ? INFINITY : limits_w[i];
+        cluster->leases.pools[i].lowest_w = is_advisory ? INFINITY : lowest_w[i];
+        binds |= lowest_w[i] < peaks_w[i];
+        if (!trouble && lowest_w[i] < peaks_w[i] && steady_s() > cluster->recovered_s)
+            trouble = find_shortfall(cluster, i, lowest_w[i]);
+    }
+    cluster_set_trouble(&cluster->budget_trouble, trouble);
+    return binds;
+}
+
+static void save_if_changed(Cluster *cluster, const double *fallbacks_w)
+{
+    guint i = 0;
+    FOR_EACH_MEMBER (cluster, member) {
+        double expected_w = MAX(fallbacks_w[i], member->lessee.may_hold.fallback_w);
+        cluster->saving.is_wanted |= member->is_known && expected_w != member->saved_fallback_w;
+        i++;
+    }
+    g_autoptr(GError) error = NULL;
+    double now_s = steady_s();
+    if (!cluster->saving.is_wanted || now_s < cluster->saving.next_s)
+        return;
+    if (!save(cluster, fallbacks_w, &error))
+        cluster_log("%s", error->message);
+    cluster->saving = (Pace){.next_s = now_s + cluster->charter->address.report_s};
+}
+
+void power_divide(Cluster *cluster)
+{
+    double now_s = steady_s();
+    guess_ranges(cluster);
+    FOR_EACH_MEMBER (cluster, member) {
+        if (member_is_off(cluster, member))
+            leases_note_off(&cluster->leases, &member->lessee,
+                            MIN(cluster->charter->sleep_w, member->lessee.floor_w), now_s);
+    }
+    leases_sweep(&cluster->leases, now_s);
+    g_autofree double *limits_w = g_new0(double, cluster->leases.n_pools);
+    g_autofree double *lowest_w = g_new0(double, cluster->leases.n_pools);
+    gboolean binds = set_limits(cluster, limits_w, lowest_w);
+    cluster->decision.is_wanted |= binds != cluster->binds;
+    cluster->binds = binds;
+
+    g_autofree double *fallbacks_w = divide_fallbacks(cluster, lowest_w);
+    gboolean caps = binds && !cluster->charter->is_advisory;
+    for (guint i = 0; !caps && i < cluster->leases.lessees->len; i++)
+        fallbacks_w[i] = INFINITY;
+    save_if_changed(cluster, fallbacks_w);
+    divide_caps(cluster, limits_w);
+    guint i = 0;
+    FOR_EACH_MEMBER (cluster, member) {
+        member->lessee.wanted_w = caps ? member->advised_w : INFINITY;
+        member->lessee.wanted_fallback_w = MIN(fallbacks_w[i], member->saved_fallback_w);
+        i++;
+    }
+}
+
+json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, double *again_s)
+{
+    Lessee *lessee = &member->lessee;
+    double report_s = cluster->charter->address.report_s, before_w = lessee->charge_w;
+    lessee->is_idle = !member_has_jobs(member);
+    /* What it wants has not been worked out since it came back, or since a job came to it. */
+    if (cluster->binds && !cluster->charter->is_advisory &&
+        (isinf(lessee->wanted_w) || (!lessee->is_idle && lessee->wanted_w < lessee->floor_w))) {
+        cluster->division.is_wanted = TRUE;
+        *again_s = MIN(*again_s, report_s / 10);
+        lessee->wanted_w = lessee->floor_w;
+        lessee->wanted_fallback_w = MIN(lessee->wanted_fallback_w, lessee->floor_w);
+    }
+    Terms terms = leases_grant(&cluster->leases, lessee, steady_s());
+    if (!lessee->is_idle && terms.cap_w < (1 - WORTH_HURRYING) * MIN(lessee->wanted_w, lessee->peak_w))
+        *again_s = MIN(*again_s, report_s / (terms.id ? 3 : 10));
+    if (!terms.id || (isinf(terms.cap_w) && json_get_number(power, "fallback_w") == 0))
+        return NULL;
+    if (MIN(terms.cap_w, lessee->peak_w) < (1 - WORTH_HURRYING) * MIN(before_w, member->cap_w))
+        *again_s = MIN(*again_s, report_s / 50);
+    return json_pack("{sI sf sf sf sb}", "id", (json_int_t)terms.id, "cap_w",
+                     isinf(terms.cap_w) ? 0 : terms.cap_w, "fallback_w",
+                     isinf(terms.fallback_w) ? 0 : terms.fallback_w, "duration_s", terms.duration_s,
+                     "is_for_idling", terms.is_for_idling);
+}
+
+gboolean power_set_budget(Cluster *cluster, const char *text, GError **error)
+{
+    g_autoptr(GArray) steps = charter_parse_budget("the budget", text ? text : cluster->charter->budget, error);
+    if (!steps)
+        return FALSE;
+    Budget budget = budget_of(steps);
+    guess_ranges(cluster);
+    leases_sweep(&cluster->leases, steady_s());
+    g_autofree char *shortfall = find_shortfall(cluster, 0, budget_lowest_w(&budget));
+    if (shortfall)
+        return error_failed(error, "%s", shortfall);
+
+    g_autofree char *before = cluster->budget_text;
+    cluster->budget_text = g_strdup(text);
+    if (!save(cluster, NULL, error)) {
+        g_free(cluster->budget_text);
+        cluster->budget_text = g_steal_pointer(&before);
+        return FALSE;
+    }
+    g_array_unref(cluster->budget);
+    cluster->budget = g_steal_pointer(&steps);
+    cluster->saving.next_s = 0;
+    cluster->decision.is_wanted = TRUE;
+    power_divide(cluster);
+    return TRUE;
+}

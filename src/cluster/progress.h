@@ -1,0 +1,16 @@
+/* How running jobs fare under their caps, and the time that they are owed for it. */
+#pragma once
+
+#include "cluster/cluster.h"
+
+/* Accounts for the time since the last call, and stretches the limits of jobs that we have slowed. */
+void progress_step(Cluster *cluster, double elapsed_s);
+
+/* The time limit that its owner gave it, or NAN for none. */
+double progress_limit_s(const Job *job);
+
+/* The size that its limit and its work are counted at: the least that it asked for. */
+int progress_asked_nodes(const Job *job);
+
+/* Its speed on some nodes, where 1 is that at the asked size. */
+double progress_size_speed(const Job *job, const PassModel *model, int nodes);

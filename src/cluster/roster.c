@@ -1,0 +1,214 @@
+#include "cluster/roster.h"
+
+#include <string.h>
+
+#include "base/hostlist.h"
+#include "cluster/labels.h"
+#include "cluster/naps.h"
+#include "cluster/slurm.h"
+#include "job/wishes.h"
+
+/* Polls take at most this part of the time, and so of Slurm's attention. */
+#define POLL_SHARE 0.2
+#define LEAST_POLL_GAP_S 0.1
+
+static void list_members(Cluster *cluster, GPtrArray *members, const char *list)
+{
+    g_auto(GStrv) names = hostlist_expand(list, NULL);
+    for (char **name = names; name && *name; name++)
+        g_ptr_array_add(members, cluster_member(cluster, *name));
+}
+
+static json_t *comment_options(const json_t *row, const char *key)
+{
+    g_autofree char *text = slurm_comment_get(slurm_text(row, "admin_comment"), key);
+    return text ? wishes_parse(text) : NULL;
+}
+
+static gboolean differs(const json_t *a, const json_t *b, const char *field)
+{
+    return strcmp(slurm_text(a, field), slurm_text(b, field)) != 0;
+}
+
+static void take_job(Cluster *cluster, json_t *row, double began_s, json_t *labels)
+{
+    Job *job = cluster_job(cluster, slurm_text(row, "JobID"));
+    g_autoptr(json_t) before = job->row;
+    if (before && differs(before, row, "RestartCnt")) {
+        json_array_append_new(labels, labels_of_requeued(job));
+        job_start_attempt(job);
+    }
+    job->row = json_incref(row);
+    job->polled_s = job->listed_s = began_s;
+    if (!job->wishes)
+        job->wishes = comment_options(row, "joulery");
+    if (!before) {
+        job->plan = comment_options(row, "joulery_plan");
+        job->size = (int)job_planned(job, "size");
+    }
+
+    gboolean has_moved = differs(before, row, "NodeList") || differs(before, row, "State");
+    if (has_moved || differs(before, row, "RestartCnt")) {
+        g_ptr_array_set_size(job->attempt.members, 0);
+        if (job_is_running(job))
+            list_members(cluster, job->attempt.members, slurm_text(row, "NodeList"));
+        cluster->division.is_wanted = TRUE;
+    }
+    /* A job that is being requeued shows its old nodes beside its new count of restarts. */
+    job->attempt.is_labelled |= job_is_running(job) || (!before && !job_is(job, "COMPLETING"));
+    if (job->attempt.is_labelled && !job_is(job, "PENDING") &&
+        (has_moved || differs(before, row, "exit_code")))
+        json_array_append_new(labels, labels_of_job(job));
+    job->attempt.is_labelled &= !job_is(job, "PENDING");
+}
+
+static Presence presence_of(const char *const *flags)
+{
+    static const struct {
+        const char *flag;
+        Presence presence;
+    } order[] = {
+        {"future", PRESENCE_UNLISTED},    {"powering_up", PRESENCE_WAKING},
+        {"power_up", PRESENCE_WAKING},    {"reboot_issued", PRESENCE_WAKING},
+        {"allocated", PRESENCE_BUSY},     {"mixed", PRESENCE_BUSY},
+        {"powered_down", PRESENCE_ASLEEP}, {"powering_down", PRESENCE_FALLING},
+        {"power_down", PRESENCE_FALLING}, {"down", PRESENCE_DOWN},
+        {"completing", PRESENCE_BUSY},    {"not_responding", PRESENCE_DOWN},
+        {"idle", PRESENCE_IDLE},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        if (g_strv_contains(flags, order[i].flag))
+            return order[i].presence;
+    }
+    return PRESENCE_DOWN;
+}
+
+static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
+{
+    static const char *const closed[] = {"drain", "down", "fail", "maintenance", "reserved", "invalid_reg"};
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    g_hash_table_remove_all(cluster->partitions);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const char *name = g_intern_string(slurm_text(row, "PartitionName"));
+        GPtrArray *partition = g_hash_table_lookup(cluster->partitions, name);
+        if (!partition)
+            g_hash_table_insert(cluster->partitions, (gpointer)name, partition = g_ptr_array_new());
+        guint first = partition->len;
+        list_members(cluster, partition, slurm_text(row, "NodeList"));
+
+        g_autofree char *state = g_ascii_strdown(slurm_text(row, "StateComplete"), -1);
+        g_auto(GStrv) flags = g_strsplit(state, "+", -1);
+        gboolean is_closed = FALSE;
+        for (size_t j = 0; j < G_N_ELEMENTS(closed); j++)
+            is_closed |= g_strv_contains((const char **)flags, closed[j]);
+        for (guint j = first; j < partition->len; j++) {
+            Member *member = partition->pdata[j];
+            member->cpus = (int)slurm_number(row, "CPUs");
+            if (!g_hash_table_add(listed, member) || began_s < member->commanded_s)
+                continue;
+            member->is_drained = is_closed;
+            naps_observe(cluster, member, presence_of((const char **)flags), slurm_text(row, "Reason"));
+        }
+    }
+    FOR_EACH_MEMBER (cluster, member) {
+        if (!g_hash_table_contains(listed, member))
+            member->presence = PRESENCE_UNLISTED;
+    }
+}
+
+/* A job that Slurm no longer lists stays until its nodes have been told to end it. */
+static gboolean is_forgotten(G_GNUC_UNUSED gpointer id, gpointer data, gpointer began_s)
+{
+    Job *job = data;
+    if (job->listed_s == *(double *)began_s || job->attempt.seen_s > *(double *)began_s)
+        return FALSE;
+    gboolean was_missed = !job->row && job->polled_s > 0;
+    g_clear_pointer(&job->row, json_decref);
+    job->polled_s = *(double *)began_s;
+    return was_missed;
+}
+
+void roster_assign(Cluster *cluster)
+{
+    FOR_EACH_MEMBER (cluster, member)
+        member->job = NULL;
+    FOR_EACH_JOB (cluster, job) {
+        for (guint i = 0; job->row && i < job->attempt.members->len; i++) {
+            Member *member = job->attempt.members->pdata[i];
+            if (!member->job || job->attempt.members->len > member->job->attempt.members->len)
+                member->job = job;
+        }
+    }
+}
+
+static void on_poll(gpointer data, json_t *question, json_t *answer, const GError *error)
+{
+    Cluster *cluster = data;
+    double began_s = json_get_number(question, "began_s");
+    gboolean is_full = !json_object_get(question, "ids");
+    cluster->is_polling = FALSE;
+    /* squeue fails when the one job that it is asked for is gone. */
+    cluster->poll.is_wanted |= !is_full && error;
+    if (is_full) {
+        cluster->poll.took_s = steady_s() - began_s;
+        cluster->poll.next_s = began_s + MAX(LEAST_POLL_GAP_S, cluster->poll.took_s / POLL_SHARE);
+        cluster_set_trouble(&cluster->slurm_trouble, error ? g_strdup(error->message) : NULL);
+    }
+    if (error)
+        return;
+
+    const json_t *rows = json_object_get(answer, "jobs");
+    json_t *labels = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        take_job(cluster, json_array_get(rows, i), began_s, labels);
+    labels_file(cluster, labels);
+    if (is_full) {
+        g_hash_table_foreach_remove(cluster->jobs, is_forgotten, &began_s);
+        cluster->polled_s = began_s;
+        take_nodes(cluster, json_object_get(answer, "nodes"), began_s);
+    }
+    roster_assign(cluster);
+    cluster->decision.is_wanted = TRUE;
+    roster_poll(cluster);
+}
+
+void roster_poll(Cluster *cluster)
+{
+    double now_s = steady_s();
+    gboolean is_full = now_s >= cluster->poll.next_s &&
+                       (cluster->poll.is_wanted ||
+                        now_s - cluster->polled_s >= cluster->charter->address.report_s);
+    if (!cluster->charter->has_slurm || cluster->is_polling ||
+        !(is_full || json_object_size(cluster->lookups) > 0))
+        return;
+    json_t *question = json_pack("{sf so*}", "began_s", now_s, "ids",
+                                 is_full ? NULL : json_join_keys(cluster->lookups, ","));
+    json_object_clear(cluster->lookups);
+    cluster->poll.is_wanted &= !is_full;
+    cluster->is_polling = TRUE;
+    worker_push(cluster->slurm, slurm_poll, question, on_poll, cluster);
+}
+
+void roster_look_up(Cluster *cluster, const Job *job)
+{
+    if (!cluster->charter->has_slurm || cluster->slurm_trouble)
+        return;
+    json_object_set(cluster->lookups, job->id, json_true());
+    roster_poll(cluster);
+}
+
+static void on_recall(gpointer cluster, G_GNUC_UNUSED json_t *question, json_t *answer,
+                      G_GNUC_UNUSED const GError *error)
+{
+    json_t *labels = json_array();
+    for (size_t i = 0; i < json_array_size(json_object_get(answer, "jobs")); i++)
+        json_array_append_new(labels, labels_of_row(json_array_get(json_object_get(answer, "jobs"), i)));
+    labels_file(cluster, labels);
+}
+
+void roster_recall(Cluster *cluster, const char *job_id)
+{
+    if (cluster->has_accounting)
+        worker_push(cluster->slurm, slurm_recall, json_pack("{ss}", "ids", job_id), on_recall, cluster);
+}
