@@ -15,6 +15,10 @@ find_package(Threads REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.56)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
+pkg_check_modules(CLUSTER IMPORTED_TARGET GLOBAL libcurl libmicrohttpd munge sqlite3>=3.24)
+add_feature_info(cluster CLUSTER_FOUND
+                 "the controller and the agent (libcurl, libmicrohttpd, MUNGE and SQLite)")
+
 # Each folder under src/ is one target.
 file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(part IN LISTS parts)
@@ -22,6 +26,7 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(man)
+add_subdirectory(packaging)
 add_subdirectory(web)
 
 if(JOULERY_TESTS)
@@ -29,6 +34,7 @@ if(JOULERY_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(examples/in-situ)
+  add_subdirectory(examples/jacobi)
   add_subdirectory(examples/tasks)
 endif()
 

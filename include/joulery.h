@@ -35,6 +35,12 @@ JOULERY_API void joulery_work(double units);
  * sample carried forward at the last power, and never falls. */
 JOULERY_API double joulery_energy_j(void);
 
+/* For a job submitted with --energy-malleable: whether the cluster wants it at another size. It
+ * should then write a checkpoint and exit with JOULERY_EXIT_RESIZE, on which its script requeues
+ * it. Ask on one rank, and tell the others. It costs one system call, and needs no meter. */
+#define JOULERY_EXIT_RESIZE 75
+JOULERY_API int joulery_resize_wanted(void);
+
 /* For a program that starts a meter itself: reports from now on to the one whose JOULERY_PROBES is
  * `folder`, or to none for NULL. Open regions are closed. Returns 0, or -1 if no meter is there. */
 JOULERY_API int joulery_attach(const char *folder);

@@ -34,7 +34,11 @@ set(row_pattern "^    {\"([a-z-]+)\", \"([^\"]+)\".*")
 file(STRINGS ${table} rows REGEX ${row_pattern})
 foreach(row IN LISTS rows)
   string(REGEX MATCH ${row_pattern} row "${row}")
-  man_page(joulery-${CMAKE_MATCH_1} ${CMAKE_MATCH_2} ${CMAKE_MATCH_1})
+  # A helper that an optional library is missing for has no page.
+  if(TARGET joulery-${CMAKE_MATCH_1} OR NOT row MATCHES "NULL},$")
+    string(REGEX MATCH ${row_pattern} row "${row}")
+    man_page(joulery-${CMAKE_MATCH_1} ${CMAKE_MATCH_2} ${CMAKE_MATCH_1})
+  endif()
 endforeach()
 
 add_custom_command(

@@ -3,8 +3,8 @@
 --     local joulery = dofile("/usr/local/share/joulery/slurm/job_submit.lua")
 --     ... joulery.submit(job) and joulery.modify(request, job, uid), which return Slurm's codes
 
--- In the controller's [cluster] state folder.
-local FOLDER = "/var/lib/joulery-cluster"
+-- The controller's [cluster] state. To move it, set joulery_folder before loading this file.
+local FOLDER = joulery_folder or "/var/lib/joulery-cluster"
 
 local NO_VALUE = 4294967294
 local SETTINGS = { "policy", "freq", "cpu%-cap", "dram%-cap", "gpu%-cap", "node%-cap", "profile" }

@@ -108,3 +108,21 @@ QuantityText quantity_format(double value, Unit unit)
                unit == UNIT_PERCENT ? "" : " ", best->symbol);
     return result;
 }
+
+double quantity_clock_duration_s(const char *text, double unit_s)
+{
+    char *end = NULL;
+    double days = 0, time_s = g_ascii_strtod(text, &end);
+    if (!*end)
+        return time_s * unit_s;
+    if (*end == '-') {
+        days = time_s;
+        time_s = g_ascii_strtod(end + 1, &end);
+    }
+    int n_parts = 1;
+    for (; *end == ':' && g_ascii_isdigit(end[1]); n_parts++)
+        time_s = 60 * time_s + g_ascii_strtod(end + 1, &end);
+    if (*end || n_parts > 3)
+        return NAN;
+    return days * 86400 + (strchr(text, '-') ? time_s * pow(60, 3 - n_parts) : time_s);
+}

@@ -21,6 +21,9 @@ double quantity_factor(const char *symbol, Unit unit);
 gboolean quantity_parse(const char *what, const char *text, Unit unit, double *value,
                         GError **error);
 
+/* "[DAYS-][HOURS:]MINUTES:SECONDS" as Slurm writes it, or a number of `unit_s`. Else NAN. */
+double quantity_clock_duration_s(const char *text, double unit_s);
+
 typedef struct {
     char text[32];
 } QuantityText;

@@ -1,4 +1,3 @@
-pkg_check_modules(SQLITE IMPORTED_TARGET GLOBAL sqlite3>=3.24)
-if(SQLITE_FOUND)
-  joulery_part(books joulery_job joulery_table PkgConfig::SQLITE)
+if(CLUSTER_FOUND)
+  joulery_part(books joulery_database joulery_job joulery_table)
 endif()

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "books/database.h"
+#include "database/database.h"
 
 typedef struct {
     char *path, *store;

@@ -195,13 +195,14 @@ static json_t *bill_of(json_t *summary)
     json_object_set_new(summary, "covers",
                         json_object_get(components, "other") ? json_string("whole node")
                                                              : json_join_keys(components, "+"));
-    return json_pack("{sO sI sf sf sO sO sb}", "summary", summary, "nodes",
+    json_object_set_new(summary, "is_whole",
+                        json_boolean(!flag_is_set(flags, "incomplete") && !flag_is_set(flags, "nodes-missing") &&
+                                     !flag_is_set(flags, "sampling-gap")));
+    return json_pack("{sO sI sf sf sO sO sO}", "summary", summary, "nodes",
                      (json_int_t)json_array_size(json_object_get(summary, "nodes")), "energy_j",
                      energy_j, "estimated_j", estimated_j, "saved_j",
                      json_object_get(summary, "saved_j"), "covers", json_object_get(summary, "covers"),
-                     "is_whole",
-                     !flag_is_set(flags, "incomplete") && !flag_is_set(flags, "nodes-missing") &&
-                         !flag_is_set(flags, "sampling-gap"));
+                     "is_whole", json_object_get(summary, "is_whole"));
 }
 
 static json_t *summarise(Books *books, const json_t *row)

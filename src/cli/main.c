@@ -37,6 +37,13 @@ static const Command COMMANDS[] = {
     {"fit", "Fit how applications respond to nodes, clocks and caps", NULL},
     {"allocate", "Choose the nodes and power of jobs within a budget", NULL},
     {"sim", "Replay a job log under a power budget", NULL},
+    {"acct", "Account for a cluster's energy by job, user, account, tag or node", NULL},
+    {"budget", "Show or change a cluster's power budget", NULL},
+    {"power", "Show which nodes are asleep, or suspend and resume them", NULL},
+    {"doctor", "Check a cluster's set-up", NULL},
+    {"cluster", "Run a cluster's controller", NULL},
+    {"agent", "Run a node's agent", NULL},
+    {"job", "Meter a job from a scheduler's prolog and epilog", NULL},
     {"regress", "Fit one column of a table on others", NULL},
     {NULL},
 };

@@ -10,13 +10,13 @@
 #include "cli/steering_options.h"
 #include "job/counter_names.h"
 #include "job/job.h"
+#include "job/wishes.h"
 #include "regions/tally.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "view/progress.h"
 #include "view/summary_view.h"
 
-#define MAX_TAG_BYTES 80
 #define MAX_REPEATS 100000
 
 static const Usage USAGE = {
@@ -34,12 +34,6 @@ static const Usage USAGE = {
                 "  joulery run --tag solver --policy min-energy --max-slowdown 5% ./solver\n"
                 "  srun -N 4 joulery run ./solver\n",
 };
-
-static gboolean check_tag(const char *tag, GError **error)
-{
-    return !tag || (*tag && strlen(tag) <= MAX_TAG_BYTES && g_utf8_validate(tag, -1, NULL)) ||
-           error_input(error, "--tag: give a name of 1 to %d bytes of UTF-8", MAX_TAG_BYTES);
-}
 
 /* If we were given no stream N, a file of ours must not become stream N and get the summary. */
 static void reserve_standard_streams(void)
@@ -133,7 +127,7 @@ int run_main(int argc, char **argv)
     g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
-    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !check_tag(tag, &error) ||
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !tag_check_name("--tag", tag, &error) ||
         !steering_options_parse(&steering, tag, &options.steering, &error) ||
         !job_parse_rate(rate, &options.rate_hz, &error) ||
         (counters && !(terms = counter_terms(counters, &error))) ||

@@ -1,8 +1,14 @@
+#include <string.h>
+
+#include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "view/summary_view.h"
+
+/* Longer than a node goes between reports. */
+#define STILL_S 90
 
 static const Usage USAGE = {
     .name = "show",
@@ -11,22 +17,53 @@ static const Usage USAGE = {
     .description = "Prints a stored run's summary. RUN is an id or the start of one, a run's\n"
                    "folder, a Slurm job id, or 'last', which is the default.",
     .examples = "  joulery show\n"
+                "  joulery show --follow 4711\n"
                 "  joulery show 20270102-1615 --json\n",
 };
+
+static json_t *load(const char *store, const char *name, GError **error)
+{
+    g_autofree char *folder = store_find_records(store, name, error);
+    return folder ? summary_load(folder, error) : NULL;
+}
+
+/* Takes a summary, and gives the last. A killed run never completes, so it is enough that its
+ * figures stand still. */
+static json_t *follow(json_t *summary, const char *store, const char *name, GError **error)
+{
+    double time_s = 0, energy_j = 0;
+    for (int n_still = 0; summary && json_is_false(json_object_get(summary, "complete")) && n_still < STILL_S; n_still++) {
+        double now_s = json_get_number(summary, "time_s"), now_j = json_get_number(summary, "job_energy_j");
+        if (now_s > time_s) {
+            fprintf(stderr, "%10s %10s %10s\n", quantity_format(now_s, UNIT_S).text, quantity_format(now_j, UNIT_J).text,
+                    quantity_format((now_j - energy_j) / (now_s - time_s), UNIT_W).text);
+            time_s = now_s;
+            energy_j = now_j;
+            n_still = 0;
+        }
+        g_autoptr(json_t) before = summary;
+        g_usleep(G_TIME_SPAN_SECOND);
+        summary = load(store, strcmp(name, "last") == 0 ? json_get_string(before, "id", name) : name, error);
+    }
+    return summary;
+}
 
 int show_main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL;
-    gboolean json = FALSE;
+    gboolean json = FALSE, follows = FALSE;
     const GOptionEntry entries[] = {
+        {"follow", 'f', 0, G_OPTION_ARG_NONE, &follows, "While it runs, print its time, energy and power on standard error", NULL},
         CLI_OPTION_JSON(&json), CLI_OPTION_STORE(&store_option), {NULL}};
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    g_autofree char *folder = store_find_run(store, argc > 1 ? argv[1] : "last", &error);
-    g_autoptr(json_t) summary = folder ? summary_load(folder, &error) : NULL;
+    const char *name = argc > 1 ? argv[1] : "last";
+    g_autoptr(json_t) summary = load(store, name, &error);
+    if (follows)
+        summary = follow(summary, store, name, &error);
     if (!summary)
         return cli_fail(error);
     if (json)

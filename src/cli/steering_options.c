@@ -44,13 +44,6 @@ GOptionEntry *steering_options_append(SteeringOptions *options, const GOptionEnt
     return (GOptionEntry *)g_array_free(entries, FALSE);
 }
 
-gboolean steering_parse_varied(const char *name, Control *control, GError **error)
-{
-    *control = name ? control_named(name) : CONTROL_FREQ;
-    return (*control < CONTROL_NODE_CAP && *control != CONTROL_GOVERNOR) ||
-           error_input(error, "--vary: cannot vary '%s' (see --help)", name);
-}
-
 static gboolean parse_cpus(SteeringOptions *options, Steering *steering, GError **error)
 {
     GArray *cpus = options->cpu_list = cpulist_expand(options->cpus);

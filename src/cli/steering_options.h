@@ -21,9 +21,6 @@ GOptionEntry *steering_options_append(SteeringOptions *options, const GOptionEnt
 gboolean steering_options_parse(SteeringOptions *options, const char *tag, Steering *steering,
                                 GError **error);
 
-/* The value of --vary, which may be NULL. */
-gboolean steering_parse_varied(const char *name, Control *control, GError **error);
-
 /* clang-format off */
 #define CLI_OPTION_VARY(name) \
     {"vary", 0, 0, G_OPTION_ARG_FILENAME, name, \

@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "store/store.h"
 #include "tags/overview.h"
+#include "uplink/uplink.h"
 #include "view/forecast_view.h"
 
 static const Usage USAGE = {
@@ -60,13 +61,36 @@ static void print_tables(const json_t *overviews, gboolean is_site)
     }
 }
 
+static json_t *load_own(const char *store, char **names)
+{
+    g_auto(GStrv) tags = *names ? g_strdupv(names) : store_list_tags(store);
+    json_t *overviews = json_array();
+    for (char **tag = tags; *tag; tag++) {
+        g_autoptr(json_t) own = tag_overview(store, *tag);
+        json_array_extend(overviews, own);
+    }
+    return overviews;
+}
+
+static json_t *load_from_cluster(G_GNUC_UNUSED const char *name, GError **error)
+{
+#ifdef JOULERY_HAS_CLUSTER
+    g_autoptr(json_t) reply = uplink_ask_once("/v1/tags", json_pack("{so*}", "tag", json_text(name)), error);
+    return json_incref(json_object_get(reply, "tags"));
+#else
+    error_failed(error, "--cluster: this joulery was built without the cluster's libraries");
+    return NULL;
+#endif
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL;
-    gboolean json = FALSE, is_site = FALSE;
+    gboolean json = FALSE, is_site = FALSE, is_cluster = FALSE;
     const GOptionEntry entries[] = {
         {"site", 0, 0, G_OPTION_ARG_NONE, &is_site,
          "Average over all tags, and recommend a default setting", NULL},
+        {"cluster", 0, 0, G_OPTION_ARG_NONE, &is_cluster, "The tags that were given to sbatch, and not to 'joulery run'", NULL},
         CLI_OPTION_JSON(&json),
         CLI_OPTION_STORE(&store_option),
         {NULL},
@@ -76,14 +100,11 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    g_auto(GStrv) tags = argv[1] ? g_strdupv(argv + 1) : store_list_tags(store);
-    g_autoptr(json_t) overviews = json_array();
-    for (char **tag = tags; *tag; tag++) {
-        g_autoptr(json_t) own = tag_overview(store, *tag);
-        json_array_extend(overviews, own);
-    }
+    g_autoptr(json_t) overviews = is_cluster ? load_from_cluster(argv[1], &error) : load_own(store, argv + 1);
+    if (!overviews)
+        return cli_fail(error);
     if (argv[1] && json_array_size(overviews) == 0) {
-        error_input(&error, "no runs tagged '%s' in %s (see 'joulery tags')", argv[1], store);
+        error_input(&error, "no runs tagged '%s' in %s (see 'joulery tags')", argv[1], is_cluster ? "the cluster's accounts" : store);
         return cli_fail(error);
     }
 

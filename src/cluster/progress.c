@@ -12,7 +12,7 @@
 double progress_limit_s(const Job *job)
 {
     double limit_s = job_planned(job, "limit");
-    return limit_s > 0 ? limit_s : slurm_duration_s(slurm_text(job->row, "TimeLimit"), 60);
+    return limit_s > 0 ? limit_s : quantity_clock_duration_s(slurm_text(job->row, "TimeLimit"), 60);
 }
 
 int progress_asked_nodes(const Job *job)
@@ -59,7 +59,7 @@ static void stretch(Cluster *cluster, Job *job)
     double limit_s = progress_limit_s(job);
     double pace = attempt->watched_s > cluster->leases.lease_s ? 1 - attempt->lost_s / attempt->watched_s : 1;
     double owed_s = limit_s * attempt->slowdown / MAX(pace, 0.1);
-    double has_s = MAX(slurm_duration_s(slurm_text(job->row, "TimeLimit"), 60), attempt->stretched_s);
+    double has_s = MAX(quantity_clock_duration_s(slurm_text(job->row, "TimeLimit"), 60), attempt->stretched_s);
     if (!(owed_s > has_s * 1.001))
         return;
     attempt->stretched_s = 60 * ceil(owed_s * STRETCH_MARGIN / 60);

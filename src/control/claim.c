@@ -50,7 +50,7 @@ gboolean claim_covers(const Claim *claim, Sysroot *root, const GArray *cpus)
     return TRUE;
 }
 
-Claim claim_of_cpus(Sysroot *root, GArray *cpus)
+static Claim claim_of_cpus(Sysroot *root, GArray *cpus)
 {
     Claim claim = {.cpus = cpus};
     g_autofree char *online = sysroot_read(root, CPUS "/online");

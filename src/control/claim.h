@@ -24,9 +24,6 @@ Claim claim_of_peer(const Rules *rules, Sysroot *root, const struct ucred *peer)
 void claim_clear(Claim *claim);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Claim, claim_clear)
 
-/* Takes a list of CPUs. One that has them all claims the whole machine. */
-Claim claim_of_cpus(Sysroot *root, GArray *cpus);
-
 gboolean claim_has_cpu(const Claim *claim, int cpu);
 
 /* Whether it has all of these CPUs, and the other threads of their cores, which share their clock.

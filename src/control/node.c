@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "control/metrics.h"
+#include "sense/hwmon_chips.h"
 
 #define UPKEEP_PERIOD_S 1
 #define JOB_PERIOD_S 0.1
@@ -149,7 +150,7 @@ void node_describe(Node *node, json_t *status)
     sensors_describe_machine(monitor_sensors(node->monitor), status);
     json_object_del(status, "machine");
     if (node->rules.reports_temperature)
-        json_object_set_new(status, "temperature_c", json_real(temperature_hottest_c(node->root)));
+        json_object_set_new(status, "temperature_c", json_real(hwmon_hottest_c(node->root, monitor_sensors(node->monitor)->gpus)));
 }
 
 static gboolean apply_site(Node *node, GError **error)

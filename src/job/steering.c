@@ -22,6 +22,13 @@ typedef struct {
     double lost_s; /* when the daemon went away, or 0 */
 } Steered;
 
+gboolean steering_parse_varied(const char *name, Control *control, GError **error)
+{
+    *control = name ? control_named(name) : CONTROL_FREQ;
+    return (*control < CONTROL_NODE_CAP && *control != CONTROL_GOVERNOR) ||
+           error_input(error, "--vary: cannot vary '%s' (see --help)", name);
+}
+
 json_t *steering_find_offer(const json_t *offers, Control control, GError **error)
 {
     json_t *offer = json_object_get(json_object_get(offers, "controls"), CONTROLS[control].name);

@@ -12,6 +12,9 @@ typedef struct {
     Control varied; /* by the policy */
 } Steering;
 
+/* The value of --vary, which may be NULL. */
+gboolean steering_parse_varied(const char *name, Control *control, GError **error);
+
 /* One control's entry in the daemon's offer. NULL, and the error, if it is refused. Gives the
  * site's thresholds for min-time too, as "min_gains". */
 json_t *steering_ask_offer(int daemon, Control control, GError **error);

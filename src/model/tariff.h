@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "base/json.h"
 
 #define J_PER_KWH 3.6e6
 
@@ -46,3 +46,6 @@ gboolean tariff_charge(const Tariff *tariff, double from_s, double to_s, double 
 
 /* The first time after `time_s` at which a rate changes, or INFINITY. */
 double tariff_next_change_s(const Tariff *tariff, double time_s);
+
+/* A summary's "bill", or NULL for an empty tariff. */
+json_t *bill_to_json(const Tariff *tariff, const Bill *bill);

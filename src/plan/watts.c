@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <math.h>
 
-/* A device that draws more than this part of its cap is taken to want more. */
-#define HELD_BACK 0.95
 #define HEADROOM 1.1
 
 #define SPARE_BELOW 0.7
@@ -13,7 +11,7 @@
 
 double watts_wanted(const Consumer *consumer)
 {
-    if (!(consumer->power_w < HELD_BACK * consumer->cap_w))
+    if (!(consumer->power_w < WATTS_HELD_BACK * consumer->cap_w))
         return consumer->max_w;
     return CLAMP(consumer->power_w * HEADROOM, consumer->min_w, consumer->max_w);
 }

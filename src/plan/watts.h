@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* One that draws more than this part of its cap is taken to want more. */
+#define WATTS_HELD_BACK 0.95
+
 typedef struct {
     double min_w, max_w; /* the caps that it can be given */
     double cap_w;        /* in force while it drew `power_w`; set to the next one */

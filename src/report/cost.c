@@ -52,12 +52,6 @@ gboolean cost_add(json_t *summary, const char *folder, const Tariff *tariff, GEr
     Bill bill = {0};
     if ((folder && !run) || !charge(summary, run, tariff, &bill, error))
         return FALSE;
-    json_object_set_new(summary, "bill",
-                        json_pack("{sf so* so* so* so*}", "facility_energy_kwh",
-                                  bill.facility_j / J_PER_KWH, "pue",
-                                  tariff->pue ? json_real(tariff->pue) : NULL, "cost",
-                                  tariff->price ? json_real(bill.cost) : NULL, "currency",
-                                  json_text(tariff->currency), "carbon_g",
-                                  tariff->carbon ? json_real(bill.carbon_g) : NULL));
+    json_object_set_new(summary, "bill", bill_to_json(tariff, &bill));
     return TRUE;
 }

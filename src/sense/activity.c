@@ -95,16 +95,14 @@ static void add_cpus(Activity *activity)
     add_levels(activity, "cpu_mhz", "cpu", mean);
 }
 
-/* These drivers' first sensor is the package's. */
 static void add_temperature(Activity *activity)
 {
-    static const char *const drivers[] = {"coretemp", "k10temp", "zenpower", "cpu_thermal", NULL};
     Sysroot *root = activity->sensors->root;
     Recipe hottest = {g_ptr_array_new(), TRUE, 1};
     g_autoptr(GArray) chips = hwmon_chips(root, activity->sensors->gpus);
     for (guint i = 0; i < chips->len; i++) {
         const Chip *chip = &g_array_index(chips, Chip, i);
-        if (g_strv_contains(drivers, chip->driver))
+        if (hwmon_is_processor(chip))
             g_ptr_array_add(hottest.levels,
                             slow_gauges_add(activity->gauges,
                                             sysroot_open(root, "%s/temp1_input", chip->folder),

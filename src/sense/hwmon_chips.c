@@ -1,5 +1,6 @@
 #include "sense/hwmon_chips.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "meter/channel.h"
@@ -42,4 +43,22 @@ gboolean hwmon_has_chips(Sysroot *root)
 {
     g_auto(GStrv) entries = sysroot_list(root, HWMON);
     return entries[0] != NULL;
+}
+
+gboolean hwmon_is_processor(const Chip *chip)
+{
+    static const char *const drivers[] = {"coretemp", "k10temp", "zenpower", "cpu_thermal", NULL};
+    return g_strv_contains(drivers, chip->driver);
+}
+
+double hwmon_hottest_c(Sysroot *root, const GPtrArray *gpus)
+{
+    g_autoptr(GArray) chips = hwmon_chips(root, gpus);
+    int64_t hottest_mc = 0;
+    for (guint i = 0; i < chips->len; i++) {
+        const Chip *chip = &g_array_index(chips, Chip, i);
+        int64_t own_mc = hwmon_is_processor(chip) ? sysroot_read_number(root, "%s/temp1_input", chip->folder) : 0;
+        hottest_mc = MAX(hottest_mc, own_mc);
+    }
+    return hottest_mc > 0 ? (double)hottest_mc / 1e3 : NAN;
 }

@@ -17,3 +17,9 @@ typedef struct {
 GArray *hwmon_chips(Sysroot *root, const GPtrArray *gpus);
 
 gboolean hwmon_has_chips(Sysroot *root);
+
+/* Whether its temp1_input is a processor's temperature. */
+gboolean hwmon_is_processor(const Chip *chip);
+
+/* The hottest processor's, or NAN. It can block for milliseconds. */
+double hwmon_hottest_c(Sysroot *root, const GPtrArray *gpus);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "sim/log.h"
 #include "table/date.h"
 #include "table/heading.h"
@@ -100,25 +101,9 @@ static double read_time_s(Reader *reader, int column)
     return floor((double)date_series_next(&(DateSeries){reader->zone}, &date) / 1e9 + 0.5);
 }
 
-/* "[DAYS-][HOURS:]MINUTES:SECONDS", or a number of `unit_s`. */
 static double read_duration_s(const char *cell, double unit_s)
 {
-    if (is_absent(cell))
-        return -1;
-    char *end = NULL;
-    double days = 0, time_s = g_ascii_strtod(cell, &end);
-    if (!*end)
-        return time_s * unit_s;
-    if (*end == '-') {
-        days = time_s;
-        time_s = g_ascii_strtod(end + 1, &end);
-    }
-    int n_parts = 1;
-    for (; *end == ':' && g_ascii_isdigit(end[1]); n_parts++)
-        time_s = 60 * time_s + g_ascii_strtod(end + 1, &end);
-    if (*end || n_parts > 3)
-        return NAN;
-    return days * 86400 + (strchr(cell, '-') ? time_s * pow(60, 3 - n_parts) : time_s);
+    return is_absent(cell) ? -1 : quantity_clock_duration_s(cell, unit_s);
 }
 
 /* "512", or "2K" for 2048, or the first of a range. */

@@ -85,5 +85,12 @@ gboolean prune_apply(const char *store, const PrunePlan *plan, GError **error)
     }
     remove_dead_links(store, "jobs");
     remove_dead_links(store, "launches");
+    g_autofree char *tags = g_build_filename(store, "tags", NULL);
+    g_autoptr(GDir) names = g_dir_open(tags, 0, NULL);
+    for (const char *name; names && (name = g_dir_read_name(names));) {
+        g_autofree char *folder = g_build_filename(tags, name, NULL);
+        remove_dead_links(tags, name);
+        rmdir(folder);
+    }
     return TRUE;
 }

@@ -263,3 +263,13 @@ json_t *record_load(const char *folder, const char *stem, GError **error)
     }
     return g_steal_pointer(&record);
 }
+
+double record_job_energy_j(const json_t *record)
+{
+    const char *name = NULL;
+    const json_t *component = NULL;
+    double energy_j = 0;
+    json_object_foreach (json_object_get(record, "components"), name, component)
+        energy_j += json_get_number(component, "job_energy_j");
+    return energy_j;
+}

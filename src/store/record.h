@@ -32,6 +32,9 @@ char *record_job_column(Component component);
 /* Reads one node's record. If its meter never finished, the figures are rebuilt from its trace. */
 json_t *record_load(const char *folder, const char *stem, GError **error);
 
+/* The sum of its components' shares. */
+double record_job_energy_j(const json_t *record);
+
 /* Energy as documents give it: "energy_j" and "range_j". */
 void record_put_total(json_t *object, const Total *total);
 Total record_get_total(const json_t *object);

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/install.h"
 
 #define ID_STEPS_PER_S 0x10000
 #define DATE_DIGITS 8
@@ -40,8 +42,7 @@ char *store_id_for(gint64 unix_us)
                            (int)(unix_us % G_USEC_PER_SEC * ID_STEPS_PER_S / G_USEC_PER_SEC));
 }
 
-/* `base` is the store, or ".." for the target of a link. */
-static char *folder_of(const char *base, const char *id)
+char *store_run_folder(const char *base, const char *id)
 {
     return g_strdup_printf("%s/runs/%.4s-%.2s-%.2s/%s", base, id, id + 4, id + 6, id);
 }
@@ -56,7 +57,7 @@ char *store_create_run(const char *store, gint64 unix_us, GError **error)
 {
     for (;; unix_us += G_USEC_PER_SEC / ID_STEPS_PER_S + 1) {
         g_autofree char *id = store_id_for(unix_us);
-        g_autofree char *folder = folder_of(store, id);
+        g_autofree char *folder = store_run_folder(store, id);
         if (mkdir(folder, 0700) == 0 ||
             (errno == ENOENT && make_parent(folder) && mkdir(folder, 0700) == 0))
             return g_steal_pointer(&folder);
@@ -70,7 +71,7 @@ char *store_create_run(const char *store, gint64 unix_us, GError **error)
 /* `up` leads from the link's folder to the store. */
 static gboolean link_to_run(const char *link, const char *up, const char *folder)
 {
-    g_autofree char *target = folder_of(up, strrchr(folder, '/') + 1);
+    g_autofree char *target = store_run_folder(up, strrchr(folder, '/') + 1);
     return make_parent(link) && symlink(target, link) == 0;
 }
 
@@ -78,7 +79,7 @@ static char *follow(const char *store, const char *link)
 {
     g_autofree char *target = g_file_read_link(link, NULL);
     const char *id = target ? strrchr(target, '/') : NULL;
-    g_autofree char *folder = id && strlen(id) > DATE_DIGITS ? folder_of(store, id + 1) : NULL;
+    g_autofree char *folder = id && strlen(id) > DATE_DIGITS ? store_run_folder(store, id + 1) : NULL;
     return folder && g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
 }
 
@@ -259,7 +260,21 @@ static char *find_by_prefix(const char *store, const char *prefix, GError **erro
     return g_steal_pointer(&found);
 }
 
-char *store_find_run(const char *store, const char *name, GError **error)
+/* The helper is there only where joulery was built for clusters, and prints nothing outside one. */
+static char *fetch_job(const char *id, gboolean with_traces, GError **error)
+{
+    g_autofree char *program = install_path("libexec/joulery", "joulery-fetch"), *output = NULL;
+    int status = 0;
+    if (!g_spawn_sync(NULL, (char *[]){program, (char *)id, with_traces ? NULL : "--no-traces", NULL}, NULL, 0, NULL,
+                      NULL, &output, NULL, &status, NULL) || !*output)
+        return NULL;
+    if (status == 0)
+        return g_steal_pointer(&output);
+    g_set_error_literal(error, JOULERY_ERROR, WEXITSTATUS(status), output);
+    return NULL;
+}
+
+static char *find_run(const char *store, const char *name, gboolean with_traces, GError **error)
 {
     if (strcmp(name, "last") == 0) {
         g_autoptr(StoreWalk) walk = store_walk_new(store);
@@ -272,17 +287,30 @@ char *store_find_run(const char *store, const char *name, GError **error)
         return g_strdup(name);
 
     /* Digits alone are a job id, and must never be taken for the start of some other run's date. */
-    if (*name && name[strspn(name, G_CSET_DIGITS)] == '\0') {
+    if (g_ascii_isdigit(*name) && name[strspn(name, G_CSET_DIGITS "_")] == '\0') {
         g_autofree char *link = g_build_filename(store, "jobs", name, NULL);
         char *folder = follow(store, link);
-        if (folder)
+        g_autoptr(GError) refusal = NULL;
+        if (folder || (folder = fetch_job(name, with_traces, &refusal)))
             return folder;
         if (strlen(name) != DATE_DIGITS) {
-            error_input(error, "no run of job %s in %s (see 'joulery list')", name, store);
+            if (!refusal)
+                error_input(&refusal, "no run of job %s in %s (see 'joulery list')", name, store);
+            g_propagate_error(error, g_steal_pointer(&refusal));
             return NULL;
         }
     }
     return find_by_prefix(store, name, error);
+}
+
+char *store_find_run(const char *store, const char *name, GError **error)
+{
+    return find_run(store, name, TRUE, error);
+}
+
+char *store_find_records(const char *store, const char *name, GError **error)
+{
+    return find_run(store, name, FALSE, error);
 }
 
 gboolean store_remove_run(const char *folder, GError **error)

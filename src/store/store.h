@@ -15,6 +15,9 @@ char *store_locate(const char *option);
 /* The id of a run that starts at a Unix time. Ids sort by time. */
 char *store_id_for(gint64 unix_us);
 
+/* The path of a run. `base` is the store, or a relative path to it. */
+char *store_run_folder(const char *base, const char *id);
+
 /* Makes a private folder for a new run, and returns its path, which ends in its id. */
 char *store_create_run(const char *store, gint64 unix_us, GError **error);
 
@@ -30,8 +33,12 @@ void store_link_tag(const char *store, const char *tag, const char *folder);
 GStrv store_tagged_runs(const char *store, const char *tag, guint most);
 GStrv store_list_tags(const char *store);
 
-/* The folder of a run, from its id, a unique prefix of that, "last", its path or a job id. */
+/* The folder of a run, from its id, a unique prefix of that, "last", its path or a job id.
+ * A job that is not in the store is copied from the cluster's controller, if there is one. */
 char *store_find_run(const char *store, const char *name, GError **error);
+
+/* The same for one who needs no traces. */
+char *store_find_records(const char *store, const char *name, GError **error);
 
 /* Goes through the runs from the newest, and looks at no more days than it must. */
 typedef struct StoreWalk StoreWalk;

@@ -20,7 +20,7 @@
 
 /* What all nodes of a run say alike. */
 static const char *const COMMON_KEYS[] = {"tag",      "job_id", "node_type", "repeat",     "params",
-                                          "settings", "policy", "workload",  "environment"};
+                                          "settings", "policy", "workload",  "environment", "array_id", "attempt", "uid", "user", "account", "partition", "state", "budget"};
 
 typedef struct {
     Total total;
@@ -244,7 +244,13 @@ json_t *summary_merge(const json_t *records)
     return summary;
 }
 
-static json_t *load_records(const char *folder, char *const *stems, GError **error)
+static json_t *load_labels(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, LABELS_STEM ".json", NULL);
+    return json_load_file(path, 0, NULL);
+}
+
+static json_t *load_records(const char *folder, char *const *stems, json_t *labels, GError **error)
 {
     g_autoptr(json_t) records = json_array();
     g_autoptr(json_t) damage = json_array();
@@ -257,6 +263,8 @@ static json_t *load_records(const char *folder, char *const *stems, GError **err
         g_clear_error(&last_error);
         last_error = g_steal_pointer(&cause);
     }
+    for (size_t i = 0; labels && i < json_array_size(records); i++)
+        json_object_update(json_array_get(records, i), labels);
     if (json_array_size(records) > 0) {
         json_array_extend(json_object_get(json_array_get(records, 0), "flags"), damage);
         return g_steal_pointer(&records);
@@ -271,14 +279,16 @@ static json_t *load_records(const char *folder, char *const *stems, GError **err
 json_t *summary_load_records(const char *folder, GError **error)
 {
     g_auto(GStrv) stems = store_list_nodes(folder);
-    return load_records(folder, stems, error);
+    g_autoptr(json_t) labels = load_labels(folder);
+    return load_records(folder, stems, labels, error);
 }
 
-/* A complete record never changes, so the cache holds until a node is added or taken away. */
+/* A complete record never changes, so the cache holds until the nodes or the labels change. */
 static json_t *load_merged(const char *folder, GError **error)
 {
     g_auto(GStrv) stems = store_list_nodes(folder);
-    g_autoptr(json_t) key = json_pack("[so]", JOULERY_VERSION, json_texts(stems));
+    g_autoptr(json_t) labels = load_labels(folder);
+    g_autoptr(json_t) key = json_pack("[soO*]", JOULERY_VERSION, json_texts(stems), labels);
     g_autofree char *path = g_build_filename(folder, "summary.json", NULL);
     gboolean is_worth_caching = g_strv_length(stems) > 1;
 
@@ -288,7 +298,7 @@ static json_t *load_merged(const char *folder, GError **error)
         return g_steal_pointer(&cached);
     }
 
-    g_autoptr(json_t) records = load_records(folder, stems, error);
+    g_autoptr(json_t) records = load_records(folder, stems, labels, error);
     json_t *summary = records ? summary_merge(records) : NULL;
     if (is_worth_caching && json_is_true(json_object_get(summary, "complete"))) {
         json_object_set(summary, "merged_from", key);

@@ -7,6 +7,9 @@
 /* In a run's folder: the phases that `import` laid over it, which become part of its summary. */
 #define PHASES_FILE "job.phases.json"
 
+/* There too, with ".json": what a scheduler says of the job, which overrides each record. */
+#define LABELS_STEM "job.labels"
+
 /* Merges the records of a run's nodes, of which there is at least one. Totals are sums, and never
  * depend on the nodes' clocks agreeing. */
 json_t *summary_merge(const json_t *records);

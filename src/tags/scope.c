@@ -7,6 +7,9 @@
 /* What `timeout` exits with. */
 #define STATUS_TIMED_OUT 124
 
+/* A run that a cluster's budget slowed for more of its time says little of its own setting. */
+#define MOST_HELD_BACK 0.05
+
 void tag_scope_clear(TagScope *scope)
 {
     g_clear_pointer(&scope->choices, g_array_unref);
@@ -88,6 +91,8 @@ static gboolean is_unreliable(const json_t *summary)
         if (flag_is_set(json_object_get(summary, "flags"), codes[i]))
             return TRUE;
     }
+    if (json_get_number(json_object_get(summary, "budget"), "held_back") > MOST_HELD_BACK)
+        return TRUE;
     return !(json_get_number(summary, "time_s") > 0 &&
              json_get_number(summary, "job_energy_j") > 0);
 }

@@ -108,6 +108,9 @@ static void print_heading(const json_t *summary, FILE *stream)
                         hosts);
     else
         g_string_printf(line, "run %s on %s", json_get_string(summary, "id", ""), hosts);
+    if (json_object_get(summary, "user"))
+        g_string_append_printf(line, ", job %s of %s", json_get_string(summary, "job_id", ""),
+                               json_get_string(summary, "user", ""));
     if (json_object_get(summary, "tag"))
         g_string_append_printf(line, ", tagged %s", json_get_string(summary, "tag", ""));
     if (json_get_number(summary, "exit_status") != 0)
@@ -115,6 +118,9 @@ static void print_heading(const json_t *summary, FILE *stream)
     g_autofree char *printable = text_printable(line->str);
     fprintf(stream, "%s\n", printable);
     print_settings(summary, stream);
+    double held_back = json_get_number(json_object_get(summary, "budget"), "held_back");
+    if (held_back >= 0.005)
+        fprintf(stream, "held back by the cluster's power budget for %.0f%% of its time\n", 100 * held_back);
     fputc('\n', stream);
 }
 

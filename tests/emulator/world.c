@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -13,6 +14,7 @@ enum {
 
 #define POWER_EXPONENT 2.5
 #define LOWEST_CLOCK 0.2
+#define QUOTA_PERIOD_US 50000
 
 typedef struct {
     double duration_s, power_w;
@@ -32,6 +34,8 @@ static struct {
     const char *path;
     double cpus;
     double counted_s;
+    const char *quota_path; /* a cgroup's, which makes the real work keep to the emulated clock */
+    double clock;           /* that the quota was last set for */
     int pid; /* where the path is "process" */
 } followed;
 
@@ -76,13 +80,20 @@ static double power_at(const Load *load, double clock)
     return load->power_w + load->active_w * busy_at(load, clock) * pow(clock, POWER_EXPONENT);
 }
 
+/* A quota is set before the work comes, so it must suit a fully busy CPU. */
+static gboolean is_over_cap(const Load *load, double clock)
+{
+    double busy_w = load->power_w + load->active_w * pow(clock, POWER_EXPONENT);
+    return (followed.quota_path ? busy_w : power_at(load, clock)) > load->cap_w;
+}
+
 static double present_clock(const Load *load)
 {
     double low = fmin(LOWEST_CLOCK, load->clock), high = load->clock;
-    if (load->cap_w == 0 || power_at(load, high) <= load->cap_w)
+    if (load->cap_w == 0 || !is_over_cap(load, high))
         return high;
     while (high - low > 1e-6)
-        *(power_at(load, (low + high) / 2) > load->cap_w ? &high : &low) = (low + high) / 2;
+        *(is_over_cap(load, (low + high) / 2) ? &high : &low) = (low + high) / 2;
     return low;
 }
 
@@ -106,8 +117,22 @@ void load_spend(Load *load, double energy_j)
     begin_stretch(load, world.now_s, energy_j);
 }
 
+/* The number is the whole of cpu.cfs_quota_us, and the start of cpu.max. */
+static void set_quota(void)
+{
+    double clock = present_clock(load_named("cpu0"));
+    FILE *file = fabs(clock - followed.clock) > 0.002 ? fopen(followed.quota_path, "w") : NULL;
+    if (!file)
+        return;
+    fprintf(file, "%.0f\n", QUOTA_PERIOD_US * followed.cpus * clock);
+    fclose(file);
+    followed.clock = clock;
+}
+
 void world_changed(void)
 {
+    if (followed.quota_path)
+        set_quota();
     for (guint i = 0; i < world.loads->len; i++)
         begin_stretch(world.loads->pdata[i], world.now_s, 0);
 }
@@ -167,8 +192,9 @@ static double real_cpu_s(void)
 static void follow_real_cpus(double elapsed_s)
 {
     double used_s = real_cpu_s() - followed.counted_s;
-    world.use = CLAMP(used_s / (elapsed_s * followed.cpus), 0, 1);
-    followed.counted_s += world.use * elapsed_s * followed.cpus;
+    double room_s = elapsed_s * followed.cpus * (followed.clock > 0 ? followed.clock : 1);
+    world.use = CLAMP(used_s / room_s, 0, 1);
+    followed.counted_s += world.use * room_s;
     world_changed();
 }
 
@@ -215,6 +241,7 @@ void use_build(const Section *section)
     world.use = section_number(section, "level", 0);
     world.scale = section_number(section, "scale", 1);
     followed.path = section_text(section, "follow", NULL);
+    followed.quota_path = section_text(section, "quota", NULL);
     followed.cpus = section_number(section, "cpus", (double)sysconf(_SC_NPROCESSORS_ONLN));
     if (!followed.path)
         return;

@@ -1,4 +1,4 @@
-#include "books/database.h"
+#include "database/database.h"
 
 #include <stdlib.h>
 

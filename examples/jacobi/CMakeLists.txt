@@ -1,0 +1,6 @@
+# Builds with joulery's tests. Alone: mpicc -O2 jacobi.c $(pkg-config --cflags --libs joulery)
+pkg_check_modules(JACOBI_MPI IMPORTED_TARGET ompi-c)
+if(JACOBI_MPI_FOUND)
+  add_executable(jacobi jacobi.c)
+  target_link_libraries(jacobi PRIVATE PkgConfig::JACOBI_MPI libjoulery_static)
+endif()
