@@ -32,10 +32,12 @@ static void exchange_edges(Plate *plate)
 {
     int above = plate->rank > 0 ? plate->rank - 1 : MPI_PROC_NULL;
     int below = plate->rank + 1 < plate->n_ranks ? plate->rank + 1 : MPI_PROC_NULL;
-    MPI_Sendrecv(row(plate, plate->now, 0), plate->size, MPI_DOUBLE, above, 0, row(plate, plate->now, plate->n_rows),
-                 plate->size, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(row(plate, plate->now, plate->n_rows - 1), plate->size, MPI_DOUBLE, below, 0, row(plate, plate->now, -1),
-                 plate->size, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(row(plate, plate->now, 0), plate->size, MPI_DOUBLE, above, 0,
+                 row(plate, plate->now, plate->n_rows), plate->size, MPI_DOUBLE, below, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(row(plate, plate->now, plate->n_rows - 1), plate->size, MPI_DOUBLE, below, 0,
+                 row(plate, plate->now, -1), plate->size, MPI_DOUBLE, above, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
 }
 
 static void iterate(Plate *plate)
@@ -45,7 +47,8 @@ static void iterate(Plate *plate)
         const double *here = row(plate, plate->now, i);
         double *result = row(plate, plate->next, i);
         for (int j = 1; j < plate->size - 1; j++)
-            result[j] = (here[j - plate->size] + here[j + plate->size] + here[j - 1] + here[j + 1]) / 4;
+            result[j] =
+                (here[j - plate->size] + here[j + plate->size] + here[j - 1] + here[j + 1]) / 4;
     }
     double *spare = plate->now;
     plate->now = plate->next;
@@ -69,15 +72,18 @@ static void transfer(Plate *plate, FILE *file, int is_writing, const char *path)
     double *cells = row(plate, plate->now, 0);
     long offset = (long)(sizeof header + (size_t)plate->first_row * plate->size * sizeof *cells);
     check(file &&
-              (is_writing ? fwrite(header, sizeof header, 1, file) : fread(header, sizeof header, 1, file)) == 1 &&
+              (is_writing ? fwrite(header, sizeof header, 1, file)
+                          : fread(header, sizeof header, 1, file)) == 1 &&
               header[0] == plate->size && fseek(file, offset, SEEK_SET) == 0 &&
-              (is_writing ? fwrite(cells, sizeof *cells, n_cells, file) : fread(cells, sizeof *cells, n_cells, file)) == n_cells &&
+              (is_writing ? fwrite(cells, sizeof *cells, n_cells, file)
+                          : fread(cells, sizeof *cells, n_cells, file)) == n_cells &&
               fclose(file) == 0,
           is_writing ? "write" : "go on from", path);
     plate->iteration = header[1];
 }
 
-/* The ranks write in turn, which is safe on NFS, and the old checkpoint stays until the new is whole. */
+/* The ranks write in turn, which is safe on NFS, and the old checkpoint stays until the new is
+ * whole. */
 static void save(Plate *plate, const char *path)
 {
     char draft[4096];
@@ -139,7 +145,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &plate.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &plate.n_ranks);
     plate.size = argc == 4 ? (int)strtol(argv[1], NULL, 10) : 0;
-    check(plate.size >= plate.n_ranks, "run without", "SIZE ITERATIONS CHECKPOINT, and a row for each rank");
+    check(plate.size >= plate.n_ranks, "run without",
+          "SIZE ITERATIONS CHECKPOINT, and a row for each rank");
 
     plate.first_row = (int)((long)plate.size * plate.rank / plate.n_ranks);
     plate.n_rows = (int)((long)plate.size * (plate.rank + 1) / plate.n_ranks) - plate.first_row;

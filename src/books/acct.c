@@ -27,9 +27,10 @@ static const struct {
     {"user", "uid, " FIGURES " FROM jobs"},
     {"account", "account, " FIGURES " FROM jobs"},
     {"tag", "tag, " FIGURES " FROM jobs"},
-    {"node", "node, parts.start_s, parts.end_s, parts.energy_j,"
-             "  estimated_j * parts.energy_j / jobs.energy_j, saved_j * parts.energy_j / jobs.energy_j,"
-             "  covers, is_whole FROM jobs LEFT JOIN parts ON job = key"},
+    {"node",
+     "node, parts.start_s, parts.end_s, parts.energy_j,"
+     "  estimated_j * parts.energy_j / jobs.energy_j, saved_j * parts.energy_j / jobs.energy_j,"
+     "  covers, is_whole FROM jobs LEFT JOIN parts ON job = key"},
 };
 
 typedef struct {
@@ -44,7 +45,8 @@ static json_t *rates_to_json(const GArray *rates)
     json_t *steps = rates ? json_array() : NULL;
     for (guint i = 0; rates && i < rates->len; i++) {
         RateStep step = g_array_index(rates, RateStep, i);
-        json_array_append_new(steps, json_pack("[o?o?]", json_real(step.from_s), json_real(step.per_kwh)));
+        json_array_append_new(steps,
+                              json_pack("[o?o?]", json_real(step.from_s), json_real(step.per_kwh)));
     }
     return steps;
 }
@@ -79,14 +81,15 @@ static Tariff *tariff_from_json(const json_t *document)
     return tariff;
 }
 
-static gboolean charge(const Tariff *tariff, double from_s, double to_s, double energy_j, Bill *bill,
-                       GError **error)
+static gboolean charge(const Tariff *tariff, double from_s, double to_s, double energy_j,
+                       Bill *bill, GError **error)
 {
     if (tariff_is_empty(tariff) || tariff_charge(tariff, from_s, to_s, energy_j, bill))
         return TRUE;
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((gint64)from_s);
     g_autofree char *when = g_date_time_format(time, "%F %R");
-    return error_input(error, "the rates do not cover %s; extend them, or give --since and --until", when);
+    return error_input(error, "the rates do not cover %s; extend them, or give --since and --until",
+                       when);
 }
 
 static void sum_add(Sum *sum, const Sum *more)
@@ -96,8 +99,8 @@ static void sum_add(Sum *sum, const Sum *more)
     sum->energy_j += more->energy_j;
     sum->estimated_j += more->estimated_j;
     sum->saved_j += more->saved_j;
-    sum->bill = (Bill){sum->bill.facility_j + more->bill.facility_j, sum->bill.cost + more->bill.cost,
-                       sum->bill.carbon_g + more->bill.carbon_g};
+    sum->bill = (Bill){sum->bill.facility_j + more->bill.facility_j,
+                       sum->bill.cost + more->bill.cost, sum->bill.carbon_g + more->bill.carbon_g};
     if (more->covers && !sum->covers)
         sum->covers = g_intern_string(more->covers);
     else if (more->covers && strcmp(sum->covers, more->covers) != 0)
@@ -106,8 +109,8 @@ static void sum_add(Sum *sum, const Sum *more)
 
 static json_t *energy_to_json(double energy_j, const Tariff *tariff, const Bill *bill)
 {
-    return json_pack("{sf sf so*}", "energy_j", energy_j, "energy_kwh", energy_j / J_PER_KWH, "bill",
-                     bill_to_json(tariff, bill));
+    return json_pack("{sf sf so*}", "energy_j", energy_j, "energy_kwh", energy_j / J_PER_KWH,
+                     "bill", bill_to_json(tariff, bill));
 }
 
 static json_t *sum_to_json(const Sum *sum, const Tariff *tariff)
@@ -146,12 +149,14 @@ static int by_energy(gconstpointer a, gconstpointer b, gpointer groups)
 
 static void append_groups(GString *text, GHashTable *groups, const char *by, const Tariff *tariff)
 {
-    g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(groups), by_energy, groups);
+    g_autoptr(GList) names =
+        g_list_sort_with_data(g_hash_table_get_keys(groups), by_energy, groups);
     for (const GList *name = names; name; name = name->next) {
         json_t *group = sum_to_json(g_hash_table_lookup(groups, name->data), tariff);
         gboolean is_uid = strcmp(by, "user") == 0;
-        json_object_set_new(group, by,
-                            json_text(is_uid ? user_name((uid_t)strtoul(name->data, NULL, 10)) : name->data));
+        json_object_set_new(
+            group, by,
+            json_text(is_uid ? user_name((uid_t)strtoul(name->data, NULL, 10)) : name->data));
         append_json(text, name == names ? "" : ",", group);
     }
 }
@@ -166,16 +171,16 @@ static sqlite3_stmt *select_jobs(sqlite3 *db, json_t *question, GError **error)
         error_input(error, "--by: give user, account, tag or node, not '%s'", by);
         return NULL;
     }
-    g_autofree char *sql = g_strconcat(
-        "SELECT ", GROUPINGS[i].selection, " WHERE +jobs.end_s IS NOT NULL",
-        json_object_get(question, "job_id")
-            ? " AND (job_id = :job_id OR array_id = :job_id OR"
-              "  array_id BETWEEN :job_id || '_' AND :job_id || '_:')"
-            : "",
-        json_object_get(question, "uid") ? " AND uid = :uid" : "",
-        json_object_get(question, "since_s") ? " AND jobs.end_s >= :since_s" : "",
-        json_object_get(question, "until_s") ? " AND jobs.end_s < :until_s" : "",
-        by ? "" : " ORDER BY end_s", NULL);
+    g_autofree char *sql =
+        g_strconcat("SELECT ", GROUPINGS[i].selection, " WHERE +jobs.end_s IS NOT NULL",
+                    json_object_get(question, "job_id")
+                        ? " AND (job_id = :job_id OR array_id = :job_id OR"
+                          "  array_id BETWEEN :job_id || '_' AND :job_id || '_:')"
+                        : "",
+                    json_object_get(question, "uid") ? " AND uid = :uid" : "",
+                    json_object_get(question, "since_s") ? " AND jobs.end_s >= :since_s" : "",
+                    json_object_get(question, "until_s") ? " AND jobs.end_s < :until_s" : "",
+                    by ? "" : " ORDER BY end_s", NULL);
     return database_prepare(db, sql, json_incref(question), error);
 }
 
@@ -218,7 +223,8 @@ static gboolean add_jobs(sqlite3 *db, json_t *question, const Tariff *tariff, GS
         else if (total->n_jobs <= ACCT_MAX_JOBS)
             append_job(text, name, tariff, &one.bill);
         else
-            return error_input(error, "that is over %d jobs; give --by, --user or --since", ACCT_MAX_JOBS);
+            return error_input(error, "that is over %d jobs; give --by, --user or --since",
+                               ACCT_MAX_JOBS);
     }
     append_groups(text, groups, by, tariff);
     g_string_append_c(text, ']');
@@ -226,13 +232,14 @@ static gboolean add_jobs(sqlite3 *db, json_t *question, const Tariff *tariff, GS
 }
 
 /* A stretch that is partly in the period counts in proportion. */
-static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tariff, const Sum *jobs,
-                                GError **error)
+static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tariff,
+                                const Sum *jobs, GError **error)
 {
     static const char *const kinds[] = {"idle", "asleep", "gaps"};
     g_autoptr(sqlite3_stmt) rows = database_prepare(
         db,
-        "SELECT idle_j * part, asleep_j * part, gap_j * part, gap_s * part, metered_j * part, a, b FROM"
+        "SELECT idle_j * part, asleep_j * part, gap_j * part, gap_s * part, metered_j * part, a, b "
+        "FROM"
         "  (SELECT *, (b - a) / (to_s - from_s) AS part FROM (SELECT *,"
         "     max(from_s, coalesce(:since_s, 0)) AS a, min(to_s, coalesce(:until_s, 1e18)) AS b"
         "   FROM totals) WHERE b > a)",
@@ -249,9 +256,11 @@ static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tar
     }
     if (!rows)
         return NULL;
-    json_t *cluster = json_pack("{so}", "jobs", energy_to_json(jobs->energy_j, tariff, &jobs->bill));
+    json_t *cluster =
+        json_pack("{so}", "jobs", energy_to_json(jobs->energy_j, tariff, &jobs->bill));
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        json_object_set_new(cluster, kinds[i], energy_to_json(sums[i].energy_j, tariff, &sums[i].bill));
+        json_object_set_new(cluster, kinds[i],
+                            energy_to_json(sums[i].energy_j, tariff, &sums[i].bill));
         sum_add(&all, &sums[i]);
     }
     json_object_set_new(cluster, "total", energy_to_json(all.energy_j, tariff, &all.bill));

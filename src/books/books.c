@@ -55,12 +55,13 @@ json_t *books_add_totals(gpointer data, json_t *totals, GError **error)
                         json_integer((json_int_t)(json_get_number(totals, "to_s") / BUCKET_S)));
     gboolean is_added =
         database_do(db, "BEGIN", NULL, error) &&
-        database_do(db,
-                    "INSERT INTO totals VALUES (:bucket, :from_s, :to_s, :metered_j, :idle_j,"
-                    "  :asleep_j, :gap_j, :gap_s) ON CONFLICT (bucket) DO UPDATE SET to_s = :to_s,"
-                    "  metered_j = metered_j + :metered_j, idle_j = idle_j + :idle_j,"
-                    "  asleep_j = asleep_j + :asleep_j, gap_j = gap_j + :gap_j, gap_s = gap_s + :gap_s",
-                    json_incref(totals), error) &&
+        database_do(
+            db,
+            "INSERT INTO totals VALUES (:bucket, :from_s, :to_s, :metered_j, :idle_j,"
+            "  :asleep_j, :gap_j, :gap_s) ON CONFLICT (bucket) DO UPDATE SET to_s = :to_s,"
+            "  metered_j = metered_j + :metered_j, idle_j = idle_j + :idle_j,"
+            "  asleep_j = asleep_j + :asleep_j, gap_j = gap_j + :gap_j, gap_s = gap_s + :gap_s",
+            json_incref(totals), error) &&
         database_do(db, "REPLACE INTO meters VALUES (1, :nodes)", json_incref(totals), error);
     return database_end(db, is_added, error) ? json_object() : NULL;
 }
@@ -68,7 +69,8 @@ json_t *books_add_totals(gpointer data, json_t *totals, GError **error)
 json_t *books_meters(Books *books, GError **error)
 {
     g_autoptr(json_t) rows = database_run(books->db, "SELECT nodes FROM meters", NULL, error);
-    return rows ? json_loads(json_get_string(json_array_get(rows, 0), "nodes", "{}"), 0, NULL) : NULL;
+    return rows ? json_loads(json_get_string(json_array_get(rows, 0), "nodes", "{}"), 0, NULL)
+                : NULL;
 }
 
 json_t *books_note(gpointer data, json_t *event, GError **error)

@@ -1,5 +1,5 @@
-/* The site's accounts: the daemons' records as ordinary runs in a store, and a database that indexes
- * them and keeps their summaries when the runs are pruned. docs/formats.md has its tables.
+/* The site's accounts: the daemons' records as ordinary runs in a store, and a database that
+ * indexes them and keeps their summaries when the runs are pruned. docs/formats.md has its tables.
  *
  * Each operation takes a document and gives one, or NULL and an error, so that any can be put in a
  * worker's queue. One thread at a time may use the books.

@@ -81,9 +81,9 @@ static json_t *labels_of_record(const json_t *record)
     uid_t uid = (uid_t)json_get_number(record, "uid");
     return json_pack("{ss sO* sI so sO* sO* sf sf s[ss]}", "job_id", id, "attempt",
                      json_object_get(record, "attempt"), "uid", (json_int_t)uid, "user",
-                     json_text(user_name(uid)), "tag", json_object_get(wishes, "tag"), "unmetered_w",
-                     json_object_get(record, "unmetered_w"), "start_s", start_s, "end_s",
-                     start_s + json_get_number(record, "time_s"), "command", "job", id);
+                     json_text(user_name(uid)), "tag", json_object_get(wishes, "tag"),
+                     "unmetered_w", json_object_get(record, "unmetered_w"), "start_s", start_s,
+                     "end_s", start_s + json_get_number(record, "time_s"), "command", "job", id);
 }
 
 static char *folder_of(Books *books, json_t *row, const json_t *labels, GError **error)
@@ -91,10 +91,12 @@ static char *folder_of(Books *books, json_t *row, const json_t *labels, GError *
     const char *run = json_get_string(row, "run", NULL);
     char *folder =
         run ? store_run_folder(books->store, run)
-            : store_create_run(books->store, (gint64)(json_get_number(labels, "start_s") * 1e6), error);
+            : store_create_run(books->store, (gint64)(json_get_number(labels, "start_s") * 1e6),
+                               error);
     if (folder && !run &&
         !database_do(books->db, "UPDATE jobs SET run = ? WHERE key = ?",
-                     json_pack("[sO]", strrchr(folder, '/') + 1, json_object_get(row, "key")), error))
+                     json_pack("[sO]", strrchr(folder, '/') + 1, json_object_get(row, "key")),
+                     error))
         g_clear_pointer(&folder, g_free);
     return folder;
 }
@@ -111,9 +113,10 @@ static gboolean write_part(const char *folder, json_t *parcel, int number, GErro
     g_autofree char *trace_path = g_strconcat(stem, ".csv", NULL);
     const char *trace = json_get_string(parcel, "trace", NULL);
     json_object_set_new(record, "id", json_string(strrchr(folder, '/') + 1));
-    return (g_mkdir_with_parents(folder, 0700) == 0 || error_system(error, "cannot make %s", folder)) &&
-           (!trace || (g_file_set_contents(trace_path, trace, -1, error) &&
-                       file_sync(trace_path, error))) &&
+    return (g_mkdir_with_parents(folder, 0700) == 0 ||
+            error_system(error, "cannot make %s", folder)) &&
+           (!trace ||
+            (g_file_set_contents(trace_path, trace, -1, error) && file_sync(trace_path, error))) &&
            json_save(record, record_path, error) && file_sync(record_path, error);
 }
 
@@ -126,10 +129,11 @@ static gboolean file_part(Books *books, json_t *parcel, double *n_parts, GError 
                   json_object_get(record, "node"), "record", json_object_get(record, "id"),
                   "energy_j", record_job_energy_j(record), "start_s",
                   json_object_get(labels, "start_s"), "end_s", json_object_get(labels, "end_s"));
-    g_autoptr(json_t) twins = database_run(books->db,
-                                           "SELECT key FROM jobs JOIN parts ON job = key WHERE"
-                                           "  job_id = :job_id AND node = :node AND record = :record",
-                                           json_incref(part), error);
+    g_autoptr(json_t) twins =
+        database_run(books->db,
+                     "SELECT key FROM jobs JOIN parts ON job = key WHERE"
+                     "  job_id = :job_id AND node = :node AND record = :record",
+                     json_incref(part), error);
     if (!twins || json_array_size(twins) > 0)
         return twins != NULL;
 
@@ -145,8 +149,8 @@ static gboolean file_part(Books *books, json_t *parcel, double *n_parts, GError 
         books->db, "SELECT count(*) AS parts, sum(node = :node) AS own FROM parts WHERE job = :key",
         json_incref(part), error);
     *n_parts = json_get_number(json_array_get(counts, 0), "parts");
-    return counts &&
-           write_part(folder, parcel, (int)json_get_number(json_array_get(counts, 0), "own"), error);
+    return counts && write_part(folder, parcel,
+                                (int)json_get_number(json_array_get(counts, 0), "own"), error);
 }
 
 json_t *books_take_record(gpointer data, json_t *parcel, GError **error)
@@ -159,8 +163,8 @@ json_t *books_take_record(gpointer data, json_t *parcel, GError **error)
         return NULL;
     }
     double n_parts = 0;
-    gboolean is_filed = database_do(books->db, "BEGIN", NULL, error) &&
-                        file_part(books, parcel, &n_parts, error);
+    gboolean is_filed =
+        database_do(books->db, "BEGIN", NULL, error) && file_part(books, parcel, &n_parts, error);
     if (!database_end(books->db, is_filed, error))
         return NULL;
     json_t *settled = n_parts <= FEW_PARTS ? books_settle(books, NULL, NULL) : NULL;
@@ -196,13 +200,14 @@ static json_t *bill_of(json_t *summary)
                         json_object_get(components, "other") ? json_string("whole node")
                                                              : json_join_keys(components, "+"));
     json_object_set_new(summary, "is_whole",
-                        json_boolean(!flag_is_set(flags, "incomplete") && !flag_is_set(flags, "nodes-missing") &&
+                        json_boolean(!flag_is_set(flags, "incomplete") &&
+                                     !flag_is_set(flags, "nodes-missing") &&
                                      !flag_is_set(flags, "sampling-gap")));
-    return json_pack("{sO sI sf sf sO sO sO}", "summary", summary, "nodes",
-                     (json_int_t)json_array_size(json_object_get(summary, "nodes")), "energy_j",
-                     energy_j, "estimated_j", estimated_j, "saved_j",
-                     json_object_get(summary, "saved_j"), "covers", json_object_get(summary, "covers"),
-                     "is_whole", json_object_get(summary, "is_whole"));
+    return json_pack(
+        "{sO sI sf sf sO sO sO}", "summary", summary, "nodes",
+        (json_int_t)json_array_size(json_object_get(summary, "nodes")), "energy_j", energy_j,
+        "estimated_j", estimated_j, "saved_j", json_object_get(summary, "saved_j"), "covers",
+        json_object_get(summary, "covers"), "is_whole", json_object_get(summary, "is_whole"));
 }
 
 static json_t *summarise(Books *books, const json_t *row)
@@ -211,11 +216,11 @@ static json_t *summarise(Books *books, const json_t *row)
     g_autofree char *path = g_build_filename(folder, LABELS_STEM ".json", NULL);
     g_autoptr(json_t) labels = json_loads(json_get_string(row, "labels", "{}"), 0, NULL);
     json_object_set_new(labels, "format", json_integer(RUN_FORMAT));
-    json_object_set_new(
-        labels, "workload",
-        json_pack("{ss sf sb}", "size", json_get_string(labels, "size", ""), "unmetered_w",
-                  json_get_number(labels, "unmetered_w"), "hit_limit",
-                  strcmp(json_get_string(labels, "state", ""), "TIMEOUT") == 0));
+    json_object_set_new(labels, "workload",
+                        json_pack("{ss sf sb}", "size", json_get_string(labels, "size", ""),
+                                  "unmetered_w", json_get_number(labels, "unmetered_w"),
+                                  "hit_limit",
+                                  strcmp(json_get_string(labels, "state", ""), "TIMEOUT") == 0));
     if (!json_save(labels, path, NULL))
         return NULL;
     store_link_job(books->store, json_get_string(labels, "job_id", ""), folder);

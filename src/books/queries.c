@@ -33,7 +33,8 @@ static char *find_run(const Books *books, json_t *question, GError **error)
     else if (!run)
         error_failed(error, "no node has sent a record of job %s yet (see 'joulery doctor')", id);
     else if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
-        error_failed(error, "job %s has been pruned; 'joulery acct --job %s' has its summary", id, id);
+        error_failed(error, "job %s has been pruned; 'joulery acct --job %s' has its summary", id,
+                     id);
     else
         return g_steal_pointer(&folder);
     return NULL;
@@ -99,10 +100,11 @@ json_t *query_history(gpointer books, json_t *question, GError **error)
     if (!nodes)
         return NULL;
     g_autoptr(json_t) values = json_pack("{so*}", "nodes", list ? json_texts(nodes) : NULL);
-    json_t *rows = ask(books,
-                       "SELECT time_s, node, action, who FROM (SELECT rowid AS n, * FROM history WHERE"
-                       "  :nodes IS NULL OR instr(:nodes, '\"' || node || '\"')"
-                       "  ORDER BY n DESC LIMIT 10000) ORDER BY n",
-                       values, error);
+    json_t *rows =
+        ask(books,
+            "SELECT time_s, node, action, who FROM (SELECT rowid AS n, * FROM history WHERE"
+            "  :nodes IS NULL OR instr(:nodes, '\"' || node || '\"')"
+            "  ORDER BY n DESC LIMIT 10000) ORDER BY n",
+            values, error);
     return rows ? json_pack("{so}", "history", rows) : NULL;
 }

@@ -10,8 +10,8 @@
 /* Beyond this, a list is refused in favour of groups or a shorter period. */
 #define ACCT_MAX_JOBS 100000
 
-/* {"job_id", "uid", "since_s", "until_s", "by", "tariff", "running_j"}, all optional. Gives the text
- * of the document that `joulery acct --json` prints, as a JSON string. */
+/* {"job_id", "uid", "since_s", "until_s", "by", "tariff", "running_j"}, all optional. Gives the
+ * text of the document that `joulery acct --json` prints, as a JSON string. */
 json_t *query_acct(gpointer books, json_t *question, GError **error);
 
 /* {"job_id", "uid"}: the "id", "labels" and "records" by stem of the job's latest run. */

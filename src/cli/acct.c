@@ -14,7 +14,8 @@ static const Usage USAGE = {
     .description =
         "Gives the energy, cost and carbon of the cluster's jobs that ended in a period, from the\n"
         "records of the nodes' daemons. Users see their own jobs. Administrators see all, and the\n"
-        "idle nodes and gaps that make up the cluster's total. TIME is a date, a date and a time, or\n"
+        "idle nodes and gaps that make up the cluster's total. TIME is a date, a date and a time, "
+        "or\n"
         "how long ago, like 30d. Without rates of your own, those of the site's [tariff] apply.",
     .examples = "  joulery acct --job 4711\n"
                 "  joulery acct --since 2027-01-01 --until 2027-02-01 --by account --csv\n",
@@ -31,20 +32,27 @@ static gboolean put_time(json_t *question, const char *key, const char *option, 
     if (!zone)
         return FALSE;
     if (date_parse(text, ORDER_UNKNOWN, &date) && !date.is_ambiguous)
-        return json_object_set_new(question, key, json_real((double)date_series_next(&(DateSeries){zone}, &date) / 1e9)) == 0;
-    if (*text && g_ascii_isalpha(text[strlen(text) - 1]) && quantity_parse(option, text, UNIT_S, &ago_s, NULL))
-        return json_object_set_new(question, key, json_real((double)g_get_real_time() / 1e6 - ago_s)) == 0;
-    return error_input(error, "%s: cannot tell when '%s' is (write it like 2027-01-31, '2027-01-31 18:00' or 30d)",
-                       option, text);
+        return json_object_set_new(
+                   question, key,
+                   json_real((double)date_series_next(&(DateSeries){zone}, &date) / 1e9)) == 0;
+    if (*text && g_ascii_isalpha(text[strlen(text) - 1]) &&
+        quantity_parse(option, text, UNIT_S, &ago_s, NULL))
+        return json_object_set_new(question, key,
+                                   json_real((double)g_get_real_time() / 1e6 - ago_s)) == 0;
+    return error_input(
+        error, "%s: cannot tell when '%s' is (write it like 2027-01-31, '2027-01-31 18:00' or 30d)",
+        option, text);
 }
 
 static void write_csv(const json_t *accounts, const char *by)
 {
-    static const char *const job_keys[] = {"job_id", "array_id", "attempt", "user", "account", "partition", "tag", "state",
-                                           "started", "time_s", "n_nodes", "job_energy_j", "energy_kwh", "basis",
-                                           "covers", "is_whole", "saved_j", "cost", "currency", "carbon_g", NULL};
-    const char *const group_keys[] = {by, "jobs", "energy_j", "energy_kwh", "estimated_j", "covers", "incomplete_jobs",
-                                      "saved_j", "cost", "currency", "carbon_g", NULL};
+    static const char *const job_keys[] = {
+        "job_id", "array_id", "attempt", "user",    "account",      "partition",  "tag",
+        "state",  "started",  "time_s",  "n_nodes", "job_energy_j", "energy_kwh", "basis",
+        "covers", "is_whole", "saved_j", "cost",    "currency",     "carbon_g",   NULL};
+    const char *const group_keys[] = {
+        by,        "jobs", "energy_j", "energy_kwh", "estimated_j", "covers", "incomplete_jobs",
+        "saved_j", "cost", "currency", "carbon_g",   NULL};
     g_autoptr(json_t) columns = json_object();
     for (const char *const *key = by ? group_keys : job_keys; *key; key++)
         json_object_set(columns, *key, json_true());
@@ -54,7 +62,9 @@ static void write_csv(const json_t *accounts, const char *by)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_update(row, json_object_get(row, "bill"));
-        json_object_set_new(row, "n_nodes", json_integer((json_int_t)json_array_size(json_object_get(row, "nodes"))));
+        json_object_set_new(
+            row, "n_nodes",
+            json_integer((json_int_t)json_array_size(json_object_get(row, "nodes"))));
         table_write_members(&writer, columns, row);
     }
 }
@@ -82,7 +92,8 @@ int main(int argc, char **argv)
     uid_t uid = 0;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         (csv && json && !error_input(&error, "give only one of --csv and --json")) ||
-        (user && !user_find(user, &uid) && !error_input(&error, "--user: there is no user '%s'", user)) ||
+        (user && !user_find(user, &uid) &&
+         !error_input(&error, "--user: there is no user '%s'", user)) ||
         !put_time(question, "since_s", "--since", since, &rates.table, &error) ||
         !put_time(question, "until_s", "--until", until, &rates.table, &error) ||
         !(tariff = tariff_read(&rates, &error)) || !(uplink = uplink_open(&error)))
@@ -91,7 +102,8 @@ int main(int argc, char **argv)
     json_object_set_new(question, "job_id", json_text(job));
     json_object_set_new(question, "by", json_text(by));
     json_object_set_new(question, "uid", user ? json_integer(uid) : NULL);
-    json_object_set_new(question, "tariff", tariff_is_empty(tariff) ? NULL : tariff_to_json(tariff));
+    json_object_set_new(question, "tariff",
+                        tariff_is_empty(tariff) ? NULL : tariff_to_json(tariff));
     g_autoptr(json_t) accounts = fetch_settled(uplink, "/v1/acct", json_incref(question), &error);
     if (!accounts)
         return cli_fail(error);

@@ -5,7 +5,8 @@
 static const Usage USAGE = {
     .name = "agent",
     .description =
-        "Runs on each of a cluster's nodes, as the user that [cluster] agent-user names. It reports\n"
+        "Runs on each of a cluster's nodes, as the user that [cluster] agent-user names. It "
+        "reports\n"
         "to the controller, hands jouleryd the jobs' settings and the node's cap, and delivers\n"
         "finished records.",
     .examples = "  systemctl enable --now joulery-agent\n",

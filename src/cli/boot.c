@@ -1,4 +1,5 @@
-/* Slurm's ResumeProgram: runs the site's own on the nodes, as the budget makes room for their boot. */
+/* Slurm's ResumeProgram: runs the site's own on the nodes, as the budget makes room for their boot.
+ */
 #include <sys/wait.h>
 
 #include "base/hostlist.h"
@@ -10,7 +11,8 @@ static const Usage USAGE = {
     .operands = "NODES [FEATURES]",
     .min_operands = 1,
     .max_operands = 2,
-    .description = "Runs [sleep] resume on the nodes, once the controller has freed their peak power.",
+    .description =
+        "Runs [sleep] resume on the nodes, once the controller has freed their peak power.",
     .examples = "  ResumeProgram=/usr/local/libexec/joulery/joulery-boot\n",
 };
 
@@ -25,7 +27,8 @@ static gboolean resume(const char *program, json_t *nodes, char *features, GErro
                                     G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, NULL, error);
 }
 
-/* Without a controller, every raised lease soon ends, and the fallbacks leave room for all nodes. */
+/* Without a controller, every raised lease soon ends, and the fallbacks leave room for all nodes.
+ */
 static gboolean boot(Uplink *uplink, const char *program, char **operands, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(operands[0], error);
@@ -37,13 +40,15 @@ static gboolean boot(Uplink *uplink, const char *program, char **operands, GErro
     uplink_set_patience(uplink, REPORTS_PER_LEASE * report_s);
     while (json_object_size(waiting) > 0) {
         g_autoptr(json_t) reply =
-            uplink_ask(uplink, "/v1/nodes/boot", json_pack("{so}", "nodes", json_join_keys(waiting, ",")), NULL);
+            uplink_ask(uplink, "/v1/nodes/boot",
+                       json_pack("{so}", "nodes", json_join_keys(waiting, ",")), NULL);
         gint64 now_us = g_get_monotonic_time();
         heard_us = reply ? now_us : heard_us;
         if (now_us - began_us > PATIENCE_S * G_TIME_SPAN_SECOND)
             return error_failed(error, "the budget has had no room to boot %s", operands[0]);
         gboolean is_alone = (double)(now_us - heard_us) / 1e6 > (REPORTS_PER_LEASE + 1) * report_s;
-        g_autoptr(json_t) cleared = is_alone ? json_array() : json_incref(json_object_get(reply, "nodes"));
+        g_autoptr(json_t) cleared =
+            is_alone ? json_array() : json_incref(json_object_get(reply, "nodes"));
         for (char **name = names; is_alone && *name; name++) {
             if (json_object_get(waiting, *name))
                 json_array_append_new(cleared, json_string(*name));

@@ -5,7 +5,8 @@ static const Usage USAGE = {
     .name = "doctor",
     .description =
         "Checks joulery.conf, Slurm's configuration, the controller and the nodes, and names each\n"
-        "line that is missing. It changes nothing. Run it on slurmctld's machine. The exit status is\n"
+        "line that is missing. It changes nothing. Run it on slurmctld's machine. The exit status "
+        "is\n"
         "1 if anything is wrong.",
     .examples = "  joulery doctor\n",
 };

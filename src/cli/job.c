@@ -14,7 +14,8 @@ static const Usage USAGE = {
     .min_operands = 1,
     .max_operands = 2,
     .description =
-        "Has jouleryd meter a job on this node, from the prolog and the epilog of Grid Engine, PBS\n"
+        "Has jouleryd meter a job on this node, from the prolog and the epilog of Grid Engine, "
+        "PBS\n"
         "or LSF, run as root. Slurm's plugin does this by itself. JOB and its CPUs are taken from\n"
         "the environment unless they are given. 'stop' prints the job's energy.\n\n"
         "So that no job or node suffers for a fault of joulery's, the exit status is 0 unless the\n"

@@ -10,7 +10,8 @@ static const Usage USAGE = {
     .max_operands = 2,
     .description =
         "Shows each node's state, power and cap, and who has suspended and resumed it. An\n"
-        "administrator can suspend idle nodes, which Slurm wakes when a job needs them, and resume\n"
+        "administrator can suspend idle nodes, which Slurm wakes when a job needs them, and "
+        "resume\n"
         "them, also after they have failed to wake.",
     .examples = "  joulery power status\n"
                 "  joulery power suspend --hold n[17-32]\n"
@@ -32,7 +33,8 @@ int main(int argc, char **argv)
 {
     gboolean json = FALSE, holds = FALSE;
     const GOptionEntry entries[] = {
-        {"hold", 0, 0, G_OPTION_ARG_NONE, &holds, "Keep suspended nodes from jobs until they are resumed", NULL},
+        {"hold", 0, 0, G_OPTION_ARG_NONE, &holds,
+         "Keep suspended nodes from jobs until they are resumed", NULL},
         CLI_OPTION_JSON(&json),
         {NULL},
     };
@@ -49,7 +51,8 @@ int main(int argc, char **argv)
     }
 
     g_autoptr(json_t) reply = uplink_ask_once(
-        VERBS[i].path, json_pack("{ss so* sb}", "action", verb, "nodes", json_text(nodes), "hold", holds), &error);
+        VERBS[i].path,
+        json_pack("{ss so* sb}", "action", verb, "nodes", json_text(nodes), "hold", holds), &error);
     if (!reply)
         return cli_fail(error);
     if (json)

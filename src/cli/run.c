@@ -127,7 +127,8 @@ int run_main(int argc, char **argv)
     g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
-    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !tag_check_name("--tag", tag, &error) ||
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        !tag_check_name("--tag", tag, &error) ||
         !steering_options_parse(&steering, tag, &options.steering, &error) ||
         !job_parse_rate(rate, &options.rate_hz, &error) ||
         (counters && !(terms = counter_terms(counters, &error))) ||

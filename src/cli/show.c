@@ -32,10 +32,14 @@ static json_t *load(const char *store, const char *name, GError **error)
 static json_t *follow(json_t *summary, const char *store, const char *name, GError **error)
 {
     double time_s = 0, energy_j = 0;
-    for (int n_still = 0; summary && json_is_false(json_object_get(summary, "complete")) && n_still < STILL_S; n_still++) {
-        double now_s = json_get_number(summary, "time_s"), now_j = json_get_number(summary, "job_energy_j");
+    for (int n_still = 0;
+         summary && json_is_false(json_object_get(summary, "complete")) && n_still < STILL_S;
+         n_still++) {
+        double now_s = json_get_number(summary, "time_s"),
+               now_j = json_get_number(summary, "job_energy_j");
         if (now_s > time_s) {
-            fprintf(stderr, "%10s %10s %10s\n", quantity_format(now_s, UNIT_S).text, quantity_format(now_j, UNIT_J).text,
+            fprintf(stderr, "%10s %10s %10s\n", quantity_format(now_s, UNIT_S).text,
+                    quantity_format(now_j, UNIT_J).text,
                     quantity_format((now_j - energy_j) / (now_s - time_s), UNIT_W).text);
             time_s = now_s;
             energy_j = now_j;
@@ -43,7 +47,8 @@ static json_t *follow(json_t *summary, const char *store, const char *name, GErr
         }
         g_autoptr(json_t) before = summary;
         g_usleep(G_TIME_SPAN_SECOND);
-        summary = load(store, strcmp(name, "last") == 0 ? json_get_string(before, "id", name) : name, error);
+        summary = load(
+            store, strcmp(name, "last") == 0 ? json_get_string(before, "id", name) : name, error);
     }
     return summary;
 }
@@ -53,8 +58,11 @@ int show_main(int argc, char **argv)
     g_autofree char *store_option = NULL;
     gboolean json = FALSE, follows = FALSE;
     const GOptionEntry entries[] = {
-        {"follow", 'f', 0, G_OPTION_ARG_NONE, &follows, "While it runs, print its time, energy and power on standard error", NULL},
-        CLI_OPTION_JSON(&json), CLI_OPTION_STORE(&store_option), {NULL}};
+        {"follow", 'f', 0, G_OPTION_ARG_NONE, &follows,
+         "While it runs, print its time, energy and power on standard error", NULL},
+        CLI_OPTION_JSON(&json),
+        CLI_OPTION_STORE(&store_option),
+        {NULL}};
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
         return cli_fail(error);

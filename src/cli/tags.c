@@ -75,7 +75,8 @@ static json_t *load_own(const char *store, char **names)
 static json_t *load_from_cluster(G_GNUC_UNUSED const char *name, GError **error)
 {
 #ifdef JOULERY_HAS_CLUSTER
-    g_autoptr(json_t) reply = uplink_ask_once("/v1/tags", json_pack("{so*}", "tag", json_text(name)), error);
+    g_autoptr(json_t) reply =
+        uplink_ask_once("/v1/tags", json_pack("{so*}", "tag", json_text(name)), error);
     return json_incref(json_object_get(reply, "tags"));
 #else
     error_failed(error, "--cluster: this joulery was built without the cluster's libraries");
@@ -90,7 +91,8 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"site", 0, 0, G_OPTION_ARG_NONE, &is_site,
          "Average over all tags, and recommend a default setting", NULL},
-        {"cluster", 0, 0, G_OPTION_ARG_NONE, &is_cluster, "The tags that were given to sbatch, and not to 'joulery run'", NULL},
+        {"cluster", 0, 0, G_OPTION_ARG_NONE, &is_cluster,
+         "The tags that were given to sbatch, and not to 'joulery run'", NULL},
         CLI_OPTION_JSON(&json),
         CLI_OPTION_STORE(&store_option),
         {NULL},
@@ -100,11 +102,13 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    g_autoptr(json_t) overviews = is_cluster ? load_from_cluster(argv[1], &error) : load_own(store, argv + 1);
+    g_autoptr(json_t) overviews =
+        is_cluster ? load_from_cluster(argv[1], &error) : load_own(store, argv + 1);
     if (!overviews)
         return cli_fail(error);
     if (argv[1] && json_array_size(overviews) == 0) {
-        error_input(&error, "no runs tagged '%s' in %s (see 'joulery tags')", argv[1], is_cluster ? "the cluster's accounts" : store);
+        error_input(&error, "no runs tagged '%s' in %s (see 'joulery tags')", argv[1],
+                    is_cluster ? "the cluster's accounts" : store);
         return cli_fail(error);
     }
 

@@ -86,7 +86,8 @@ static void list_shapes(Entry *entry, const JobRequest *request)
                        .uncapped_w = range->peak_w - range->rest_w,
                        .base_w = range->rest_w};
     for (int i = 0; i < caps.n_caps; i++)
-        caps.caps_w[i] = range->floor_w - range->rest_w + (range->peak_w - range->floor_w) * i / (N_CAPS - 1);
+        caps.caps_w[i] =
+            range->floor_w - range->rest_w + (range->peak_w - range->floor_w) * i / (N_CAPS - 1);
     Shape *shapes = shapes_list(request, &caps, &entry->plan.n_shapes);
     for (int i = 0; i < entry->plan.n_shapes; i++)
         shapes[i].cap_w += range->rest_w - range->idle_w;
@@ -97,12 +98,14 @@ static void list_shapes(Entry *entry, const JobRequest *request)
 static int find_shape(const Entry *entry, int nodes)
 {
     const Range *range = &entry->range;
-    double cap_w = range->floor_w - range->idle_w + entry->job->level * (range->peak_w - range->floor_w);
+    double cap_w =
+        range->floor_w - range->idle_w + entry->job->level * (range->peak_w - range->floor_w);
     int best = PLAN_QUEUED;
     for (int i = 0; i < entry->plan.n_shapes; i++) {
         const Shape *shape = &entry->plan.shapes[i];
         if (shape->nodes == nodes &&
-            (best == PLAN_QUEUED || fabs(shape->cap_w - cap_w) < fabs(entry->plan.shapes[best].cap_w - cap_w)))
+            (best == PLAN_QUEUED ||
+             fabs(shape->cap_w - cap_w) < fabs(entry->plan.shapes[best].cap_w - cap_w)))
             best = i;
     }
     return best;
@@ -113,7 +116,8 @@ static double work_left_s(const Job *job, const PassModel *model)
     double whole_s = progress_limit_s(job);
     whole_s = isfinite(whole_s) ? whole_s : UNLIMITED_S;
     if (model->time_s > 0 && scaling_is_known(&model->scaling))
-        whole_s = MIN(whole_s, model->time_s / scaling_speedup(&model->scaling, progress_asked_nodes(job)));
+        whole_s = MIN(whole_s,
+                      model->time_s / scaling_speedup(&model->scaling, progress_asked_nodes(job)));
     return MAX(whole_s - job->worked_s, 0.1 * MAX(whole_s, job->worked_s));
 }
 
@@ -121,7 +125,8 @@ static double work_left_s(const Job *job, const PassModel *model)
 static void add_entry(Round *round, Job *job, int nodes, Range range)
 {
     const Charter *charter = round->cluster->charter;
-    const Model *model = models_find(round->cluster, job, nodes > 0 ? INFINITY : round->fit_until_s);
+    const Model *model =
+        models_find(round->cluster, job, nodes > 0 ? INFINITY : round->fit_until_s);
     round->cluster->decision.is_wanted |= !model;
     if (!model || range.n_nodes == 0)
         return;
@@ -130,18 +135,21 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     double restart_s = 0;
     wishes_restart_s(job->wishes, &restart_s, NULL);
     double since_s = MAX(job->resized_s, job->attempt.seen_s);
-    Entry entry = {{.asked_nodes = asked,
-                    .submit_s = round->now_s - (unix_s() - slurm_number(job->row, "SubmitTime")),
-                    .priority = MAX(0.01, slurm_number(job->row, "PriorityLong") / round->top_priority),
-                    .is_malleable = charter->may_resize && restart_s > 0 && !job->is_stubborn &&
-                                    slurm_number(job->row, "Requeue") > 0 && most > asked &&
-                                    (nodes == 0 || (job_is(job, "RUNNING") && !job->resize_to)),
-                    .restart_s = restart_s,
-                    .shape = PLAN_QUEUED,
-                    .work_s = work_left_s(job, &model->pass),
-                    .since_s = round->now_s,
-                    .resized_s = MAX(since_s, job->released_s)},
-                   job, range, partition_of(round, job)};
+    Entry entry = {
+        {.asked_nodes = asked,
+         .submit_s = round->now_s - (unix_s() - slurm_number(job->row, "SubmitTime")),
+         .priority = MAX(0.01, slurm_number(job->row, "PriorityLong") / round->top_priority),
+         .is_malleable = charter->may_resize && restart_s > 0 && !job->is_stubborn &&
+                         slurm_number(job->row, "Requeue") > 0 && most > asked &&
+                         (nodes == 0 || (job_is(job, "RUNNING") && !job->resize_to)),
+         .restart_s = restart_s,
+         .shape = PLAN_QUEUED,
+         .work_s = work_left_s(job, &model->pass),
+         .since_s = round->now_s,
+         .resized_s = MAX(since_s, job->released_s)},
+        job,
+        range,
+        partition_of(round, job)};
     if (nodes == 0 || entry.plan.is_malleable) {
         most = charter->may_mold ? CLAMP(most, asked, MAX(asked, entry.partition->n_nodes)) : asked;
         list_shapes(&entry, &(JobRequest){asked, asked, most, &model->pass});
@@ -175,8 +183,10 @@ static void add_job(Round *round, Job *job)
 static Site describe_site(const Cluster *cluster, const BudgetStep *limit)
 {
     Site site = {.budget = {limit, 1}};
-    FOR_EACH_MEMBER (cluster, member) {
-        gboolean is_lost = member_is_silent(cluster, member) && member->presence != PRESENCE_ASLEEP &&
+    FOR_EACH_MEMBER(cluster, member)
+    {
+        gboolean is_lost = member_is_silent(cluster, member) &&
+                           member->presence != PRESENCE_ASLEEP &&
                            member->presence != PRESENCE_FALLING && !member->job;
         site.nodes += is_usable(member);
         site.reserved_w += is_lost ? member->lessee.charge_w : power_idle_w(member);
@@ -215,11 +225,17 @@ static void act(Cluster *cluster, const Decision *decision, gboolean may_resize)
         (shape->nodes - before > entry->partition->n_free || (before > 0 && !may_resize)))
         return;
     entry->partition->n_free -= shape->nodes - before;
-    job->level = range->peak_w > range->floor_w ? CLAMP((shape->cap_w + range->idle_w - range->floor_w) /
-                                                            (range->peak_w - range->floor_w), 0, 1)
-                                                : 0;
+    job->level = range->peak_w > range->floor_w
+                     ? CLAMP((shape->cap_w + range->idle_w - range->floor_w) /
+                                 (range->peak_w - range->floor_w),
+                             0, 1)
+                     : 0;
     if (cluster->charter->is_advisory) {
-        advise(job, before == 0 ? "start" : shape->nodes == before ? "cap" : "restart", shape, range);
+        advise(job,
+               before == 0              ? "start"
+               : shape->nodes == before ? "cap"
+                                        : "restart",
+               shape, range);
     } else if (before == 0) {
         gate_release(cluster, job, shape->nodes);
     } else if (shape->nodes != before) {
@@ -256,11 +272,13 @@ void admission_decide(Cluster *cluster)
     if (!cluster->binds || steady_s() < cluster->recovered_s)
         return;
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) partitions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Round round = {cluster, entries, partitions, steady_s(), steady_s() + FITTING_S, 1};
-    FOR_EACH_JOB (cluster, job)
-        round.top_priority = MAX(round.top_priority, slurm_number(job->row, "PriorityLong"));
-    FOR_EACH_JOB (cluster, job) {
+    FOR_EACH_JOB(cluster, job)
+    round.top_priority = MAX(round.top_priority, slurm_number(job->row, "PriorityLong"));
+    FOR_EACH_JOB(cluster, job)
+    {
         if (job->row && partition_of(&round, job))
             add_job(&round, job);
     }
@@ -278,9 +296,10 @@ void admission_decide(Cluster *cluster)
     for (guint i = 0; i < entries->len; i++) {
         Entry *entry = &g_array_index(entries, Entry, i);
         entry->plan.data = entry;
-        gboolean is_crowded_out = entry->plan.shape == PLAN_QUEUED && entry->partition->n_nodes < site.nodes &&
-                                  entry->partition->n_free < entry->plan.asked_nodes &&
-                                  round.now_s - entry->plan.submit_s < cluster->charter->planner.patience_s;
+        gboolean is_crowded_out =
+            entry->plan.shape == PLAN_QUEUED && entry->partition->n_nodes < site.nodes &&
+            entry->partition->n_free < entry->plan.asked_nodes &&
+            round.now_s - entry->plan.submit_s < cluster->charter->planner.patience_s;
         if (!is_crowded_out)
             snapshot_add(&snapshot, &entry->plan);
     }
@@ -297,7 +316,8 @@ static char *explain_wait(const Cluster *cluster, const Job *job)
 {
     int nodes = progress_asked_nodes(job);
     if (job->resize_to > 0)
-        return g_strdup_printf("has checkpointed, and is about to restart on %d nodes", job->resize_to);
+        return g_strdup_printf("has checkpointed, and is about to restart on %d nodes",
+                               job->resize_to);
     if (!gate_holds(job))
         return g_strdup_printf("is not held back by the budget; Slurm's reason is %s",
                                slurm_text(job->row, "Reason"));
@@ -305,10 +325,12 @@ static char *explain_wait(const Cluster *cluster, const Job *job)
         return g_strdup_printf("waits because %s", gate_obstacle(job));
     if (nodes > cluster->free_nodes)
         return g_strdup_printf("waits for nodes: it needs %d, and the jobs that are running or "
-                               "starting leave %d", nodes, cluster->free_nodes);
-    return g_strdup_printf("waits for power: at its lowest cap it adds %.0f W to idle nodes, and %.0f W "
-                           "are free. Other jobs gain more from the rest, or its partition is full",
-                           job->least_w, MAX(0, cluster->free_w));
+                               "starting leave %d",
+                               nodes, cluster->free_nodes);
+    return g_strdup_printf(
+        "waits for power: at its lowest cap it adds %.0f W to idle nodes, and %.0f W "
+        "are free. Other jobs gain more from the rest, or its partition is full",
+        job->least_w, MAX(0, cluster->free_w));
 }
 
 char *admission_explain(Cluster *cluster, const Job *job)
@@ -328,14 +350,17 @@ char *admission_explain(Cluster *cluster, const Job *job)
         granted_w += MIN(member->cap_w, member->lessee.peak_w) / members->len;
         power_w += member->power_w / members->len;
     }
-    g_autofree char *size =
-        job->size > 0 && job_planned(job, "max") > job_planned(job, "min")
-            ? g_strdup_printf("the planner's choice from %.0f to %.0f", job_planned(job, "min"), job_planned(job, "max"))
-            : g_strdup(job->size > 0 ? "as it asked" : "as Slurm chose");
-    return g_strdup_printf(
-        "runs on %u nodes, %s. Each is planned at %.0f W, out of %.0f to %.0f W, where it should go at "
-        "%.2f times its speed on its fewest nodes without a cap. That rests on %s. With the watts that "
-        "others leave unused, each now holds %.0f W and draws %.0f W",
-        members->len, size, range.floor_w + job->level * (range.peak_w - range.floor_w), range.floor_w,
-        range.peak_w, job->speed, models_find(cluster, job, INFINITY)->origin, granted_w, power_w);
+    g_autofree char *size = job->size > 0 && job_planned(job, "max") > job_planned(job, "min")
+                                ? g_strdup_printf("the planner's choice from %.0f to %.0f",
+                                                  job_planned(job, "min"), job_planned(job, "max"))
+                                : g_strdup(job->size > 0 ? "as it asked" : "as Slurm chose");
+    return g_strdup_printf("runs on %u nodes, %s. Each is planned at %.0f W, out of %.0f to %.0f "
+                           "W, where it should go at "
+                           "%.2f times its speed on its fewest nodes without a cap. That rests on "
+                           "%s. With the watts that "
+                           "others leave unused, each now holds %.0f W and draws %.0f W",
+                           members->len, size,
+                           range.floor_w + job->level * (range.peak_w - range.floor_w),
+                           range.floor_w, range.peak_w, job->speed,
+                           models_find(cluster, job, INFINITY)->origin, granted_w, power_w);
 }

@@ -1,4 +1,5 @@
-/* The planner's decisions on the live queue: which jobs start, on how many nodes and at what caps. */
+/* The planner's decisions on the live queue: which jobs start, on how many nodes and at what caps.
+ */
 #pragma once
 
 #include "cluster/cluster.h"

@@ -50,7 +50,8 @@ static void on_filed(gpointer data, json_t *parcel, json_t *summaries, const GEr
     g_autoptr(json_t) receipt = json_object();
     labels_settled(ask->cluster, parcel, summaries, error);
     if (!error)
-        reports_note_delivery(ask->cluster, json_get_string(json_object_get(parcel, "record"), "job_id", ""));
+        reports_note_delivery(ask->cluster,
+                              json_get_string(json_object_get(parcel, "record"), "job_id", ""));
     call_finish(ask->call, parcel, receipt, error);
 }
 
@@ -65,8 +66,8 @@ static const Job *job_asked_for(const Ask *ask)
     const char *id = json_get_string(ask->request, "job_id", NULL);
     const Job *job = id ? g_hash_table_lookup(ask->cluster->jobs, id) : NULL;
     if (id && !job && strchr(id, '_')) {
-        FOR_EACH_JOB (ask->cluster, task)
-            job = strcmp(slurm_text(task->row, "JobArrayID"), id) == 0 ? task : job;
+        FOR_EACH_JOB(ask->cluster, task)
+        job = strcmp(slurm_text(task->row, "JobArrayID"), id) == 0 ? task : job;
     }
     return job && (ask->is_administrator || job_uid(job) == ask->uid) ? job : NULL;
 }
@@ -92,7 +93,8 @@ static json_t *read_books(const Ask *ask, GError **error)
         error_failed(error, "the controller is busy with other questions; try again");
         return NULL;
     }
-    if (job && reports_are_awaited(job) && json_is_true(json_object_get(ask->request, "can_wait"))) {
+    if (job && reports_are_awaited(job) &&
+        json_is_true(json_object_get(ask->request, "can_wait"))) {
         roster_look_up(cluster, job);
         return json_pack("{sb}", "again", TRUE);
     }
@@ -105,10 +107,12 @@ static json_t *read_books(const Ask *ask, GError **error)
 static json_t *read_run(const Ask *ask, GError **error)
 {
     const Job *job = job_asked_for(ask);
-    if (job && job_is_running(job) && !reports_are_awaited(job) && json_object_size(job->attempt.parts) > 0)
+    if (job && job_is_running(job) && !reports_are_awaited(job) &&
+        json_object_size(job->attempt.parts) > 0)
         return reports_describe_job(job);
     if (job && job_is(job, "PENDING") && slurm_number(job->row, "RestartCnt") == 0) {
-        error_failed(error, "job %s has not started (see 'joulery budget --explain %s')", job->id, job->id);
+        error_failed(error, "job %s has not started (see 'joulery budget --explain %s')", job->id,
+                     job->id);
         return NULL;
     }
     return read_books(ask, error);
@@ -119,11 +123,12 @@ static json_t *read_accounts(const Ask *ask, GError **error)
 {
     const Config *config = ask->cluster->charter->config;
     if (!json_object_get(ask->request, "tariff")) {
-        TariffOptions options = {(char *)config_get(config, "tariff", "price", NULL),
-                                 (char *)config_get(config, "tariff", "price-unit", NULL),
-                                 (char *)config_get(config, "tariff", "carbon", NULL),
-                                 (char *)config_get(config, "tariff", "pue", NULL),
-                                 {.timezone = (char *)config_get(config, "tariff", "timezone", NULL)}};
+        TariffOptions options = {
+            (char *)config_get(config, "tariff", "price", NULL),
+            (char *)config_get(config, "tariff", "price-unit", NULL),
+            (char *)config_get(config, "tariff", "carbon", NULL),
+            (char *)config_get(config, "tariff", "pue", NULL),
+            {.timezone = (char *)config_get(config, "tariff", "timezone", NULL)}};
         g_autoptr(Tariff) tariff = tariff_read(&options, error);
         if (!tariff) {
             g_prefix_error(error, "the site's [tariff]: ");
@@ -148,7 +153,8 @@ static json_t *set_budget(const Ask *ask, GError **error)
     const char *text = json_get_string(ask->request, "budget", NULL);
     if (!power_set_budget(ask->cluster, text, error))
         return NULL;
-    cluster_log("%s set the budget to %s", user_name(ask->uid), text ? text : "the configuration's");
+    cluster_log("%s set the budget to %s", user_name(ask->uid),
+                text ? text : "the configuration's");
     return status_budget(ask->cluster);
 }
 
@@ -157,12 +163,13 @@ static json_t *explain(const Ask *ask, GError **error)
     const Job *job = job_asked_for(ask);
     if (!job || !job->row) {
         error_input(error, "no job %s%s is queued or running (see squeue)",
-                    json_get_string(ask->request, "job_id", ""), ask->is_administrator ? "" : " of yours");
+                    json_get_string(ask->request, "job_id", ""),
+                    ask->is_administrator ? "" : " of yours");
         return NULL;
     }
     g_autofree char *text = admission_explain(ask->cluster, job);
-    return json_pack("{ss ss so}", "job_id", job->id, "state", slurm_text(job->row, "State"), "explanation",
-                     json_sprintf("Job %s %s.", job->id, text));
+    return json_pack("{ss ss so}", "job_id", job->id, "state", slurm_text(job->row, "State"),
+                     "explanation", json_sprintf("Job %s %s.", job->id, text));
 }
 
 static json_t *show_nodes(const Ask *ask, G_GNUC_UNUSED GError **error)

@@ -13,17 +13,18 @@ static const struct {
     const char *section;
     const char *const *keys;
 } SECTIONS[] = {
-    {"cluster", (const char *[]){"controller", "listen", "controller-user", "agent-user", "munge-socket",
-                                 "report-interval", "state", "store", "administrators", "scheduler",
-                                 NULL}},
-    {"budget", (const char *[]){"power", "advisory", "resize", "objective", "gate", "resize-interval",
-                                "profiles", "node-peak", NULL}},
-    {"sleep", (const char *[]){"idle-time", "windows", "keep-warm", "exclude", "min-cycle",
-                               "safe-period", "prefer-cool", "wake-retries", "resume", "power", NULL}},
+    {"cluster",
+     (const char *[]){"controller", "listen", "controller-user", "agent-user", "munge-socket",
+                      "report-interval", "state", "store", "administrators", "scheduler", NULL}},
+    {"budget", (const char *[]){"power", "advisory", "resize", "objective", "gate",
+                                "resize-interval", "profiles", "node-peak", NULL}},
+    {"sleep",
+     (const char *[]){"idle-time", "windows", "keep-warm", "exclude", "min-cycle", "safe-period",
+                      "prefer-cool", "wake-retries", "resume", "power", NULL}},
     {"tariff", (const char *[]){"price", "price-unit", "carbon", "pue", "timezone", NULL}},
 };
 
-static const char *const JOB_KEYS[] = {"policy",   "max-slowdown", "vary",    "freq",
+static const char *const JOB_KEYS[] = {"policy",   "max-slowdown", "vary",     "freq",
                                        "governor", "uncore-freq",  "gpu-freq", "cpu-cap",
                                        "dram-cap", "gpu-cap",      "node-cap", NULL};
 
@@ -37,22 +38,24 @@ static gboolean read_word(const Config *config, const char *section, const char 
             return TRUE;
     }
     g_autofree char *list = g_strjoinv(", ", (GStrv)words);
-    return error_input(error, "%s: '%s' is not one of %s", config_where(config, section, key), text, list);
+    return error_input(error, "%s: '%s' is not one of %s", config_where(config, section, key), text,
+                       list);
 }
 
-static gboolean read_count(const Config *config, const char *section, const char *key, double *count,
-                           GError **error)
+static gboolean read_count(const Config *config, const char *section, const char *key,
+                           double *count, GError **error)
 {
     const char *text = config_get(config, section, key, NULL);
     guint64 number = (guint64)*count;
     if (text && !g_ascii_string_to_unsigned(text, 10, 0, HOSTLIST_MAX, &number, NULL))
-        return error_input(error, "%s: '%s' is not a count", config_where(config, section, key), text);
+        return error_input(error, "%s: '%s' is not a count", config_where(config, section, key),
+                           text);
     *count = (double)number;
     return TRUE;
 }
 
-static gboolean read_nodes(const Config *config, const char *section, const char *key, GHashTable *table,
-                           int value, GError **error)
+static gboolean read_nodes(const Config *config, const char *section, const char *key,
+                           GHashTable *table, int value, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(config_get(config, section, key, ""), error);
     if (!names)
@@ -60,8 +63,8 @@ static gboolean read_nodes(const Config *config, const char *section, const char
     for (char **name = names; name && *name; name++) {
         int before = GPOINTER_TO_INT(g_hash_table_lookup(table, *name));
         if (before && before != value)
-            return error_input(error, "%s: %s is in another rack too", config_where(config, section, key),
-                               *name);
+            return error_input(error, "%s: %s is in another rack too",
+                               config_where(config, section, key), *name);
         g_hash_table_insert(table, g_strdup(*name), GINT_TO_POINTER(value));
     }
     return names != NULL;
@@ -72,8 +75,8 @@ static gboolean read_cluster(Charter *charter, GError **error)
     const Config *config = charter->config;
     int scheduler = 0;
     if (!cluster_address_read(&charter->address, config, error) ||
-        !read_word(config, "cluster", "scheduler", (const char *[]){"slurm", "other", NULL}, &scheduler,
-                   error))
+        !read_word(config, "cluster", "scheduler", (const char *[]){"slurm", "other", NULL},
+                   &scheduler, error))
         return FALSE;
     charter->has_slurm = scheduler == 0;
     const char *listen = config_get(config, "cluster", "listen", NULL);
@@ -96,7 +99,8 @@ GArray *charter_parse_budget(const char *what, const char *text, GError **error)
     BudgetStep step = {0, INFINITY};
     if (strchr(text, '='))
         return budget_parse_daily(what, text, error);
-    if (g_ascii_strcasecmp(text, "off") != 0 && !quantity_parse(what, text, UNIT_W, &step.power_w, error))
+    if (g_ascii_strcasecmp(text, "off") != 0 &&
+        !quantity_parse(what, text, UNIT_W, &step.power_w, error))
         return NULL;
     return g_array_append_val(g_array_new(FALSE, FALSE, sizeof step), step);
 }
@@ -125,12 +129,13 @@ static gboolean read_budget(Charter *charter, GError **error)
     g_autoptr(GArray) steps =
         charter_parse_budget(config_where(config, "budget", "power"), charter->budget, error);
     if (!steps || !config_get_boolean(config, "budget", "advisory", &charter->is_advisory, error) ||
-        !read_word(config, "budget", "resize", (const char *[]){"malleable", "moldable", "none", NULL},
-                   &resize, error) ||
-        !read_word(config, "budget", "objective", (const char *[]){"response", "paper", NULL}, &objective,
-                   error) ||
+        !read_word(config, "budget", "resize",
+                   (const char *[]){"malleable", "moldable", "none", NULL}, &resize, error) ||
+        !read_word(config, "budget", "objective", (const char *[]){"response", "paper", NULL},
+                   &objective, error) ||
         !config_get_quantity(config, "budget", "gate", UNIT_S, &charter->gate_s, error) ||
-        !config_get_quantity(config, "budget", "resize-interval", UNIT_S, &cost->min_interval_s, error) ||
+        !config_get_quantity(config, "budget", "resize-interval", UNIT_S, &cost->min_interval_s,
+                             error) ||
         !config_get_quantity(config, "budget", "node-peak", UNIT_W, &charter->node_peak_w, error))
         return FALSE;
     charter->may_resize = resize == 0;
@@ -154,7 +159,8 @@ static gboolean read_racks(Charter *charter, GError **error)
         Rack rack = {g_intern_string(section), INFINITY};
         if (!config_check_keys(config, section, (const char *[]){"nodes", "power", NULL}, error) ||
             !config_get_quantity(config, section, "power", UNIT_W, &rack.limit_w, error) ||
-            !read_nodes(config, section, "nodes", charter->rack_of, (int)charter->racks->len, error))
+            !read_nodes(config, section, "nodes", charter->rack_of, (int)charter->racks->len,
+                        error))
             return FALSE;
         g_array_append_val(charter->racks, rack);
     }
@@ -181,7 +187,8 @@ static gboolean read_sleep(Charter *charter, GError **error)
         read_count(config, "sleep", "keep-warm", &n_warm, error) &&
         read_count(config, "sleep", "wake-retries", &charter->wake_retries, error) &&
         read_nodes(config, "sleep", "exclude", charter->sleepless, 1, error) &&
-        (!windows || sleep_parse_windows(policy, config_where(config, "sleep", "windows"), windows, error));
+        (!windows ||
+         sleep_parse_windows(policy, config_where(config, "sleep", "windows"), windows, error));
     policy->n_warm = (int)n_warm;
     return is_read;
 }
@@ -203,7 +210,8 @@ json_t *charter_defaults(const Charter *charter, const char *partition, const ch
     return wishes;
 }
 
-static gboolean check_defaults(const Config *config, const char *kind, const char *name, GError **error)
+static gboolean check_defaults(const Config *config, const char *kind, const char *name,
+                               GError **error)
 {
     g_autofree char *section = g_strjoin(" ", kind, name, NULL);
     g_autoptr(json_t) wishes = json_object();

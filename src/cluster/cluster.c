@@ -106,8 +106,8 @@ static void clear_attempt(Attempt *attempt)
 void job_start_attempt(Job *job)
 {
     clear_attempt(&job->attempt);
-    job->attempt = (Attempt){json_object(), json_object(), json_object(), g_ptr_array_new(),
-                             steady_s(), .slowdown = 1};
+    job->attempt = (Attempt){json_object(),     json_object(), json_object(),
+                             g_ptr_array_new(), steady_s(),    .slowdown = 1};
 }
 
 Job *cluster_job(Cluster *cluster, const char *id)
@@ -170,7 +170,8 @@ json_t *job_comment_word(const Job *job)
 {
     g_autofree char *plan = job->plan ? wishes_format(job->plan) : NULL;
     const char *before = slurm_text(job->row, "admin_comment");
-    g_autofree char *planned = plan ? slurm_comment_set(before, "joulery_plan", plan) : g_strdup(before);
+    g_autofree char *planned =
+        plan ? slurm_comment_set(before, "joulery_plan", plan) : g_strdup(before);
     g_autofree char *after =
         job->energy ? slurm_comment_set(planned, "energy_j", job->energy) : g_strdup(planned);
     return json_sprintf("AdminComment=%s", after);

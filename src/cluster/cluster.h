@@ -48,8 +48,8 @@ typedef struct {
     Job *job; /* the one that its cap is planned for */
 
     double idle_since_s, changed_s;
-    double commanded_s;   /* a poll from before this says nothing of its power state */
-    double boot_asked_s;  /* when its resume program last asked for the watts to start it */
+    double commanded_s;  /* a poll from before this says nothing of its power state */
+    double boot_asked_s; /* when its resume program last asked for the watts to start it */
     gboolean is_booting;
     int failed_wakes;
     double weight;
@@ -81,7 +81,7 @@ typedef struct {
 
 struct Job {
     char *id;
-    json_t *row;    /* Slurm's; NULL if it has not listed the job */
+    json_t *row;     /* Slurm's; NULL if it has not listed the job */
     double polled_s; /* when the poll that gave it, or lacked it, began */
     double listed_s; /* the same for the last that gave it */
     json_t *wishes;
@@ -94,8 +94,8 @@ struct Job {
     double worked_s; /* in seconds at its least size without a cap */
     double least_w;  /* that it adds to idle nodes */
     double gated_s, released_s, resized_s;
-    int size;      /* that it was given, or 0 */
-    int resize_to; /* that it has been asked to restart at, or 0 */
+    int size;             /* that it was given, or 0 */
+    int resize_to;        /* that it has been asked to restart at, or 0 */
     gboolean is_stubborn; /* it did not checkpoint when asked */
     char *advice;         /* what was last logged of it in advisory mode */
 };

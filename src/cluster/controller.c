@@ -71,10 +71,12 @@ static gboolean on_flush(gpointer data)
 
 static gboolean ask_config(gpointer data);
 
-static void on_config(gpointer data, G_GNUC_UNUSED json_t *input, json_t *config, const GError *error)
+static void on_config(gpointer data, G_GNUC_UNUSED json_t *input, json_t *config,
+                      const GError *error)
 {
     Cluster *cluster = data;
-    cluster->has_accounting = strstr(slurm_text(config, "AccountingStorageType"), "slurmdbd") != NULL;
+    cluster->has_accounting =
+        strstr(slurm_text(config, "AccountingStorageType"), "slurmdbd") != NULL;
     if (error)
         g_timeout_add_seconds(10, ask_config, cluster);
 }
@@ -96,13 +98,15 @@ static gboolean take_folder(const Charter *charter, GError **error)
 {
     const char *folder = charter->state_folder;
     if (geteuid() != charter->address.controller_uid)
-        return error_failed(error, "the controller must run as %s, for whom the nodes seal their keys (or "
-                                   "set [cluster] controller-user everywhere)",
+        return error_failed(error,
+                            "the controller must run as %s, for whom the nodes seal their keys (or "
+                            "set [cluster] controller-user everywhere)",
                             user_name(charter->address.controller_uid));
     int fd = g_mkdir_with_parents(folder, 0700) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return error_system(error, "cannot make %s", folder);
-    return flock(fd, LOCK_EX | LOCK_NB) == 0 || error_failed(error, "another controller is using %s", folder);
+    return flock(fd, LOCK_EX | LOCK_NB) == 0 ||
+           error_failed(error, "another controller is using %s", folder);
 }
 
 gboolean controller_run(gboolean is_advisory, GError **error)
@@ -121,12 +125,18 @@ gboolean controller_run(gboolean is_advisory, GError **error)
         .members = g_hash_table_new(g_str_hash, g_str_equal),
         .jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_free),
         .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .partitions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .partitions =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         .lookups = json_object(),
         .poll.is_wanted = TRUE,
     };
-    HttpOptions options = {charter->listen_host, charter->listen_port, charter->address.munge_socket,
-                           charter->agent_uid,   api_handle,           status_metrics, &cluster};
+    HttpOptions options = {charter->listen_host,
+                           charter->listen_port,
+                           charter->address.munge_socket,
+                           charter->agent_uid,
+                           api_handle,
+                           status_metrics,
+                           &cluster};
     if (!cluster.books || !power_open(&cluster, error) || !totals_open(&cluster, error) ||
         !(cluster.http = http_start(&options, error)))
         return FALSE;

@@ -15,7 +15,8 @@
 
 #define MAX_INCLUDE_DEPTH 4
 
-static gboolean check(json_t *findings, gboolean is_ok, const char *what, const char *remedy, ...) G_GNUC_PRINTF(4, 5);
+static gboolean check(json_t *findings, gboolean is_ok, const char *what, const char *remedy, ...)
+    G_GNUC_PRINTF(4, 5);
 
 static gboolean check(json_t *findings, gboolean is_ok, const char *what, const char *remedy, ...)
 {
@@ -23,7 +24,8 @@ static gboolean check(json_t *findings, gboolean is_ok, const char *what, const 
     va_start(arguments, remedy);
     g_autofree char *text = is_ok ? NULL : g_strdup_vprintf(remedy, arguments);
     va_end(arguments);
-    json_array_append_new(findings, json_pack("{ss sb so*}", "check", what, "ok", is_ok, "remedy", json_text(text)));
+    json_array_append_new(
+        findings, json_pack("{ss sb so*}", "check", what, "ok", is_ok, "remedy", json_text(text)));
     return is_ok;
 }
 
@@ -36,7 +38,8 @@ static gboolean has(const json_t *config, const char *key, const char *word)
 static gboolean file_mentions(const char *path, const char *wanted, int depth)
 {
     g_autofree char *text = NULL;
-    g_auto(GStrv) lines = g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", -1);
+    g_auto(GStrv) lines =
+        g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", -1);
     gboolean is_found = FALSE;
     for (char **line = lines; *line && !is_found; line++) {
         g_strstrip(*line);
@@ -59,43 +62,58 @@ static void check_hooks(json_t *findings, const Charter *charter, const json_t *
     g_autofree char *plugin = install_path("libexec/joulery", "joulery-spank.so");
     check(findings, access(plugin, R_OK) == 0, "the plugin is built",
           "install Slurm's headers and build joulery again: %s is missing", plugin);
-    check(findings, file_mentions(stack, "joulery-spank.so", 0), "Slurm loads the plugin", "add to %s: optional %s", stack, plugin);
+    check(findings, file_mentions(stack, "joulery-spank.so", 0), "Slurm loads the plugin",
+          "add to %s: optional %s", stack, plugin);
     check(findings, has(config, "PrologFlags", "Alloc"), "every node of a job runs the prolog",
           "add to slurm.conf: PrologFlags=Alloc");
-    check(findings, strcmp(json_get_string(config, "CpuFreqDef", "Unknown"), "Unknown") == 0, "Slurm sets no clock of its own",
+    check(findings, strcmp(json_get_string(config, "CpuFreqDef", "Unknown"), "Unknown") == 0,
+          "Slurm sets no clock of its own",
           "remove CpuFreqDef from slurm.conf, and give [jobs] freq in joulery.conf");
 
     g_autofree char *script = g_build_filename(folder, "job_submit.lua", NULL);
     g_autofree char *ours = install_path("share/joulery/slurm", "job_submit.lua");
-    check(findings, has(config, "JobSubmitPlugins", "lua"), "Slurm runs job_submit.lua", "add to slurm.conf: JobSubmitPlugins=lua");
+    check(findings, has(config, "JobSubmitPlugins", "lua"), "Slurm runs job_submit.lua",
+          "add to slurm.conf: JobSubmitPlugins=lua");
     check(findings, file_mentions(script, "joulery", 0), "job_submit.lua calls joulery's",
           "put in %s on slurmctld's machine: dofile(\"%s\")", script, ours);
     if (strcmp(charter->state_folder, CHARTER_STATE_FOLDER) != 0)
-        check(findings, file_mentions(script, charter->state_folder, 0), "job_submit.lua knows the controller's folder",
-              "put in %s, before joulery's: joulery_folder = \"%s\"", script, charter->state_folder);
+        check(findings, file_mentions(script, charter->state_folder, 0),
+              "job_submit.lua knows the controller's folder",
+              "put in %s, before joulery's: joulery_folder = \"%s\"", script,
+              charter->state_folder);
     const char *user = user_name(charter->address.controller_uid);
     g_autofree char *as_slurm_user = g_strconcat(user, "(", NULL);
-    check(findings, g_str_has_prefix(slurm_text(config, "SlurmUser"), as_slurm_user), "the controller runs as SlurmUser",
-          "set [cluster] controller-user in joulery.conf to %s, not %s", slurm_text(config, "SlurmUser"), user);
+    check(findings, g_str_has_prefix(slurm_text(config, "SlurmUser"), as_slurm_user),
+          "the controller runs as SlurmUser",
+          "set [cluster] controller-user in joulery.conf to %s, not %s",
+          slurm_text(config, "SlurmUser"), user);
 }
 
-static void check_power_saving(json_t *findings, const Charter *charter, const json_t *config, gboolean binds)
+static void check_power_saving(json_t *findings, const Charter *charter, const json_t *config,
+                               gboolean binds)
 {
     g_autofree char *boot = install_path("libexec/joulery", "joulery-boot");
     gboolean can_wake = *slurm_text(config, "ResumeProgram") != '\0';
     if (isfinite(charter->sleep.idle_s)) {
         check(findings, *slurm_text(config, "SuspendProgram") != '\0', "Slurm can suspend nodes",
               "add to slurm.conf: SuspendProgram=, with your script");
-        check(findings, can_wake, "Slurm can wake nodes", "add to slurm.conf: ResumeProgram=%s", boot);
-        check(findings, slurm_number(config, "SuspendTime") > charter->sleep.idle_s, "power saving is on, and left to joulery",
-              "add to slurm.conf: SuspendTime=31536000");
+        check(findings, can_wake, "Slurm can wake nodes", "add to slurm.conf: ResumeProgram=%s",
+              boot);
+        check(findings, slurm_number(config, "SuspendTime") > charter->sleep.idle_s,
+              "power saving is on, and left to joulery", "add to slurm.conf: SuspendTime=31536000");
     }
     if (charter->resume_program || (can_wake && binds))
-        check(findings, charter->resume_program && has(config, "ResumeProgram", "joulery-boot"), "nodes boot within the budget",
-              "give your own script as [sleep] resume in joulery.conf, and put in slurm.conf: ResumeProgram=%s", boot);
-    double wait_s = MAX(binds * LEASES_LOWERED_FACTOR * REPORTS_PER_LEASE * charter->address.report_s, charter->sleep.safe_s);
-    check(findings, slurm_number(config, "BatchStartTimeout") >= wait_s, "a job may wait in its prolog",
-          "add to slurm.conf: BatchStartTimeout=%.0f", ceil(wait_s) + 10);
+        check(findings, charter->resume_program && has(config, "ResumeProgram", "joulery-boot"),
+              "nodes boot within the budget",
+              "give your own script as [sleep] resume in joulery.conf, and put in slurm.conf: "
+              "ResumeProgram=%s",
+              boot);
+    double wait_s =
+        MAX(binds * LEASES_LOWERED_FACTOR * REPORTS_PER_LEASE * charter->address.report_s,
+            charter->sleep.safe_s);
+    check(findings, slurm_number(config, "BatchStartTimeout") >= wait_s,
+          "a job may wait in its prolog", "add to slurm.conf: BatchStartTimeout=%.0f",
+          ceil(wait_s) + 10);
 }
 
 static void check_nodes(json_t *findings, const json_t *nodes, gboolean binds)
@@ -111,12 +129,15 @@ static void check_nodes(json_t *findings, const json_t *nodes, gboolean binds)
                  json_get_number(node, "floor_w") >= json_get_number(node, "peak_w"))
             fixed[n_fixed++] = name;
     }
-    g_autofree char *silent_list = hostlist_compress(silent), *fixed_list = hostlist_compress(fixed);
+    g_autofree char *silent_list = hostlist_compress(silent),
+                    *fixed_list = hostlist_compress(fixed);
     check(findings, n > 0 && n_silent == 0, "every node that is up reports",
-          "on %s, run: systemctl enable --now jouleryd joulery-agent", n ? silent_list : "the nodes");
+          "on %s, run: systemctl enable --now jouleryd joulery-agent",
+          n ? silent_list : "the nodes");
     if (binds)
         check(findings, n_fixed == 0, "every node can be capped",
-              "%s are charged their peak; run 'joulery sensors' there as root to see why", fixed_list);
+              "%s are charged their peak; run 'joulery sensors' there as root to see why",
+              fixed_list);
 }
 
 /* Returns whether a budget binds. */
@@ -124,16 +145,21 @@ static gboolean check_controller(json_t *findings)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Uplink) uplink = uplink_open(&error);
-    g_autoptr(json_t) budget = uplink ? uplink_ask(uplink, "/v1/budget", json_object(), &error) : NULL;
-    g_autoptr(json_t) status = budget ? uplink_ask(uplink, "/v1/nodes", json_object(), &error) : NULL;
-    if (!check(findings, status != NULL, "the controller answers", "%s", error ? error->message : ""))
+    g_autoptr(json_t) budget =
+        uplink ? uplink_ask(uplink, "/v1/budget", json_object(), &error) : NULL;
+    g_autoptr(json_t) status =
+        budget ? uplink_ask(uplink, "/v1/nodes", json_object(), &error) : NULL;
+    if (!check(findings, status != NULL, "the controller answers", "%s",
+               error ? error->message : ""))
         return FALSE;
     gboolean binds = json_is_true(json_object_get(budget, "binds"));
-    check(findings, !json_object_get(budget, "slurm_trouble"), "the controller reaches the scheduler", "%s",
+    check(findings, !json_object_get(budget, "slurm_trouble"),
+          "the controller reaches the scheduler", "%s",
           json_get_string(budget, "slurm_trouble", ""));
     check_nodes(findings, json_object_get(status, "nodes"), binds);
     if (binds)
-        check(findings, !json_object_get(budget, "trouble"), "the budget can be held", "%s", json_get_string(budget, "trouble", ""));
+        check(findings, !json_object_get(budget, "trouble"), "the budget can be held", "%s",
+              json_get_string(budget, "trouble", ""));
     return binds;
 }
 
@@ -151,7 +177,8 @@ json_t *doctor_examine(void)
     Charter usual = {.state_folder = CHARTER_STATE_FOLDER, .sleep.idle_s = INFINITY};
     user_find(CONFIG_CONTROLLER_USER, &usual.address.controller_uid);
     g_autoptr(json_t) config = slurm_config(NULL, NULL, &slurm_error);
-    if (check(findings, config != NULL, "Slurm answers", "%s", slurm_error ? slurm_error->message : "")) {
+    if (check(findings, config != NULL, "Slurm answers", "%s",
+              slurm_error ? slurm_error->message : "")) {
         check_hooks(findings, charter ? charter : &usual, config);
         check_power_saving(findings, charter ? charter : &usual, config, binds);
     }

@@ -46,8 +46,8 @@ const char *gate_obstacle(const Job *job)
 
 gboolean gate_expects(const Job *job)
 {
-    return job->resize_to > 0 ||
-           (job_is(job, "PENDING") && job->size > 0 && steady_s() - job->released_s < START_PATIENCE_S);
+    return job->resize_to > 0 || (job_is(job, "PENDING") && job->size > 0 &&
+                                  steady_s() - job->released_s < START_PATIENCE_S);
 }
 
 void gate_release(Cluster *cluster, Job *job, int size)
@@ -55,8 +55,9 @@ void gate_release(Cluster *cluster, Job *job, int size)
     job->size = size;
     job->released_s = steady_s();
     job_set_planned(job, "size", size);
-    json_t *words = json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
-                              json_sprintf("StartTime=now+%.0f", MAX(0, job_planned(job, "begin") - unix_s())));
+    json_t *words =
+        json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
+                  json_sprintf("StartTime=now+%.0f", MAX(0, job_planned(job, "begin") - unix_s())));
     if (size > 0 && job_planned(job, "max") > job_planned(job, "min"))
         json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
     cluster_update(cluster, words, NULL, NULL);
@@ -70,7 +71,8 @@ static void follow_resize(Cluster *cluster, Job *job, double restart_s)
     if (job_is(job, "PENDING") && now_s - job->attempt.seen_s >= RESTART_PAUSE_S) {
         gate_release(cluster, job, job->resize_to);
         job->resize_to = 0;
-    } else if (job_is_running(job) && now_s - job->resized_s > MAX(CHECKPOINT_PATIENCE_S, 10 * restart_s)) {
+    } else if (job_is_running(job) &&
+               now_s - job->resized_s > MAX(CHECKPOINT_PATIENCE_S, 10 * restart_s)) {
         cluster_log("job %s did not checkpoint when asked, and keeps its size", job->id);
         job->is_stubborn = TRUE;
         job->resize_to = 0;
@@ -115,7 +117,8 @@ void gate_step(Cluster *cluster)
         return;
     write_gate(cluster, is_shut);
     g_autoptr(json_t) ids = json_object();
-    FOR_EACH_JOB (cluster, job) {
+    FOR_EACH_JOB(cluster, job)
+    {
         double restart_s = 0;
         if (job->resize_to > 0 && wishes_restart_s(job->wishes, &restart_s, NULL))
             follow_resize(cluster, job, restart_s);

@@ -73,7 +73,8 @@ static void respond(Call *call, unsigned status, const char *seal_as, const char
     MHD_add_response_header(call->response, "Content-Type",
                             g_strcmp0(seal_as, SEAL_REPLY) ? "text/plain" : "application/json");
     if (seal_as) {
-        g_autofree char *seal = seal_make(&call->session.key, call->session.number, seal_as, text, size);
+        g_autofree char *seal =
+            seal_make(&call->session.key, call->session.number, seal_as, text, size);
         MHD_add_response_header(call->response, HEADER_SEAL, seal);
     }
     if (!call->is_suspended)
@@ -158,8 +159,9 @@ static gboolean accept_seal(Call *call, const char *path)
 {
     const char *text = header(call, HEADER_NUMBER);
     guint64 number = text ? strtoull(text, NULL, 10) : 0;
-    g_autofree char *name = header(call, HEADER_CREDENTIAL) ? seal_session(&call->session.key)
-                                                            : g_strdup(header(call, HEADER_SESSION));
+    g_autofree char *name = header(call, HEADER_CREDENTIAL)
+                                ? seal_session(&call->session.key)
+                                : g_strdup(header(call, HEADER_SESSION));
     Session *session = g_hash_table_lookup(call->http->sessions, name);
     if (number <= (session ? session : &call->session)->number ||
         !seal_matches(header(call, HEADER_SEAL), &call->session.key, number, path, call->body->str,
@@ -168,7 +170,8 @@ static gboolean accept_seal(Call *call, const char *path)
     call->session.number = number;
     call->session.used_ns = clock_now_ns();
     if (!session)
-        g_hash_table_insert(call->http->sessions, g_steal_pointer(&name), session = g_new(Session, 1));
+        g_hash_table_insert(call->http->sessions, g_steal_pointer(&name),
+                            session = g_new(Session, 1));
     *session = call->session;
     return TRUE;
 }
@@ -190,8 +193,8 @@ static void complete(Call *call, const char *path)
 }
 
 static MhdResult on_request(void *http, struct MHD_Connection *connection, const char *path,
-                            const char *method, G_GNUC_UNUSED const char *version, const char *bytes,
-                            size_t *size, void **state)
+                            const char *method, G_GNUC_UNUSED const char *version,
+                            const char *bytes, size_t *size, void **state)
 {
     Call *call = *state;
     if (!call) {
@@ -224,7 +227,8 @@ static gboolean on_ready(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condit
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean is_stale(G_GNUC_UNUSED gpointer name, gpointer session, G_GNUC_UNUSED gpointer unused)
+static gboolean is_stale(G_GNUC_UNUSED gpointer name, gpointer session,
+                         G_GNUC_UNUSED gpointer unused)
 {
     return clock_now_ns() - ((Session *)session)->used_ns > SESSION_LIFE_S * NS_PER_S;
 }
@@ -260,8 +264,9 @@ Http *http_start(const HttpOptions *options, GError **error)
     g_autofree Http *http = g_new0(Http, 1);
     http->options = *options;
     http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0,
-        NULL, NULL, on_request, http, MHD_OPTION_SOCK_ADDR, address->ai_addr,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
+            (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0),
+        0, NULL, NULL, on_request, http, MHD_OPTION_SOCK_ADDR, address->ai_addr,
         MHD_OPTION_NOTIFY_COMPLETED, on_end, http, MHD_OPTION_CONNECTION_LIMIT,
         raise_descriptor_limit(), MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SESSION_LIFE_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_END);

@@ -10,8 +10,9 @@
 
 static gboolean has_ended(const char *state)
 {
-    static const char *const ends[] = {"COMPLET",   "CANCELLED", "FAILED",   "TIMEOUT", "NODE_FAIL",
-                                       "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY"};
+    static const char *const ends[] = {"COMPLET",   "CANCELLED", "FAILED",
+                                       "TIMEOUT",   "NODE_FAIL", "PREEMPTED",
+                                       "BOOT_FAIL", "DEADLINE",  "OUT_OF_MEMORY"};
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         if (g_str_has_prefix(state, ends[i]))
             return TRUE;
@@ -40,10 +41,11 @@ json_t *labels_of_row(const json_t *row)
         "{ss ss* sI so sO* sO* s[s] ss ss sf}", "job_id", slurm_text(row, "JobID"), "array_id",
         strchr(array_id, '_') ? array_id : NULL, "uid", (json_int_t)uid, "user",
         json_text(user_name(uid)), "account", json_object_get(row, "Account"), "partition",
-        json_object_get(row, "Partition"), "command", slurm_text(row, "Name"), "expected_nodes", nodes,
-        "state", state, "start_s", slurm_number(row, "StartTime"));
+        json_object_get(row, "Partition"), "command", slurm_text(row, "Name"), "expected_nodes",
+        nodes, "state", state, "start_s", slurm_number(row, "StartTime"));
     if (json_object_get(row, "RestartCnt"))
-        json_object_set_new(labels, "attempt", json_integer((int)slurm_number(row, "RestartCnt") + 1));
+        json_object_set_new(labels, "attempt",
+                            json_integer((int)slurm_number(row, "RestartCnt") + 1));
     if (has_ended(state)) {
         json_object_set_new(labels, "exit_status", json_integer(exit_status_of(row, state)));
         json_object_set_new(labels, "end_s", json_real(slurm_number(row, "EndTime")));
@@ -102,7 +104,8 @@ static void tell_accounting(Cluster *cluster, const json_t *summary)
                 NULL, NULL);
 }
 
-void labels_settled(gpointer data, G_GNUC_UNUSED json_t *input, json_t *summaries, const GError *error)
+void labels_settled(gpointer data, G_GNUC_UNUSED json_t *input, json_t *summaries,
+                    const GError *error)
 {
     Cluster *cluster = data;
     if (error)

@@ -30,7 +30,8 @@ static PassPoint point_of(const Cluster *cluster, const json_t *summary)
     if (!member)
         return (PassPoint){0};
     double cap_w = json_get_number(json_object_get(summary, "budget"), "cap_w");
-    return (PassPoint){n_nodes, 0, round(cap_w > 0 ? cap_w : member->lessee.peak_w - member->rest_w),
+    return (PassPoint){n_nodes, 0,
+                       round(cap_w > 0 ? cap_w : member->lessee.peak_w - member->rest_w),
                        json_get_number(summary, "time_s"),
                        MAX(0, json_get_number(summary, "mean_power_w") / n_nodes - member->rest_w)};
 }

@@ -119,13 +119,15 @@ static NodeGroup group_of(const Cluster *cluster, const Member *member)
 /* Slurm gives jobs the nodes of the lowest weight, among those that are awake. */
 static void weigh_by_temperature(Cluster *cluster)
 {
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         if (member->presence != PRESENCE_IDLE || worker_backlog(cluster->slurm) > MAX_BACKLOG ||
             !(fabs(member->temperature_c - member->weight) >= WEIGHT_STEP_C))
             continue;
         member->weight = MAX(1, round(member->temperature_c));
         cluster_update(cluster,
-                       json_pack("[s+ o]", "nodename=", member->name, json_sprintf("weight=%.0f", member->weight)),
+                       json_pack("[s+ o]", "nodename=", member->name,
+                                 json_sprintf("weight=%.0f", member->weight)),
                        NULL, NULL);
     }
 }
@@ -134,8 +136,10 @@ static void weigh_by_temperature(Cluster *cluster)
 void naps_step(Cluster *cluster)
 {
     const SleepPolicy *policy = &cluster->charter->sleep;
-    FOR_EACH_MEMBER (cluster, member) {
-        gboolean is_unannounced = member->presence == PRESENCE_WAKING && !cluster->charter->resume_program;
+    FOR_EACH_MEMBER(cluster, member)
+    {
+        gboolean is_unannounced =
+            member->presence == PRESENCE_WAKING && !cluster->charter->resume_program;
         member->is_booting |= is_unannounced && member_is_silent(cluster, member);
         if (member->is_booting)
             leases_note_boot(&cluster->leases, &member->lessee, TRUE, steady_s());
@@ -149,8 +153,8 @@ void naps_step(Cluster *cluster)
 
     guint n = 0;
     g_autofree NodeGroup *groups = g_new(NodeGroup, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER (cluster, member)
-        groups[n++] = group_of(cluster, member);
+    FOR_EACH_MEMBER(cluster, member)
+    groups[n++] = group_of(cluster, member);
     sleep_plan(policy, steady_s(), sleep_week_s(unix_s(), utc_offset_s()), 0, groups, n);
     for (int is_suspend = 0; is_suspend < 2; is_suspend++) {
         g_autofree char **names = g_new0(char *, n + 1);
@@ -173,7 +177,8 @@ static GStrv named_nodes(const Cluster *cluster, const json_t *request, GError *
             return NULL;
         }
     }
-    return names && (*names || error_input(error, "name some nodes")) ? g_steal_pointer(&names) : NULL;
+    return names && (*names || error_input(error, "name some nodes")) ? g_steal_pointer(&names)
+                                                                      : NULL;
 }
 
 json_t *naps_command(Cluster *cluster, const json_t *request, const char *who, GError **error)
@@ -186,9 +191,11 @@ json_t *naps_command(Cluster *cluster, const json_t *request, const char *who, G
     g_autofree char **closed = g_new0(char *, g_strv_length(names) + 1);
     for (guint i = 0, n_changed = 0, n_closed = 0; names[i]; i++) {
         Member *member = cluster_member(cluster, names[i]);
-        gboolean is_asleep = member->presence == PRESENCE_ASLEEP || member->presence == PRESENCE_FALLING;
+        gboolean is_asleep =
+            member->presence == PRESENCE_ASLEEP || member->presence == PRESENCE_FALLING;
         if (is_suspend && member_has_jobs(member)) {
-            error_failed(error, "%s is running a job; wait for that, or drain the node first", names[i]);
+            error_failed(error, "%s is running a job; wait for that, or drain the node first",
+                         names[i]);
             return NULL;
         }
         if (!is_suspend && (member->is_held || member->failed_wakes > 0) && member->is_drained)
@@ -221,7 +228,8 @@ json_t *naps_clear_for_boot(Cluster *cluster, const json_t *request, GError **er
     for (char **name = names; *name; name++) {
         Member *member = cluster_member(cluster, *name);
         member->boot_asked_s = steady_s();
-        member->is_booting |= leases_note_boot(&cluster->leases, &member->lessee, FALSE, steady_s());
+        member->is_booting |=
+            leases_note_boot(&cluster->leases, &member->lessee, FALSE, steady_s());
         if (member->is_booting) {
             member->boot_asked_s = -INFINITY;
             json_array_append_new(cleared, json_string(*name));

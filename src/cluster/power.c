@@ -60,7 +60,8 @@ static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error
     json_t *nodes = json_object();
     g_autofree double *saved_w = g_new(double, cluster->leases.lessees->len + 1);
     guint i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         const Lessee *lessee = &member->lessee;
         saved_w[i] = MAX(lessee->may_hold.fallback_w, fallbacks_w ? fallbacks_w[i] : 0);
         if (member->is_known && lessee->peak_w > 0)
@@ -71,13 +72,14 @@ static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error
         i++;
     }
     g_autofree char *path = state_path(cluster);
-    g_autoptr(json_t) state = json_pack("{si sf ss* so}", "format", STATE_FORMAT, "lease_s",
-                                        cluster->leases.lease_s, "budget", cluster->budget_text, "nodes", nodes);
+    g_autoptr(json_t) state =
+        json_pack("{si sf ss* so}", "format", STATE_FORMAT, "lease_s", cluster->leases.lease_s,
+                  "budget", cluster->budget_text, "nodes", nodes);
     if (!json_save(state, path, error) || !file_sync(path, error))
         return FALSE;
     i = 0;
-    FOR_EACH_MEMBER (cluster, member)
-        member->saved_fallback_w = member->is_known ? saved_w[i++] : (i++, INFINITY);
+    FOR_EACH_MEMBER(cluster, member)
+    member->saved_fallback_w = member->is_known ? saved_w[i++] : (i++, INFINITY);
     return TRUE;
 }
 
@@ -88,7 +90,8 @@ gboolean power_open(Cluster *cluster, GError **error)
     json_error_t cause;
     g_autoptr(json_t) state = json_load_file(path, 0, &cause);
     if (!state && g_file_test(path, G_FILE_TEST_EXISTS))
-        return error_failed(error, "cannot read %s: %s (remove it to start afresh)", path, cause.text);
+        return error_failed(error, "cannot read %s: %s (remove it to start afresh)", path,
+                            cause.text);
     if (json_get_number(state, "format") > STATE_FORMAT)
         return error_failed(error, "%s is from a newer joulery; upgrade to read it", path);
 
@@ -100,7 +103,8 @@ gboolean power_open(Cluster *cluster, GError **error)
     const json_t *node = NULL;
     json_object_foreach (json_object_get(state, "nodes"), name, node) {
         double fallback_w = json_get_number(node, "fallback_w");
-        Member *member = cluster_recover_member(cluster, name, fallback_w > 0 ? fallback_w : INFINITY);
+        Member *member =
+            cluster_recover_member(cluster, name, fallback_w > 0 ? fallback_w : INFINITY);
         member->is_known = TRUE;
         member->lessee.floor_w = json_get_number(node, "floor_w");
         member->lessee.peak_w = json_get_number(node, "peak_w");
@@ -108,8 +112,8 @@ gboolean power_open(Cluster *cluster, GError **error)
         member->rest_w = json_get_number(node, "rest_w");
     }
     cluster->budget_text = g_strdup(json_get_string(state, "budget", NULL));
-    cluster->budget =
-        charter_parse_budget(path, cluster->budget_text ? cluster->budget_text : charter->budget, error);
+    cluster->budget = charter_parse_budget(
+        path, cluster->budget_text ? cluster->budget_text : charter->budget, error);
     return cluster->budget != NULL;
 }
 
@@ -145,17 +149,18 @@ void power_take_report(Cluster *cluster, Member *member, const json_t *power)
     double cap_w = json_get_number(power, "cap_w");
     double fallback_w = none_is_infinite(json_get_number(power, "fallback_w"));
     member->cap_w = cap_w > 0 ? cap_w : fallback_w;
-    leases_acknowledge(&cluster->leases, lessee, (guint64)json_get_number(power, "grant"), fallback_w,
-                       member->heard_s);
+    leases_acknowledge(&cluster->leases, lessee, (guint64)json_get_number(power, "grant"),
+                       fallback_w, member->heard_s);
 }
 
 /* Nodes that have never reported may draw anything, and those that have left Slurm are not ours. */
 static void guess_ranges(Cluster *cluster)
 {
     double highest_w = 0;
-    FOR_EACH_MEMBER (cluster, member)
-        highest_w = MAX(highest_w, member->is_known ? member->lessee.peak_w : 0);
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    highest_w = MAX(highest_w, member->is_known ? member->lessee.peak_w : 0);
+    FOR_EACH_MEMBER(cluster, member)
+    {
         Lessee *lessee = &member->lessee;
         if (!member->is_known)
             lessee->floor_w = lessee->peak_w = member->idle_w =
@@ -173,25 +178,28 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
 {
     double floors_w = 0, silent_w = 0;
     int n_heard = 0, n_silent = 0;
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         const Lessee *lessee = &member->lessee;
         if ((pool > 0 && lessee->rack != pool) || lessee->peak_w == 0)
             continue;
         gboolean is_silent = member_is_silent(cluster, member);
-        *(is_silent ? &silent_w : &floors_w) += is_silent ? lessee->fallback_charge_w : lessee->floor_w;
+        *(is_silent ? &silent_w : &floors_w) +=
+            is_silent ? lessee->fallback_charge_w : lessee->floor_w;
         ++*(is_silent ? &n_silent : &n_heard);
     }
     if (floors_w + silent_w <= budget_w)
         return NULL;
     g_autofree char *others =
-        n_silent ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f W",
-                                   n_silent, silent_w)
-                 : NULL;
-    return g_strdup_printf(
-        "%s cannot be held to %.0f W: the lowest caps of %d nodes add up to %.0f W%s, so it needs at "
-        "least %.0f W",
-        g_array_index(cluster->charter->racks, Rack, pool).name, budget_w, n_heard, floors_w,
-        others ? others : "", ceil(floors_w + silent_w));
+        n_silent
+            ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f W",
+                              n_silent, silent_w)
+            : NULL;
+    return g_strdup_printf("%s cannot be held to %.0f W: the lowest caps of %d nodes add up to "
+                           "%.0f W%s, so it needs at "
+                           "least %.0f W",
+                           g_array_index(cluster->charter->racks, Rack, pool).name, budget_w,
+                           n_heard, floors_w, others ? others : "", ceil(floors_w + silent_w));
 }
 
 static Taker fixed_at(const Member *member, double power_w)
@@ -203,7 +211,8 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
 {
     guint n = 0;
     g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         const Lessee *lessee = &member->lessee;
         gboolean is_silent = member_is_silent(cluster, member);
         takers[n] = fixed_at(member, is_silent ? lessee->fallback_charge_w : lessee->floor_w);
@@ -220,7 +229,8 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
 static Taker taker_of(const Cluster *cluster, const Member *member, int index)
 {
     const Lessee *lessee = &member->lessee;
-    gboolean wants_boot = steady_s() - member->boot_asked_s < cluster->leases.lease_s && !member->is_booting;
+    gboolean wants_boot =
+        steady_s() - member->boot_asked_s < cluster->leases.lease_s && !member->is_booting;
     if (member_is_silent(cluster, member))
         return fixed_at(member, wants_boot ? lessee->peak_w : lessee->charge_w);
     if (!member_has_jobs(member))
@@ -229,7 +239,8 @@ static Taker taker_of(const Cluster *cluster, const Member *member, int index)
     /* A job that has just begun has not shown what it draws. */
     const Job *job = member->job;
     gboolean is_new = !job || job->attempt.watched_s < cluster->leases.lease_s / 2;
-    double planned_w = lessee->floor_w + (job ? job->level : 0) * (lessee->peak_w - lessee->floor_w);
+    double planned_w =
+        lessee->floor_w + (job ? job->level : 0) * (lessee->peak_w - lessee->floor_w);
     return (Taker){{lessee->floor_w, lessee->peak_w, MIN(member->cap_w, lessee->peak_w),
                     is_new ? NAN : member->power_w},
                    planned_w,
@@ -241,15 +252,16 @@ static void divide_caps(Cluster *cluster, double *limits_w)
 {
     guint n = 0;
     g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         takers[n] = taker_of(cluster, member, (int)n);
         n++;
     }
     limits_w[0] -= cluster->promised_w;
     division_run(takers, n, limits_w);
     n = 0;
-    FOR_EACH_MEMBER (cluster, member)
-        member->advised_w = floor(takers[n++].node.cap_w + 1e-3);
+    FOR_EACH_MEMBER(cluster, member)
+    member->advised_w = floor(takers[n++].node.cap_w + 1e-3);
 }
 
 /* Sets each pool's limits, and says whether any is below what its nodes could draw. */
@@ -257,7 +269,8 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
 {
     Budget budget = budget_of(cluster->budget);
     g_autofree double *peaks_w = g_new0(double, cluster->leases.n_pools);
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         peaks_w[0] += member->lessee.peak_w;
         peaks_w[member->lessee.rack] += member->lessee.rack ? member->lessee.peak_w : 0;
     }
@@ -280,7 +293,8 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
 static void save_if_changed(Cluster *cluster, const double *fallbacks_w)
 {
     guint i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         double expected_w = MAX(fallbacks_w[i], member->lessee.may_hold.fallback_w);
         cluster->saving.is_wanted |= member->is_known && expected_w != member->saved_fallback_w;
         i++;
@@ -298,7 +312,8 @@ void power_divide(Cluster *cluster)
 {
     double now_s = steady_s();
     guess_ranges(cluster);
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         if (member_is_off(cluster, member))
             leases_note_off(&cluster->leases, &member->lessee,
                             MIN(cluster->charter->sleep_w, member->lessee.floor_w), now_s);
@@ -317,7 +332,8 @@ void power_divide(Cluster *cluster)
     save_if_changed(cluster, fallbacks_w);
     divide_caps(cluster, limits_w);
     guint i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         member->lessee.wanted_w = caps ? member->advised_w : INFINITY;
         member->lessee.wanted_fallback_w = MIN(fallbacks_w[i], member->saved_fallback_w);
         i++;
@@ -338,7 +354,8 @@ json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, doubl
         lessee->wanted_fallback_w = MIN(lessee->wanted_fallback_w, lessee->floor_w);
     }
     Terms terms = leases_grant(&cluster->leases, lessee, steady_s());
-    if (!lessee->is_idle && terms.cap_w < (1 - WORTH_HURRYING) * MIN(lessee->wanted_w, lessee->peak_w))
+    if (!lessee->is_idle &&
+        terms.cap_w < (1 - WORTH_HURRYING) * MIN(lessee->wanted_w, lessee->peak_w))
         *again_s = MIN(*again_s, report_s / (terms.id ? 3 : 10));
     if (!terms.id || (isinf(terms.cap_w) && json_get_number(power, "fallback_w") == 0))
         return NULL;
@@ -352,7 +369,8 @@ json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, doubl
 
 gboolean power_set_budget(Cluster *cluster, const char *text, GError **error)
 {
-    g_autoptr(GArray) steps = charter_parse_budget("the budget", text ? text : cluster->charter->budget, error);
+    g_autoptr(GArray) steps =
+        charter_parse_budget("the budget", text ? text : cluster->charter->budget, error);
     if (!steps)
         return FALSE;
     Budget budget = budget_of(steps);

@@ -17,7 +17,8 @@ double progress_limit_s(const Job *job)
 
 int progress_asked_nodes(const Job *job)
 {
-    return (int)MAX(1, job_planned(job, "min") > 0 ? job_planned(job, "min") : slurm_number(job->row, "NumNodes"));
+    return (int)MAX(1, job_planned(job, "min") > 0 ? job_planned(job, "min")
+                                                   : slurm_number(job->row, "NumNodes"));
 }
 
 double progress_size_speed(const Job *job, const PassModel *model, int nodes)
@@ -36,10 +37,12 @@ static void watch(Job *job, const PassModel *model, double elapsed_s)
     gboolean is_held = FALSE;
     for (guint i = 0; i < attempt->members->len; i++) {
         const Member *member = attempt->members->pdata[i];
-        double peak_w = member->lessee.peak_w, cap_w = CLAMP(member->cap_w, member->lessee.floor_w, peak_w);
+        double peak_w = member->lessee.peak_w,
+               cap_w = CLAMP(member->cap_w, member->lessee.floor_w, peak_w);
         if (cap_w < peak_w && member->power_w >= WATTS_HELD_BACK * cap_w) {
             is_held = TRUE;
-            speed = MIN(speed, response_speed(&model->response, cap_w - member->rest_w, peak_w - member->rest_w));
+            speed = MIN(speed, response_speed(&model->response, cap_w - member->rest_w,
+                                              peak_w - member->rest_w));
         } else {
             cap_w = peak_w;
         }
@@ -49,17 +52,21 @@ static void watch(Job *job, const PassModel *model, double elapsed_s)
     attempt->held_s += is_held ? elapsed_s : 0;
     attempt->lost_s += elapsed_s * (1 - speed);
     attempt->cap_ws += elapsed_s * caps_w / attempt->members->len;
-    job->worked_s += elapsed_s * speed * progress_size_speed(job, model, (int)attempt->members->len);
+    job->worked_s +=
+        elapsed_s * speed * progress_size_speed(job, model, (int)attempt->members->len);
 }
 
-/* Only a running job is stretched: Slurm would never start one that is over its partition's limit. */
+/* Only a running job is stretched: Slurm would never start one that is over its partition's limit.
+ */
 static void stretch(Cluster *cluster, Job *job)
 {
     Attempt *attempt = &job->attempt;
     double limit_s = progress_limit_s(job);
-    double pace = attempt->watched_s > cluster->leases.lease_s ? 1 - attempt->lost_s / attempt->watched_s : 1;
+    double pace =
+        attempt->watched_s > cluster->leases.lease_s ? 1 - attempt->lost_s / attempt->watched_s : 1;
     double owed_s = limit_s * attempt->slowdown / MAX(pace, 0.1);
-    double has_s = MAX(quantity_clock_duration_s(slurm_text(job->row, "TimeLimit"), 60), attempt->stretched_s);
+    double has_s =
+        MAX(quantity_clock_duration_s(slurm_text(job->row, "TimeLimit"), 60), attempt->stretched_s);
     if (!(owed_s > has_s * 1.001))
         return;
     attempt->stretched_s = 60 * ceil(owed_s * STRETCH_MARGIN / 60);
@@ -73,7 +80,8 @@ static void stretch(Cluster *cluster, Job *job)
 void progress_step(Cluster *cluster, double elapsed_s)
 {
     double until_s = steady_s() + 0.05;
-    FOR_EACH_JOB (cluster, job) {
+    FOR_EACH_JOB(cluster, job)
+    {
         if (job->attempt.members->len == 0 || !job_is(job, "RUNNING") || job->attempt.ended_s > 0)
             continue;
         const Model *model = cluster->binds ? models_find(cluster, job, until_s) : NULL;

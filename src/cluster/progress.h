@@ -3,7 +3,8 @@
 
 #include "cluster/cluster.h"
 
-/* Accounts for the time since the last call, and stretches the limits of jobs that we have slowed. */
+/* Accounts for the time since the last call, and stretches the limits of jobs that we have slowed.
+ */
 void progress_step(Cluster *cluster, double elapsed_s);
 
 /* The time limit that its owner gave it, or NAN for none. */

@@ -76,8 +76,10 @@ static double total_j(const Cluster *cluster, const Job *job)
     json_object_foreach (job->attempt.parts, name, part) {
         const Member *member = g_hash_table_lookup(cluster->members, name);
         energy_j += record_job_energy_j(part);
-        if (!member_is_silent(cluster, member) && g_strv_contains((const char **)member->job_ids, job->id))
-            energy_j += member->power_w * json_get_number(part, "part") * (steady_s() - member->heard_s);
+        if (!member_is_silent(cluster, member) &&
+            g_strv_contains((const char **)member->job_ids, job->id))
+            energy_j +=
+                member->power_w * json_get_number(part, "part") * (steady_s() - member->heard_s);
     }
     return energy_j;
 }
@@ -93,14 +95,16 @@ static void give_total(Exchange *exchange, Job *job)
         g_free(job->energy);
         job->energy = g_strdup_printf("%.0f", attempt->total_j);
         if (job->row)
-            cluster_update(exchange->cluster, json_pack("[s+ o]", "job=", job->id, job_comment_word(job)),
-                           on_comment, exchange->cluster);
+            cluster_update(exchange->cluster,
+                           json_pack("[s+ o]", "job=", job->id, job_comment_word(job)), on_comment,
+                           exchange->cluster);
     }
     if (attempt->comment == COMMENT_SENT)
         hurry(exchange, attempt->ended_s);
     else
-        order(exchange, job, json_pack("{ss sf sI}", "do", "total", "energy_j", attempt->total_j, "nodes",
-                                       (json_int_t)json_object_size(attempt->parts)));
+        order(exchange, job,
+              json_pack("{ss sf sI}", "do", "total", "energy_j", attempt->total_j, "nodes",
+                        (json_int_t)json_object_size(attempt->parts)));
 }
 
 static void take_part(Exchange *exchange, json_t *part)
@@ -111,10 +115,11 @@ static void take_part(Exchange *exchange, json_t *part)
     const json_t *before = json_object_get(job->attempt.parts, name);
     gboolean is_same = json_equal(json_object_get(before, "id"), json_object_get(part, "id"));
     json_object_set_new(part, "node", json_string(name));
-    json_object_set_new(part, "first_s", json_real(is_same ? json_get_number(before, "first_s") : steady_s()));
+    json_object_set_new(part, "first_s",
+                        json_real(is_same ? json_get_number(before, "first_s") : steady_s()));
     double attempt = json_get_number(part, "attempt");
-    if (attempt > 0 && job->row && attempt <= slurm_number(job->row, "RestartCnt") && !job_is_running(job) &&
-        !job_is(job, "PENDING")) {
+    if (attempt > 0 && job->row && attempt <= slurm_number(job->row, "RestartCnt") &&
+        !job_is_running(job) && !job_is(job, "PENDING")) {
         if (json_is_true(json_object_get(part, "wants_total")))
             order(exchange, job, json_pack("{ss}", "do", "total"));
         return;
@@ -173,7 +178,8 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
 {
     const char *name = json_get_string(report, "node", "");
     if (!*name || !(json_get_number(json_object_get(report, "power"), "peak_w") > 0)) {
-        error_input(error, "the report lacks a node or its power (use the same version of joulery)");
+        error_input(error,
+                    "the report lacks a node or its power (use the same version of joulery)");
         return NULL;
     }
     Exchange exchange = {cluster, cluster_member(cluster, name), report, json_array(),
@@ -184,8 +190,10 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
     power_take_report(cluster, member, json_object_get(report, "power"));
     totals_take_meter(cluster, member, json_object_get(report, "meter"));
     take_parts(&exchange);
-    json_t *lease = power_grant(cluster, member, json_object_get(report, "power"), &exchange.again_s);
-    return json_pack("{so* so sf}", "lease", lease, "orders", exchange.orders, "again_s", exchange.again_s);
+    json_t *lease =
+        power_grant(cluster, member, json_object_get(report, "power"), &exchange.again_s);
+    return json_pack("{so* so sf}", "lease", lease, "orders", exchange.orders, "again_s",
+                     exchange.again_s);
 }
 
 void reports_note_delivery(Cluster *cluster, const char *job_id)
@@ -219,10 +227,12 @@ json_t *reports_describe_job(const Job *job)
 double reports_running_j(const Cluster *cluster)
 {
     double energy_j = 0;
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         for (char **id = member->job_ids; *id && !member_is_silent(cluster, member); id++) {
             const Job *job = g_hash_table_lookup(cluster->jobs, *id);
-            energy_j += job ? record_job_energy_j(json_object_get(job->attempt.parts, member->name)) : 0;
+            energy_j +=
+                job ? record_job_energy_j(json_object_get(job->attempt.parts, member->name)) : 0;
         }
     }
     return energy_j;

@@ -68,12 +68,12 @@ static Presence presence_of(const char *const *flags)
         const char *flag;
         Presence presence;
     } order[] = {
-        {"future", PRESENCE_UNLISTED},    {"powering_up", PRESENCE_WAKING},
-        {"power_up", PRESENCE_WAKING},    {"reboot_issued", PRESENCE_WAKING},
-        {"allocated", PRESENCE_BUSY},     {"mixed", PRESENCE_BUSY},
+        {"future", PRESENCE_UNLISTED},     {"powering_up", PRESENCE_WAKING},
+        {"power_up", PRESENCE_WAKING},     {"reboot_issued", PRESENCE_WAKING},
+        {"allocated", PRESENCE_BUSY},      {"mixed", PRESENCE_BUSY},
         {"powered_down", PRESENCE_ASLEEP}, {"powering_down", PRESENCE_FALLING},
-        {"power_down", PRESENCE_FALLING}, {"down", PRESENCE_DOWN},
-        {"completing", PRESENCE_BUSY},    {"not_responding", PRESENCE_DOWN},
+        {"power_down", PRESENCE_FALLING},  {"down", PRESENCE_DOWN},
+        {"completing", PRESENCE_BUSY},     {"not_responding", PRESENCE_DOWN},
         {"idle", PRESENCE_IDLE},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
@@ -85,7 +85,8 @@ static Presence presence_of(const char *const *flags)
 
 static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
 {
-    static const char *const closed[] = {"drain", "down", "fail", "maintenance", "reserved", "invalid_reg"};
+    static const char *const closed[] = {"drain",       "down",     "fail",
+                                         "maintenance", "reserved", "invalid_reg"};
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(cluster->partitions);
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -108,10 +109,12 @@ static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
             if (!g_hash_table_add(listed, member) || began_s < member->commanded_s)
                 continue;
             member->is_drained = is_closed;
-            naps_observe(cluster, member, presence_of((const char **)flags), slurm_text(row, "Reason"));
+            naps_observe(cluster, member, presence_of((const char **)flags),
+                         slurm_text(row, "Reason"));
         }
     }
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         if (!g_hash_table_contains(listed, member))
             member->presence = PRESENCE_UNLISTED;
     }
@@ -131,9 +134,10 @@ static gboolean is_forgotten(G_GNUC_UNUSED gpointer id, gpointer data, gpointer 
 
 void roster_assign(Cluster *cluster)
 {
-    FOR_EACH_MEMBER (cluster, member)
-        member->job = NULL;
-    FOR_EACH_JOB (cluster, job) {
+    FOR_EACH_MEMBER(cluster, member)
+    member->job = NULL;
+    FOR_EACH_JOB(cluster, job)
+    {
         for (guint i = 0; job->row && i < job->attempt.members->len; i++) {
             Member *member = job->attempt.members->pdata[i];
             if (!member->job || job->attempt.members->len > member->job->attempt.members->len)
@@ -203,12 +207,14 @@ static void on_recall(gpointer cluster, G_GNUC_UNUSED json_t *question, json_t *
 {
     json_t *labels = json_array();
     for (size_t i = 0; i < json_array_size(json_object_get(answer, "jobs")); i++)
-        json_array_append_new(labels, labels_of_row(json_array_get(json_object_get(answer, "jobs"), i)));
+        json_array_append_new(labels,
+                              labels_of_row(json_array_get(json_object_get(answer, "jobs"), i)));
     labels_file(cluster, labels);
 }
 
 void roster_recall(Cluster *cluster, const char *job_id)
 {
     if (cluster->has_accounting)
-        worker_push(cluster->slurm, slurm_recall, json_pack("{ss}", "ids", job_id), on_recall, cluster);
+        worker_push(cluster->slurm, slurm_recall, json_pack("{ss}", "ids", job_id), on_recall,
+                    cluster);
 }

@@ -7,18 +7,19 @@
 #include "base/error.h"
 
 static const char *const JOB_FIELDS[] = {
-    "JobID",    "JobArrayID", "State",        "Reason",     "UserID",     "Account",   "Partition",
-    "Name",     "NodeList",   "NumNodes",     "MaxNodes",   "NumCPUs",    "TimeLimit", "SubmitTime",
-    "StartTime", "EndTime",   "EligibleTime", "RestartCnt", "PriorityLong", "Dependency", "exit_code",
-    "Requeue",  "admin_comment", NULL};
-static const char *const NODE_FIELDS[] = {"NodeList", "PartitionName", "StateComplete", "CPUs",
-                                          "Reason", NULL};
+    "JobID",        "JobArrayID", "State",     "Reason",   "UserID",        "Account",
+    "Partition",    "Name",       "NodeList",  "NumNodes", "MaxNodes",      "NumCPUs",
+    "TimeLimit",    "SubmitTime", "StartTime", "EndTime",  "EligibleTime",  "RestartCnt",
+    "PriorityLong", "Dependency", "exit_code", "Requeue",  "admin_comment", NULL};
+static const char *const NODE_FIELDS[] = {"NodeList", "PartitionName", "StateComplete",
+                                          "CPUs",     "Reason",        NULL};
 
 /* sacct's name for a field, and then squeue's. */
 static const char *const RECALLED_FIELDS[] = {
-    "JobIDRaw", "JobID", "JobID", "JobArrayID", "State", "State", "UID", "UserID", "Account", "Account",
-    "Partition", "Partition", "JobName", "Name", "NodeList", "NodeList", "Start", "StartTime",
-    "End", "EndTime", "ExitCode", "ExitCode", NULL};
+    "JobIDRaw", "JobID",   "JobID",    "JobArrayID", "State",     "State",
+    "UID",      "UserID",  "Account",  "Account",    "Partition", "Partition",
+    "JobName",  "Name",    "NodeList", "NodeList",   "Start",     "StartTime",
+    "End",      "EndTime", "ExitCode", "ExitCode",   NULL};
 
 /* Variables such as SQUEUE_USERS would filter what we see. */
 static GStrv make_environment(void)
@@ -38,8 +39,9 @@ static char *run(char **words, GError **error)
     g_auto(GStrv) environment = make_environment();
     g_autofree char *output = NULL, *complaint = NULL;
     int status = 0;
-    if (!g_spawn_sync(NULL, words, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-                      NULL, NULL, &output, &complaint, &status, error))
+    if (!g_spawn_sync(NULL, words, environment,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &output,
+                      &complaint, &status, error))
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);
@@ -77,7 +79,8 @@ static json_t *split_rows(char *output, const char *mark, const char *const *fie
     return rows;
 }
 
-static json_t *list(char *program, char *option, char *ids, const char *const *fields, GError **error)
+static json_t *list(char *program, char *option, char *ids, const char *const *fields,
+                    GError **error)
 {
     g_autofree char *mark = make_mark();
     g_autoptr(GString) format = g_string_new("--Format=");

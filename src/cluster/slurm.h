@@ -11,7 +11,8 @@ json_t *slurm_command(gpointer unused, json_t *words, GError **error);
  * fields, with times as Unix times. With "ids" in the question, only those jobs, and no nodes. */
 json_t *slurm_poll(gpointer unused, json_t *question, GError **error);
 
-/* {"jobs"}: the same rows, as far as sacct has them, for the "ids" of jobs that Slurm has forgotten. */
+/* {"jobs"}: the same rows, as far as sacct has them, for the "ids" of jobs that Slurm has
+ * forgotten. */
 json_t *slurm_recall(gpointer unused, json_t *question, GError **error);
 
 /* `scontrol show config`, as an object of strings. */

@@ -9,27 +9,31 @@ static json_t *settings_to_json(const Settings *settings)
     json_t *values = json_object();
     for (Control control = 0; control < N_CONTROLS; control++) {
         if (settings->values[control] > 0)
-            json_object_set_new(values, CONTROLS[control].name, json_real(settings->values[control]));
+            json_object_set_new(values, CONTROLS[control].name,
+                                json_real(settings->values[control]));
     }
     return values;
 }
 
 /* Where the site gives a value for the control that the policy varies, that is the default. */
-static void follow_policy(const Cluster *cluster, Job *job, const json_t *report, Steering *steering)
+static void follow_policy(const Cluster *cluster, Job *job, const json_t *report,
+                          Steering *steering)
 {
     Attempt *attempt = &job->attempt;
     const char *tag = json_get_string(job->wishes, "tag", NULL);
-    g_autoptr(json_t) offer = steering_find_offer(json_object_get(report, "offer"), steering->varied, NULL);
+    g_autoptr(json_t) offer =
+        steering_find_offer(json_object_get(report, "offer"), steering->varied, NULL);
     if (!tag || !offer || steering->policy.kind == POLICY_NONE)
         return;
     double *value = &steering->settings.values[steering->varied];
     if (*value > 0)
         json_object_set_new(offer, "default", json_real(*value));
     g_autoptr(json_t) record =
-        json_pack("{ss s{sO}}", "node_type", json_get_string(report, "node_type", ""), "workload", "size",
-                  json_object_get(attempt->labels, "size"));
+        json_pack("{ss s{sO}}", "node_type", json_get_string(report, "node_type", ""), "workload",
+                  "size", json_object_get(attempt->labels, "size"));
     g_autofree char *stored = books_tag(job_uid(job), tag);
-    steering_follow_policy(steering, cluster->charter->store, stored, offer, record, &steering->settings);
+    steering_follow_policy(steering, cluster->charter->store, stored, offer, record,
+                           &steering->settings);
     if (!json_object_get(attempt->labels, "policy"))
         json_object_set(attempt->labels, "policy", json_object_get(record, "policy"));
     if (*value > 0)
@@ -40,8 +44,10 @@ static void follow_policy(const Cluster *cluster, Job *job, const json_t *report
 /* The node checks the user's against the site's bounds, and falls back on the site's. */
 static json_t *choose(const Cluster *cluster, Job *job, const json_t *report, gboolean is_whole)
 {
-    const char *profile = json_get_string(job->wishes, "profile", json_get_string(job->wishes, "tag", NULL));
-    g_autoptr(json_t) wishes = charter_defaults(cluster->charter, slurm_text(job->row, "Partition"), profile);
+    const char *profile =
+        json_get_string(job->wishes, "profile", json_get_string(job->wishes, "tag", NULL));
+    g_autoptr(json_t) wishes =
+        charter_defaults(cluster->charter, slurm_text(job->row, "Partition"), profile);
     Steering site = {0}, own = {0};
     wishes_to_steering(wishes, &site, NULL);
     size_t n_own = 0;
@@ -57,8 +63,9 @@ static json_t *choose(const Cluster *cluster, Job *job, const json_t *report, gb
         own.policy.kind = POLICY_NONE;
     if (is_whole)
         follow_policy(cluster, job, report, n_own > 0 ? &own : &site);
-    return json_pack("{so so}", "settings", settings_to_json(n_own ? &own.settings : &(Settings){0}),
-                     "site_settings", settings_to_json(&site.settings));
+    return json_pack("{so so}", "settings",
+                     settings_to_json(n_own ? &own.settings : &(Settings){0}), "site_settings",
+                     settings_to_json(&site.settings));
 }
 
 json_t *steer_job(Cluster *cluster, Job *job, const Member *member, const json_t *report)
@@ -67,8 +74,9 @@ json_t *steer_job(Cluster *cluster, Job *job, const Member *member, const json_t
     double all_cpus = 0, cpus = slurm_number(job->row, "NumCPUs");
     for (guint i = 0; i < attempt->members->len; i++)
         all_cpus += ((Member *)attempt->members->pdata[i])->cpus;
-    gboolean is_whole = job->row ? cpus >= all_cpus
-                                 : json_get_number(json_object_get(attempt->parts, member->name), "part") >= 1;
+    gboolean is_whole =
+        job->row ? cpus >= all_cpus
+                 : json_get_number(json_object_get(attempt->parts, member->name), "part") >= 1;
 
     const char *type = json_get_string(report, "node_type", "");
     if (!json_object_get(attempt->orders, type)) {
@@ -80,9 +88,9 @@ json_t *steer_job(Cluster *cluster, Job *job, const Member *member, const json_t
     }
     /* Slurm gives only the job's CPUs in all, so it is taken to have the same part of each node. */
     json_t *order = json_copy(json_object_get(attempt->orders, type));
-    g_autoptr(json_t) rest =
-        json_pack("{ss sf sf sf}", "do", "steer", "attempt", job->row ? slurm_number(job->row, "RestartCnt") + 1 : 0,
-                  "cpus", cpus, "node_cpus", all_cpus);
+    g_autoptr(json_t) rest = json_pack("{ss sf sf sf}", "do", "steer", "attempt",
+                                       job->row ? slurm_number(job->row, "RestartCnt") + 1 : 0,
+                                       "cpus", cpus, "node_cpus", all_cpus);
     json_object_update(order, rest);
     return order;
 }

@@ -8,8 +8,8 @@ static void add(Cluster *cluster, const char *key, double amount)
 
 static void begin(Cluster *cluster, double from_s)
 {
-    cluster->totals = json_pack("{sf sf sf sf sf sf}", "from_s", from_s, "metered_j", 0.0, "idle_j", 0.0,
-                                "asleep_j", 0.0, "gap_j", 0.0, "gap_s", 0.0);
+    cluster->totals = json_pack("{sf sf sf sf sf sf}", "from_s", from_s, "metered_j", 0.0, "idle_j",
+                                0.0, "asleep_j", 0.0, "gap_j", 0.0, "gap_s", 0.0);
 }
 
 gboolean totals_open(Cluster *cluster, GError **error)
@@ -52,7 +52,8 @@ void totals_flush(Cluster *cluster)
 {
     double now_s = unix_s();
     json_t *meters = json_object();
-    FOR_EACH_MEMBER (cluster, member) {
+    FOR_EACH_MEMBER(cluster, member)
+    {
         if (member->meter.unix_s == 0)
             continue;
         if (member_is_off(cluster, member)) {

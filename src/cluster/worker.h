@@ -1,4 +1,5 @@
-/* Threads for what must not hold up the main loop. Work shares nothing with it but two documents. */
+/* Threads for what must not hold up the main loop. Work shares nothing with it but two documents.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -16,7 +17,8 @@ Worker *worker_new(int n_threads, gpointer context);
 /* Finishes the work that it was given, but calls nothing back. */
 void worker_free(Worker *worker);
 
-/* Takes the input, which nothing else may change from then on. Without `done`, errors are logged. */
+/* Takes the input, which nothing else may change from then on. Without `done`, errors are logged.
+ */
 void worker_push(Worker *worker, Work work, json_t *input, WorkDone done, gpointer data);
 
 guint worker_backlog(const Worker *worker);

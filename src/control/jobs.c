@@ -372,7 +372,8 @@ gboolean jobs_need_steering(const Jobs *jobs)
 
 static void resume(Jobs *jobs, const json_t *record)
 {
-    static const char *const kept[] = {"job_id", "uid", "wishes", "part", "gpus", "attempt", "expected_nodes"};
+    static const char *const kept[] = {"job_id", "uid",     "wishes",        "part",
+                                       "gpus",   "attempt", "expected_nodes"};
     g_autoptr(json_t) description = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         json_object_set(description, kept[i], json_object_get(record, kept[i]));

@@ -143,14 +143,16 @@ void node_describe(Node *node, json_t *status)
     grant_cap_w(&node->grant, clock_now_ns());
     const GrantFields *held = &node->grant.held;
     json_object_set_new(status, "power",
-                        json_pack("{sf sf sf sf sf sI sf sf}", "now_w", power_w, "rest_w", rest_w, "idle_w",
-                                  node->idle_w > 0 ? node->idle_w : power_w, "floor_w", floor_w,
-                                  "peak_w", peak_w, "grant", (json_int_t)held->id, "cap_w",
+                        json_pack("{sf sf sf sf sf sI sf sf}", "now_w", power_w, "rest_w", rest_w,
+                                  "idle_w", node->idle_w > 0 ? node->idle_w : power_w, "floor_w",
+                                  floor_w, "peak_w", peak_w, "grant", (json_int_t)held->id, "cap_w",
                                   held->cap_w, "fallback_w", held->fallback_w));
     sensors_describe_machine(monitor_sensors(node->monitor), status);
     json_object_del(status, "machine");
     if (node->rules.reports_temperature)
-        json_object_set_new(status, "temperature_c", json_real(hwmon_hottest_c(node->root, monitor_sensors(node->monitor)->gpus)));
+        json_object_set_new(
+            status, "temperature_c",
+            json_real(hwmon_hottest_c(node->root, monitor_sensors(node->monitor)->gpus)));
 }
 
 static gboolean apply_site(Node *node, GError **error)

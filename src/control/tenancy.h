@@ -26,7 +26,7 @@ typedef struct Tenancy {
     gboolean is_steered;             /* the controller has answered for it */
     gboolean yields;                 /* its clock to Slurm's --cpu-freq */
     int start_waiter, report_waiter; /* connections that await a reply, or -1 */
-    int64_t released_ns; /* when it was let start */
+    int64_t released_ns;             /* when it was let start */
     int64_t start_deadline_ns, report_deadline_ns;
 } Tenancy;
 

@@ -68,8 +68,9 @@ json_t *bill_to_json(const Tariff *tariff, const Bill *bill)
 {
     if (tariff_is_empty(tariff))
         return NULL;
-    return json_pack("{sf so* so* so* so*}", "facility_energy_kwh", bill->facility_j / J_PER_KWH, "pue",
-                     tariff->pue ? json_real(tariff->pue) : NULL, "cost",
-                     tariff->price ? json_real(bill->cost) : NULL, "currency", json_text(tariff->currency), "carbon_g",
+    return json_pack("{sf so* so* so* so*}", "facility_energy_kwh", bill->facility_j / J_PER_KWH,
+                     "pue", tariff->pue ? json_real(tariff->pue) : NULL, "cost",
+                     tariff->price ? json_real(bill->cost) : NULL, "currency",
+                     json_text(tariff->currency), "carbon_g",
                      tariff->carbon ? json_real(bill->carbon_g) : NULL);
 }

@@ -91,7 +91,8 @@ void leases_acknowledge(Leases *leases, Lessee *lessee, guint64 id, double fallb
 
 static void widen(Holding *holding, const Holding *other, double now_s)
 {
-    holding->raised_w = MAX(now_s < holding->raised_until_s ? holding->raised_w : 0, other->raised_w);
+    holding->raised_w =
+        MAX(now_s < holding->raised_until_s ? holding->raised_w : 0, other->raised_w);
     holding->raised_until_s = MAX(holding->raised_until_s, other->raised_until_s);
     holding->lowered_w = MAX(holding->lowered_w, other->lowered_w);
     holding->lowered_until_s = MIN(holding->lowered_until_s, other->lowered_until_s);
@@ -132,7 +133,8 @@ Terms leases_grant(Leases *leases, Lessee *lessee, double now_s)
     Holding holding = only_fallback(fallback_w);
     if (cap_w < fallback_w) {
         terms.duration_s *= LEASES_LOWERED_FACTOR;
-        holding = (Holding){0, -INFINITY, cap_w, now_s + terms.duration_s, is_for_idling, fallback_w};
+        holding =
+            (Holding){0, -INFINITY, cap_w, now_s + terms.duration_s, is_for_idling, fallback_w};
     } else {
         holding.raised_w = cap_w;
         holding.raised_until_s = now_s + terms.duration_s + REACTION_S;

@@ -24,7 +24,8 @@
 typedef struct {
     double raised_w, raised_until_s;
     double lowered_w, lowered_until_s;
-    gboolean is_for_idling; /* lowered_w holds because no job may start, so it can be below the floor */
+    gboolean
+        is_for_idling; /* lowered_w holds because no job may start, so it can be below the floor */
     double fallback_w;
 } Holding;
 
@@ -70,12 +71,14 @@ void leases_add(Leases *leases, Lessee *lessee, double now_s);
 
 /* Takes in a node that may hold any lease of an earlier controller's, which ends by `until_s`, and
  * then at most this fallback. */
-void leases_recover(Leases *leases, Lessee *lessee, double fallback_w, double until_s, double now_s);
+void leases_recover(Leases *leases, Lessee *lessee, double fallback_w, double until_s,
+                    double now_s);
 
 /* Brings every charge up to the present. */
 void leases_sweep(Leases *leases, double now_s);
 
-void leases_acknowledge(Leases *leases, Lessee *lessee, guint64 id, double fallback_w, double now_s);
+void leases_acknowledge(Leases *leases, Lessee *lessee, guint64 id, double fallback_w,
+                        double now_s);
 
 /* As much of what it wants as is safe. */
 Terms leases_grant(Leases *leases, Lessee *lessee, double now_s);
@@ -83,6 +86,6 @@ Terms leases_grant(Leases *leases, Lessee *lessee, double now_s);
 /* For a node that is known to be off, and to draw this much. It counts as a lowered lease. */
 void leases_note_off(Leases *leases, Lessee *lessee, double power_w, double now_s);
 
-/* Charges a node its peak until it next acknowledges a lease. Unless `is_forced`, it does so only if
- * there is room, and says whether there was. */
+/* Charges a node its peak until it next acknowledges a lease. Unless `is_forced`, it does so only
+ * if there is room, and says whether there was. */
 gboolean leases_note_boot(Leases *leases, Lessee *lessee, gboolean is_forced, double now_s);

@@ -57,7 +57,9 @@ double hwmon_hottest_c(Sysroot *root, const GPtrArray *gpus)
     int64_t hottest_mc = 0;
     for (guint i = 0; i < chips->len; i++) {
         const Chip *chip = &g_array_index(chips, Chip, i);
-        int64_t own_mc = hwmon_is_processor(chip) ? sysroot_read_number(root, "%s/temp1_input", chip->folder) : 0;
+        int64_t own_mc = hwmon_is_processor(chip)
+                             ? sysroot_read_number(root, "%s/temp1_input", chip->folder)
+                             : 0;
         hottest_mc = MAX(hottest_mc, own_mc);
     }
     return hottest_mc > 0 ? (double)hottest_mc / 1e3 : NAN;

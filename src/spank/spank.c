@@ -108,7 +108,8 @@ static char *join_options(void)
         fprintf(stream, "%s%s=", ftell(stream) ? "," : "",
                 name + (strncmp(name, "energy-", 7) == 0 ? 7 : 0));
         for (const unsigned char *c = (unsigned char *)values[i]; *c; c++)
-            fprintf(stream, (isascii(*c) && isalnum(*c)) || strchr("-._", *c) ? "%c" : "%%%02X", *c);
+            fprintf(stream, (isascii(*c) && isalnum(*c)) || strchr("-._", *c) ? "%c" : "%%%02X",
+                    *c);
     }
     if (stream)
         fclose(stream);

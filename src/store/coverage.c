@@ -82,7 +82,8 @@ static void flag_unmeasured(const json_t *records, json_t *flags)
     int n_unseen = count_unseen_ranks(records, TRUE);
     if (missing->len > 0 && json_object_get(json_array_get(records, 0), "uid")) {
         g_autofree char *list = list_hosts(missing);
-        flag_add(flags, "nodes-missing", "no record has come from %s, so the figures leave it out", list);
+        flag_add(flags, "nodes-missing", "no record has come from %s, so the figures leave it out",
+                 list);
     } else if (missing->len > 0) {
         g_autofree char *list = list_hosts(missing);
         flag_add(flags, "nodes-missing", "the job could reach %s, which nobody measured; %s", list,

@@ -79,7 +79,8 @@ static char *follow(const char *store, const char *link)
 {
     g_autofree char *target = g_file_read_link(link, NULL);
     const char *id = target ? strrchr(target, '/') : NULL;
-    g_autofree char *folder = id && strlen(id) > DATE_DIGITS ? store_run_folder(store, id + 1) : NULL;
+    g_autofree char *folder =
+        id && strlen(id) > DATE_DIGITS ? store_run_folder(store, id + 1) : NULL;
     return folder && g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
 }
 
@@ -265,8 +266,10 @@ static char *fetch_job(const char *id, gboolean with_traces, GError **error)
 {
     g_autofree char *program = install_path("libexec/joulery", "joulery-fetch"), *output = NULL;
     int status = 0;
-    if (!g_spawn_sync(NULL, (char *[]){program, (char *)id, with_traces ? NULL : "--no-traces", NULL}, NULL, 0, NULL,
-                      NULL, &output, NULL, &status, NULL) || !*output)
+    if (!g_spawn_sync(NULL,
+                      (char *[]){program, (char *)id, with_traces ? NULL : "--no-traces", NULL},
+                      NULL, 0, NULL, NULL, &output, NULL, &status, NULL) ||
+        !*output)
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);

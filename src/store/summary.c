@@ -19,8 +19,10 @@
 #define FLAGS_PER_CODE 8
 
 /* What all nodes of a run say alike. */
-static const char *const COMMON_KEYS[] = {"tag",      "job_id", "node_type", "repeat",     "params",
-                                          "settings", "policy", "workload",  "environment", "array_id", "attempt", "uid", "user", "account", "partition", "state", "budget"};
+static const char *const COMMON_KEYS[] = {
+    "tag",    "job_id",   "node_type",   "repeat",   "params",  "settings",
+    "policy", "workload", "environment", "array_id", "attempt", "uid",
+    "user",   "account",  "partition",   "state",    "budget"};
 
 typedef struct {
     Total total;

@@ -31,7 +31,8 @@ gboolean cluster_address_read(ClusterAddress *address, const Config *config, GEr
     address->munge_socket = config_get(config, "cluster", "munge-socket", NULL);
     const char *user = config_get(config, "cluster", "controller-user", CONFIG_CONTROLLER_USER);
     if (!user_find(user, &address->controller_uid))
-        return error_input(error, "%s: there is no user '%s' (name the one that the controller runs as)",
+        return error_input(error,
+                           "%s: there is no user '%s' (name the one that the controller runs as)",
                            config_where(config, "cluster", "controller-user"), user);
     return config_get_quantity(config, "cluster", "report-interval", UNIT_S, &address->report_s,
                                error) &&

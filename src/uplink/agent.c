@@ -71,9 +71,10 @@ static gboolean pass_grant(const Agent *agent, const json_t *terms, int64_t sent
 {
     Request request = request_new(REQUEST_GRANT);
     GrantFields *grant = &request.grant;
-    *grant = (GrantFields){(uint64_t)json_get_number(terms, "id"), json_get_number(terms, "cap_w"),
-                           json_get_number(terms, "fallback_w"), json_get_number(terms, "duration_s"),
-                           json_is_true(json_object_get(terms, "is_for_idling"))};
+    *grant =
+        (GrantFields){(uint64_t)json_get_number(terms, "id"), json_get_number(terms, "cap_w"),
+                      json_get_number(terms, "fallback_w"), json_get_number(terms, "duration_s"),
+                      json_is_true(json_object_get(terms, "is_for_idling"))};
     grant->until_ns = (grant->cap_w < grant->fallback_w ? clock_now_ns() : sent_ns) +
                       (int64_t)(grant->duration_s * 1e9);
     return tell(agent, &request, error);
@@ -88,7 +89,8 @@ static gboolean report(Agent *agent, GError **error)
     json_object_set_new(status, "node", json_text(agent->node));
     int64_t sent_ns = clock_now_ns();
     g_autoptr(json_t) reply = uplink_ask(agent->uplink, "/v1/report", status, error);
-    const json_t *terms = json_object_get(reply, "lease"), *orders = json_object_get(reply, "orders");
+    const json_t *terms = json_object_get(reply, "lease"),
+                 *orders = json_object_get(reply, "orders");
     /* Settings go first, since the lease may be all that their job is waiting for. */
     for (size_t i = 0; i < json_array_size(orders); i++) {
         if (!pass_order(agent, json_array_get(orders, i), error))
@@ -128,7 +130,8 @@ static gboolean deliver(Agent *agent, GError **error)
         }
         json_object_set_new(record, "node", json_text(agent->node));
         json_object_set_new(parcel, "trace", read_trace(trace));
-        g_autoptr(json_t) receipt = uplink_ask(agent->uplink, "/v1/record", json_incref(parcel), error);
+        g_autoptr(json_t) receipt =
+            uplink_ask(agent->uplink, "/v1/record", json_incref(parcel), error);
         Request drop = job_request(REQUEST_SPOOL_DROP, json_get_string(record, "id", ""));
         if (!receipt || !tell(agent, &drop, error))
             return FALSE;

@@ -22,14 +22,14 @@ json_t *fetch_settled(Uplink *uplink, const char *path, json_t *request, GError 
     }
 }
 
-static gboolean fetch_trace(Uplink *uplink, const char *job_id, const char *stem, const char *folder,
-                            GError **error)
+static gboolean fetch_trace(Uplink *uplink, const char *job_id, const char *stem,
+                            const char *folder, GError **error)
 {
     g_autofree char *path = g_strdup_printf("%s/%s.csv", folder, stem);
     if (access(path, F_OK) == 0)
         return TRUE;
-    g_autoptr(json_t) reply =
-        uplink_ask(uplink, "/v1/trace", json_pack("{ss ss}", "job_id", job_id, "stem", stem), error);
+    g_autoptr(json_t) reply = uplink_ask(
+        uplink, "/v1/trace", json_pack("{ss ss}", "job_id", job_id, "stem", stem), error);
     const char *trace = json_get_string(reply, "trace", NULL);
     return reply && (!trace || g_file_set_contents(path, trace, -1, error));
 }
@@ -49,8 +49,8 @@ char *fetch_job(Uplink *uplink, const char *job_id, gboolean with_traces, GError
     /* A running job's figures change, so they get a folder that is emptied each time. */
     const char *id = json_get_string(run, "id", NULL);
     g_autofree char *name = g_uri_escape_string(id ? id : job_id, NULL, FALSE);
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "joulery",
-                                               id ? "jobs" : "running", name, NULL);
+    g_autofree char *folder =
+        g_build_filename(g_get_user_cache_dir(), "joulery", id ? "jobs" : "running", name, NULL);
     if (!id)
         store_remove_run(folder, NULL);
     if (g_mkdir_with_parents(folder, 0700) != 0) {
@@ -67,6 +67,7 @@ char *fetch_job(Uplink *uplink, const char *job_id, gboolean with_traces, GError
             (id && with_traces && !fetch_trace(uplink, job_id, stem, folder, error)))
             return NULL;
     }
-    return save(json_object_get(run, "labels"), folder, LABELS_STEM, error) ? g_steal_pointer(&folder)
-                                                                            : NULL;
+    return save(json_object_get(run, "labels"), folder, LABELS_STEM, error)
+               ? g_steal_pointer(&folder)
+               : NULL;
 }

@@ -26,7 +26,8 @@ typedef struct {
 /* The public name of a key's session. */
 char *seal_session(const SealKey *key);
 
-char *seal_make(const SealKey *key, guint64 number, const char *path, const char *body, size_t size);
+char *seal_make(const SealKey *key, guint64 number, const char *path, const char *body,
+                size_t size);
 
 /* `seal` may be NULL. */
 gboolean seal_matches(const char *seal, const SealKey *key, guint64 number, const char *path,

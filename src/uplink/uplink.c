@@ -107,7 +107,8 @@ static char *start_session(Uplink *uplink, GError **error)
     return credential;
 }
 
-static struct curl_slist *add_header(struct curl_slist *headers, const char *name, const char *value)
+static struct curl_slist *add_header(struct curl_slist *headers, const char *name,
+                                     const char *value)
 {
     g_autofree char *line = g_strconcat(name, ": ", value, NULL);
     return curl_slist_append(headers, line);
@@ -141,7 +142,8 @@ static gboolean post(Uplink *uplink, const char *path, const char *body, Answer 
     curl_slist_free_all(headers);
     curl_easy_getinfo(uplink->curl, CURLINFO_RESPONSE_CODE, &answer->status);
     return result == CURLE_OK ||
-           error_failed(error, "cannot reach the controller at %s:%s: %s (is 'joulery cluster' running?)",
+           error_failed(error,
+                        "cannot reach the controller at %s:%s: %s (is 'joulery cluster' running?)",
                         address->host, address->port, curl_easy_strerror(result));
 }
 
@@ -162,7 +164,8 @@ static json_t *open_answer(const Uplink *uplink, const Answer *answer, GError **
     }
     json_t *reply = is_done ? json_loadb(body->str, body->len, 0, NULL) : NULL;
     if (!reply)
-        (answer->status == HTTP_BAD_REQUEST ? error_input : error_failed)(error, "%.2000s", body->str);
+        (answer->status == HTTP_BAD_REQUEST ? error_input : error_failed)(error, "%.2000s",
+                                                                          body->str);
     return reply;
 }
 

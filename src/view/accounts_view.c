@@ -15,8 +15,10 @@ typedef struct {
 static Sheet sheet_new(const json_t *accounts, const char *before, const char *after)
 {
     const json_t *bill = json_object_get(json_object_get(accounts, "total"), "bill");
-    Sheet sheet = {NULL, json_object_get(bill, "cost") != NULL, json_object_get(bill, "carbon_g") != NULL};
-    g_autofree char *align = g_strconcat(before, "r", sheet.has_cost ? "r" : "", sheet.has_carbon ? "r" : "", after, NULL);
+    Sheet sheet = {NULL, json_object_get(bill, "cost") != NULL,
+                   json_object_get(bill, "carbon_g") != NULL};
+    g_autofree char *align = g_strconcat(before, "r", sheet.has_cost ? "r" : "",
+                                         sheet.has_carbon ? "r" : "", after, NULL);
     sheet.grid = text_grid_new(g_intern_string(align));
     return sheet;
 }
@@ -26,7 +28,8 @@ static void add_energy_headings(const Sheet *sheet, const json_t *accounts)
     text_grid_cell(sheet->grid, "kWh");
     if (sheet->has_cost)
         text_grid_cell(sheet->grid, "%s",
-                       json_get_string(json_object_get(json_object_get(accounts, "total"), "bill"), "currency", "COST"));
+                       json_get_string(json_object_get(json_object_get(accounts, "total"), "bill"),
+                                       "currency", "COST"));
     if (sheet->has_carbon)
         text_grid_cell(sheet->grid, "kg CO2e");
 }
@@ -62,7 +65,9 @@ static void print_jobs(const json_t *accounts, FILE *stream)
 {
     Sheet sheet = sheet_new(accounts, "lllllrr", "rl");
     g_autoptr(TextGrid) grid = sheet.grid;
-    for (const char *const *name = (const char *[]){"JOB", "USER", "ACCOUNT", "TAG", "STARTED", "TIME", "NODES", NULL}; *name; name++)
+    for (const char *const *name =
+             (const char *[]){"JOB", "USER", "ACCOUNT", "TAG", "STARTED", "TIME", "NODES", NULL};
+         *name; name++)
         text_grid_cell(grid, "%s", *name);
     add_energy_headings(&sheet, accounts);
     text_grid_cell(grid, "SAVED kWh");
@@ -70,14 +75,17 @@ static void print_jobs(const json_t *accounts, FILE *stream)
     const json_t *jobs = json_object_get(accounts, "jobs");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
-        text_grid_cell(grid, "%s", json_get_string(job, "array_id", json_get_string(job, "job_id", "")));
-        for (const char *const *key = (const char *[]){"user", "account", "tag", "started", NULL}; *key; key++)
+        text_grid_cell(grid, "%s",
+                       json_get_string(job, "array_id", json_get_string(job, "job_id", "")));
+        for (const char *const *key = (const char *[]){"user", "account", "tag", "started", NULL};
+             *key; key++)
             text_grid_cell(grid, "%s", json_get_string(job, *key, ""));
         text_grid_cell(grid, "%s", quantity_format(json_get_number(job, "time_s"), UNIT_S).text);
         text_grid_cell(grid, "%zu", json_array_size(json_object_get(job, "nodes")));
         add_energy(&sheet, job);
         add_saving(&sheet, job);
-        text_grid_cell(grid, "%s, %s%s%s", json_get_string(job, "covers", ""), json_get_string(job, "basis", ""),
+        text_grid_cell(grid, "%s, %s%s%s", json_get_string(job, "covers", ""),
+                       json_get_string(job, "basis", ""),
                        json_is_true(json_object_get(job, "is_whole")) ? "" : ", incomplete",
                        strcmp(json_get_string(job, "state", ""), "REQUEUED") ? "" : ", requeued");
     }
@@ -98,12 +106,14 @@ static void print_groups(const json_t *accounts, const char *by, FILE *stream)
     for (size_t i = 0; i < json_array_size(groups); i++) {
         const json_t *group = json_array_get(groups, i);
         const char *name = json_get_string(group, by, "");
-        double estimated = json_get_number(group, "estimated_j") / MAX(json_get_number(group, "energy_j"), 1e-9);
+        double estimated =
+            json_get_number(group, "estimated_j") / MAX(json_get_number(group, "energy_j"), 1e-9);
         text_grid_cell(grid, "%s", *name ? name : "(none)");
         text_grid_cell(grid, "%.0f", json_get_number(group, "jobs"));
         add_energy(&sheet, group);
         add_saving(&sheet, group);
-        text_grid_cell(grid, "%s, %.0f%% measured", json_get_string(group, "covers", ""), 100 - 100 * estimated);
+        text_grid_cell(grid, "%s, %.0f%% measured", json_get_string(group, "covers", ""),
+                       100 - 100 * estimated);
     }
     text_grid_print(grid, "", stream);
 }
@@ -115,7 +125,8 @@ static void print_totals(const json_t *accounts, FILE *stream)
                                           {"asleep", "sleeping nodes, estimated"},
                                           {"gaps", "gaps in metering, estimated"},
                                           {"total", "the cluster"}};
-    const json_t *cluster = json_object_get(accounts, "cluster"), *total = json_object_get(accounts, "total");
+    const json_t *cluster = json_object_get(accounts, "cluster"),
+                 *total = json_object_get(accounts, "total");
     Sheet sheet = sheet_new(accounts, "l", "");
     g_autoptr(TextGrid) grid = sheet.grid;
     text_grid_cell(grid, "TOTAL");
@@ -126,13 +137,15 @@ static void print_totals(const json_t *accounts, FILE *stream)
     }
     text_grid_print(grid, "", stream);
     if (json_get_number(total, "saved_j") != 0)
-        fprintf(stream, "\nPolicies saved an estimated %.3g kWh.\n", json_get_number(total, "saved_j") / J_PER_KWH);
+        fprintf(stream, "\nPolicies saved an estimated %.3g kWh.\n",
+                json_get_number(total, "saved_j") / J_PER_KWH);
     if (json_get_number(cluster, "running_j") > 0)
         fprintf(stream, "\nRunning jobs have used %.3g kWh more, which is counted when they end.\n",
                 json_get_number(cluster, "running_j") / J_PER_KWH);
     if (json_get_number(total, "incomplete_jobs") + json_get_number(total, "unmetered_jobs") > 0)
         fprintf(stream, "\nRecords are incomplete for %.0f of the jobs, and %.0f more have none.\n",
-                json_get_number(total, "incomplete_jobs"), json_get_number(total, "unmetered_jobs"));
+                json_get_number(total, "incomplete_jobs"),
+                json_get_number(total, "unmetered_jobs"));
 }
 
 void accounts_print(const json_t *accounts, const char *by, FILE *stream)

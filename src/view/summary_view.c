@@ -120,7 +120,8 @@ static void print_heading(const json_t *summary, FILE *stream)
     print_settings(summary, stream);
     double held_back = json_get_number(json_object_get(summary, "budget"), "held_back");
     if (held_back >= 0.005)
-        fprintf(stream, "held back by the cluster's power budget for %.0f%% of its time\n", 100 * held_back);
+        fprintf(stream, "held back by the cluster's power budget for %.0f%% of its time\n",
+                100 * held_back);
     fputc('\n', stream);
 }
 

@@ -36,8 +36,9 @@ static gboolean is_name(const char *text, size_t size)
 static gboolean job_is_valid(const JobFields *job)
 {
     return is_name(job->id, sizeof job->id) && is_name(job->step, sizeof job->step) &&
-           memchr(job->wishes, '\0', sizeof job->wishes) && memchr(job->nodes, '\0', sizeof job->nodes) &&
-           job->energy_j >= 0 && job->energy_j < 1e18 && settings_are_valid(&job->site_settings);
+           memchr(job->wishes, '\0', sizeof job->wishes) &&
+           memchr(job->nodes, '\0', sizeof job->nodes) && job->energy_j >= 0 &&
+           job->energy_j < 1e18 && settings_are_valid(&job->site_settings);
 }
 
 static gboolean grant_is_valid(const GrantFields *grant)

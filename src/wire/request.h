@@ -32,12 +32,12 @@ typedef enum {
                            "nodes"} */
 
     /* Root's and the agent's. */
-    REQUEST_JOB_STOP,  /* {"damage"} if a setting could not be restored */
-    REQUEST_WATCH,     /* {} whenever there is something to report */
-    REQUEST_STATUS,    /* the node's report to the controller */
-    REQUEST_JOB_STEER, /* the controller's answer for a job: its CPUs and settings */
+    REQUEST_JOB_STOP,   /* {"damage"} if a setting could not be restored */
+    REQUEST_WATCH,      /* {} whenever there is something to report */
+    REQUEST_STATUS,     /* the node's report to the controller */
+    REQUEST_JOB_STEER,  /* the controller's answer for a job: its CPUs and settings */
     REQUEST_JOB_RESIZE, /* asks a malleable job to checkpoint; with no nodes, takes that back */
-    REQUEST_JOB_TOTAL, /* the controller's answer to REQUEST_JOB_REPORT */
+    REQUEST_JOB_TOTAL,  /* the controller's answer to REQUEST_JOB_REPORT */
     REQUEST_GRANT,
     REQUEST_SPOOL_NEXT, /* {"record"} and its trace's descriptor, or {} */
     REQUEST_SPOOL_DROP,
@@ -47,10 +47,10 @@ typedef enum {
 typedef struct {
     char id[JOB_ID_SIZE]; /* letters, digits and "._-[]" */
     char step[STEP_NAME_SIZE];
-    char wishes[WISHES_SIZE]; /* the job's options, which only the controller reads */
+    char wishes[WISHES_SIZE];   /* the job's options, which only the controller reads */
     char nodes[NODE_LIST_SIZE]; /* all of the job's, if they are known and fit */
     uint32_t uid;
-    uint32_t attempt; /* counted from 1, or 0 */
+    uint32_t attempt;    /* counted from 1, or 0 */
     int32_t pid;         /* that its processes descend from, or 0 */
     int32_t exit_status; /* or -1 */
     uint32_t n_cpus, n_node_cpus, n_nodes;

@@ -36,7 +36,7 @@ static struct {
     double counted_s;
     const char *quota_path; /* a cgroup's, which makes the real work keep to the emulated clock */
     double clock;           /* that the quota was last set for */
-    int pid; /* where the path is "process" */
+    int pid;                /* where the path is "process" */
 } followed;
 
 static const Stretch *stretch_at(const Load *load, double time_s)

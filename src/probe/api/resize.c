@@ -11,7 +11,8 @@ int joulery_resize_wanted(void)
     const char *folder = getenv("JOULERY_RUNTIME_DIR"), *job = getenv("SLURM_JOB_ID");
     char path[256];
     int saved = errno;
-    snprintf(path, sizeof path, "%s/resize-%s", folder && *folder ? folder : "/run/joulery", job ? job : "");
+    snprintf(path, sizeof path, "%s/resize-%s", folder && *folder ? folder : "/run/joulery",
+             job ? job : "");
     int is_wanted = job && access(path, F_OK) == 0;
     errno = saved;
     return is_wanted;
