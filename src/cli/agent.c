@@ -9,7 +9,8 @@ static const Usage USAGE = {
         "reports\n"
         "to the controller, hands jouleryd the jobs' settings and the node's cap, and delivers\n"
         "finished records.",
-    .examples = "  systemctl enable --now joulery-agent\n",
+    .examples =
+        "  sudo -u joulery joulery agent --node n17\n  systemctl enable --now joulery-agent\n",
 };
 
 int main(int argc, char **argv)

@@ -7,7 +7,8 @@ static const Usage USAGE = {
         "Runs the controller, beside slurmctld and as SlurmUser. It keeps the accounts, chooses\n"
         "jobs' settings, puts idle nodes to sleep and holds the power budget, as\n"
         "/etc/joulery/joulery.conf says. Jobs go on starting while it is away.",
-    .examples = "  systemctl enable --now joulery-cluster\n",
+    .examples =
+        "  sudo -u slurm joulery cluster --advisory\n  systemctl enable --now joulery-cluster\n",
 };
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "regions/merge.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "regions/findings.h"
 
@@ -48,8 +49,11 @@ static void add_rows(json_t *by_identity, const json_t *rows, double weight)
             g_strdup_printf("%.0f %d %s %s", json_get_number(row, "rank"),
                             json_is_true(json_object_get(row, "stage")),
                             json_get_string(row, "kind", ""), json_get_string(row, "name", ""));
-        json_object_set_new(by_identity, key,
-                            added("", json_object_get(by_identity, key), row, weight));
+        json_t *sum = added("", json_object_get(by_identity, key), row, weight);
+        /* A job step is one, however many nodes it spans. */
+        if (strcmp(json_get_string(row, "kind", ""), "step") == 0)
+            json_object_set(sum, "calls", json_object_get(row, "calls"));
+        json_object_set_new(by_identity, key, sum);
     }
 }
 

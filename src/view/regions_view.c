@@ -25,6 +25,10 @@ static gboolean add_energy(TextGrid *grid, const json_t *figures)
     gboolean is_by_time = json_object_get(figures, "split") != NULL;
     text_grid_cell(grid, "%s%s", is_by_time ? "~" : "",
                    quantity_format(json_get_number(figures, "energy_j"), UNIT_J).text);
+    if (!range) {
+        text_grid_cell(grid, "%s", "");
+        return;
+    }
     text_grid_cell(grid, "%s to %s",
                    quantity_format(json_number_value(json_array_get(range, 0)), UNIT_J).text,
                    quantity_format(json_number_value(json_array_get(range, 1)), UNIT_J).text);

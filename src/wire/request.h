@@ -75,7 +75,7 @@ typedef struct {
     uint8_t cpus[REQUEST_MAX_CPUS /
                  8];   /* whose clock or governor to set; none means all of the job's */
     uint32_t has_gpus; /* else all GPUs are meant */
-    char gpus[1020];   /* as in CUDA_VISIBLE_DEVICES */
+    char gpus[1020];   /* PCI addresses, indices or UUIDs */
     JobFields job;
     GrantFields grant;
 } Request;
