@@ -27,7 +27,7 @@ static gboolean add_energy(TextGrid *grid, const json_t *figures)
                    quantity_format(json_get_number(figures, "energy_j"), UNIT_J).text);
     if (!range) {
         text_grid_cell(grid, "%s", "");
-        return;
+        return is_by_time;
     }
     text_grid_cell(grid, "%s to %s",
                    quantity_format(json_number_value(json_array_get(range, 0)), UNIT_J).text,
