@@ -137,8 +137,7 @@ gboolean controller_run(gboolean is_advisory, GError **error)
                            api_handle,
                            status_metrics,
                            &cluster};
-    if (!cluster.books || !power_open(&cluster, error) || !totals_open(&cluster, error) ||
-        !(cluster.http = http_start(&options, error)))
+    if (!cluster.books || !power_open(&cluster, error) || !totals_open(&cluster, error))
         return FALSE;
     cluster.slurm = worker_new(1, NULL);
     cluster.clerk = worker_new(1, cluster.books);
@@ -150,12 +149,18 @@ gboolean controller_run(gboolean is_advisory, GError **error)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     guint report_ms = (guint)(charter->address.report_s * 1e3);
     signal(SIGPIPE, SIG_IGN);
-    g_unix_signal_add(SIGTERM, quit, loop);
-    g_unix_signal_add(SIGINT, quit, loop);
     g_timeout_add(TICK_MS, on_tick, &cluster);
     g_timeout_add(MIN(report_ms / 2, 1000), on_step, &cluster);
     g_timeout_add(REPORTS_PER_FLUSH * report_ms, on_flush, &cluster);
+    /* The first questions get better answers once Slurm has given its own. */
+    while (charter->has_slurm && cluster.polled_s == 0 && !cluster.slurm_trouble &&
+           steady_s() < cluster.recovered_s)
+        g_main_context_iteration(NULL, TRUE);
+    if (!(cluster.http = http_start(&options, error)))
+        return FALSE;
     cluster_log("listening on %s:%s", charter->listen_host, charter->listen_port);
+    g_unix_signal_add(SIGTERM, quit, loop);
+    g_unix_signal_add(SIGINT, quit, loop);
     g_main_loop_run(loop);
 
     totals_flush(&cluster);

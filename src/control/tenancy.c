@@ -45,6 +45,7 @@ Tenancy *tenancy_start(Monitor *monitor, const char *spool, json_t *description)
     };
     g_strlcpy(tenancy->id, json_get_string(description, "job_id", ""), sizeof tenancy->id);
     json_object_update(tenancy->record, description);
+    json_object_set_new(tenancy->record, "start_boottime_us", json_integer(now_ns / NS_PER_US));
     json_object_set_new(tenancy->record, "boot_id", json_string(boot_id()));
     json_object_set_new(tenancy->record, "regions", json_array());
     sensors_describe_machine(sensors, tenancy->record);

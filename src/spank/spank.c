@@ -116,20 +116,19 @@ static char *join_options(void)
     return text;
 }
 
-static int submit(spank_t spank)
+/* Slurm ignores the failure of a plugin that is optional, so a refusal has to end the command. */
+static void submit(spank_t spank)
 {
     char *wishes = join_options();
-    int result = 0;
     if (wishes && *wishes) {
         if (run_helper((char *[]){"job", "check", wishes, NULL}, environ, STDERR_FILENO) ==
             STATUS_BAD_INPUT) {
             slurm_error("%s", output);
-            result = -1;
+            exit(1);
         }
         spank_job_control_setenv(spank, "JOULERY", wishes, 1);
     }
     free(wishes);
-    return result;
 }
 
 /* slurmstepd's environment is partly the user's, so the helper gets none of it. */
@@ -161,7 +160,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc __attribute__((unused)),
                               char **argv __attribute__((unused)))
 {
     if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
-        return submit(spank);
+        submit(spank);
     if (spank_context() == S_CTX_REMOTE)
         tell_step(spank, "start");
     return 0;

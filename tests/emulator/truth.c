@@ -58,6 +58,15 @@ static int show_peak(G_GNUC_UNUSED void *data, GString *out)
     return 0;
 }
 
+/* For adding machines up: the energy at each fiftieth of a second on CLOCK_MONOTONIC since then. */
+static int show_history(G_GNUC_UNUSED void *data, GString *out)
+{
+    for (long step = (long)((world.start_s + peak_since_s) * 50) + 1;
+         (double)step / 50 <= world.start_s + world.now_s; step++)
+        g_string_append_printf(out, "%ld %.4f\n", step, all_energy_j((double)step / 50 - world.start_s));
+    return 0;
+}
+
 static int restart_peak(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *text)
 {
     peak_since_s = world.now_s;
@@ -67,5 +76,6 @@ static int restart_peak(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *text
 void truth_build(void)
 {
     *tree_file("/emulator/peak_w") = (File){0666, show_peak, restart_peak};
+    *tree_file("/emulator/history") = (File){0444, show_history};
     *tree_file("/emulator/truth") = (File){0444, show_truth};
 }

@@ -27,8 +27,6 @@ typedef struct {
 
 World world = {.scale = 1};
 
-static gint64 start_us;
-
 /* The real CPUs whose use the machine follows, if any. */
 static struct {
     const char *path;
@@ -158,7 +156,7 @@ static void read_journal(Load *load)
             if (entries[i].time_s == 0)
                 return;
             load->power_w = entries[i].power_w;
-            begin_stretch(load, entries[i].time_s - (double)start_us / 1e6, 0);
+            begin_stretch(load, entries[i].time_s - world.start_s, 0);
             load->journal_offset += sizeof *entries;
         }
     }
@@ -209,7 +207,7 @@ static void do_work(Load *load, double elapsed_s)
 
 void world_advance(void)
 {
-    double now_s = (double)(g_get_monotonic_time() - start_us) / 1e6;
+    double now_s = (double)g_get_monotonic_time() / 1e6 - world.start_s;
     double elapsed_s = now_s - world.now_s;
     if (followed.path && elapsed_s > 0)
         follow_real_cpus(elapsed_s);
@@ -226,7 +224,7 @@ void world_advance(void)
 
 void world_start(void)
 {
-    start_us = g_get_monotonic_time();
+    world.start_s = (double)g_get_monotonic_time() / 1e6;
     world.loads = g_ptr_array_new();
 }
 

@@ -29,6 +29,7 @@ typedef struct {
 } Load;
 
 typedef struct {
+    double start_s; /* on CLOCK_MONOTONIC */
     double now_s;  /* since the start */
     double busy_s; /* the integral of the fraction of the CPUs that is in use */
     double use;    /* that fraction, unless it follows real CPUs */

@@ -1,0 +1,180 @@
+"""A power budget on a live Slurm, judged by the emulator's true power."""
+
+import json
+import subprocess
+import time
+
+import pytest
+from lab import obstacle, running_lab
+from waiting import wait_until
+
+# Eight nodes draw 240 W idle and 1,200 W flat out, and can be held to 540 W.
+BUSY = "echo up; srun burn 6000"
+SCALING = {"form": "amdahl", "parallelism": 100}
+SCALES = {"format": 1, "profiles": [{"app": "jacobi", "time_s": 6000, "scaling": SCALING}]}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if obstacle():
+        pytest.skip(obstacle())
+    with running_lab(8) as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(cluster):
+    cluster.await_idle()
+    yield cluster
+    cluster.root("scancel --user user1")
+
+
+def hold(lab, budget_w):
+    """Sets the budget, and returns the time by which every node was within it."""
+    lab.root(f"joulery budget {budget_w}")
+
+    def is_held():
+        status = lab.json("budget")
+        return max(status["granted_w"], status["fallback_w"]) <= budget_w
+
+    wait_until(is_held)
+    wait_until((lab.folder / "var/joulery-cluster/gate").exists)
+    return time.monotonic()
+
+
+def caps_w(lab):
+    return {node["node"]: node.get("cap_w") for node in lab.json("power status")["nodes"]}
+
+
+def limit_w(lab, node):
+    path = "sys/class/powercap/intel-rapl:0/constraint_0_power_limit_uw"
+    return int(lab.hardware(node, path)) / 1e6
+
+
+def test_a_budget_that_cannot_be_held_is_refused_with_the_arithmetic(lab):
+    for budget in "400W", "08:00=900W,20:00=400W":
+        refusal = lab.root(f"joulery budget {budget}", status=1)
+        assert "400 W" in refusal and "lowest caps of 8 nodes add up to 5" in refusal
+    assert "only root" in lab.user("joulery budget 1MW", status=1)
+    assert lab.json("budget")["budget_w"] == 100000
+
+
+def test_the_budget_holds_through_a_cut_and_every_fault(lab):
+    began_s = hold(lab, 800)
+    sizes = "-N2", "-N1-3", "-N1 --exclusive", "-N2", "-N3"
+    jobs = [lab.submit(f"{size} --ntasks-per-node=1 -t 30 --no-requeue", BUSY) for size in sizes]
+    wait_until(lambda: lab.json("budget")["power_w"] > 770)
+    assert "waits for" in lab.user(f"joulery budget --explain {jobs[-1]}")
+    assert "is planned at" in lab.user(f"joulery budget --explain {jobs[0]}")
+    wait_until(lambda: lab.json("budget")["power_w"] > 770 and time.monotonic() > began_s + 3)
+
+    cut_s = time.monotonic()
+    held_s = hold(lab, 620)
+    wait_until(lambda: lab.json("budget")["power_w"] > 600)
+    assert int(lab.field(jobs[0], "TimeLimit").split(":")[-2]) != 30
+
+    # A node that is cut off goes to its fallback, and is charged that.
+    lab.root("ip link set n1 down")
+    wait_until(lambda: lab.states()["n1"] == "silent")
+    wait_until(lambda: limit_w(lab, "n1") <= 68)
+    assert 67 <= lab.json("power status")["nodes"][0]["charged_w"] and lab.json("budget")["granted_w"] <= 620
+    lab.root("ip link set n1 up")
+    wait_until(lambda: lab.states()["n1"] == "busy")
+
+    lab.root("lab-suspend n2")
+    wait_until(lambda: lab.states()["n2"] != "busy")
+
+    # Without the controller, the queue starts by itself, at the fallbacks.
+    lab.root(f"lab-service controller kill; scancel {jobs[1]} {jobs[2]} {jobs[3]}")
+    lab.await_output(jobs[-1], "up")
+    lab.root("lab-service controller start")
+    wait_until(lambda: "is planned at" in lab.root(f"joulery budget --explain {jobs[-1]}", status=None))
+    wait_until(lambda: lab.json("budget")["granted_w"] <= 620)
+    wait_until(lambda: max(filter(None, caps_w(lab).values())) > 85)
+
+    # The fallback outlasts a reboot with no controller.
+    lab.root("lab-service controller kill; lab-resume n2")
+    wait_until(lambda: limit_w(lab, "n2") <= 68)
+    ended_s = time.monotonic()
+    lab.root("lab-service controller start")
+
+    assert 770 < lab.peak_w(began_s, cut_s) <= 800
+    assert 600 < lab.peak_w(held_s, ended_s) <= 620
+
+
+def test_unused_watts_move_to_the_node_that_is_held_back(lab):
+    hold(lab, 560)
+    lab.submit("-N7 --ntasks-per-node=1 -w n[1-7]", "burn 6000")
+    wait_until(lambda: (caps_w(lab)["n1"] or 0) > 110 and lab.states()["n7"] == "busy")
+    assert all(caps_w(lab)[node] < 70 for node in lab.nodes[1:])
+
+
+def test_slurms_own_conditions_still_hold(lab):
+    hold(lab, 700)
+    first = lab.submit("-N2", "until [ -e go ]; do sleep 0.1; done")
+    after = lab.submit(f"-N2 --dependency=afterok:{first}", "true")
+    later = lab.submit("-N2 --begin=now+1hour", "true")
+    held = lab.submit("-N2 --hold", "true")
+    lab.run("-N2", "true", 2)
+    for job, cause in (after, "depends"), (later, "begin time"), (held, "held"):
+        assert cause in lab.user(f"joulery budget --explain {job}")
+    assert "power budget" in lab.user(f"scontrol update job={after} StartTime=now", status=1)
+    lab.user("touch go")
+    lab.await_state(after, "COMPLETED")
+    lab.root("joulery budget --reset")
+    wait_until(lambda: "size=0" in lab.field(later, "admin_comment"))
+    assert int(lab.field(later, "EligibleTime")) > time.time() + 3000
+    wait_until(lambda: {limit_w(lab, node) for node in lab.nodes} == {140})
+
+
+def test_jacobi_is_shrunk_and_grown_with_the_same_answer(lab):
+    (lab.folder / "etc/joulery/profiles.json").write_text(json.dumps(SCALES))
+    lab.configure("[budget]\nprofiles = /etc/joulery/profiles.json\nresize-interval = 1s")
+    hold(lab, 1100)
+    size, iterations = 1200, 3000
+    alone = subprocess.Popen(
+        [lab.folder / "bin/jacobi", str(size), str(iterations), lab.folder / "tmp/plate"],
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    job = lab.submit(f"-t 30 --energy-malleable=1s /srv/bin/jacobi.sh {size} {iterations}")
+    lab.await_output(job, "on 8 ranks")
+    urgent = lab.submit("-N5 --exclusive -t 1", "echo up; until [ -e yield ]; do sleep 0.1; done")
+    lab.await_output(urgent, "up")
+    lab.await_output(job, "on 3 ranks")
+    lab.user("touch yield")
+    lab.await_output(job, "checksum")
+
+    lines = [line.split() for line in lab.output(job).splitlines()]
+    starts = [(int(line[1]), int(line[3])) for line in lines if line[0] == "iteration"]
+    assert [ranks for _, ranks in starts] == [8, 3, 8]
+    assert starts[0][0] == 0 < starts[1][0] < starts[2][0]
+    assert alone.communicate()[0].splitlines()[-1] in lab.output(job)
+    assert [len(own["nodes"]) for own in lab.billed(job, 8, 3)] == [8, 3, 8]
+
+
+def test_a_rack_keeps_to_its_own_budget(lab):
+    lab.root("joulery budget off")
+    lab.configure("[rack a]\nnodes = n[1-2]\npower = 180W")
+    wait_until(lambda: 0 < lab.json("budget")["racks"][0]["granted_w"] <= 180)
+    began_s = time.monotonic()
+    lab.submit("-N3 -w n[1-3] --ntasks-per-node=1", BUSY)
+    wait_until(lambda: lab.json("budget")["power_w"] > 470)
+    ended_s = time.monotonic() + 1
+    wait_until(lambda: time.monotonic() > ended_s)
+    assert 160 < lab.peak_w(began_s, ended_s, ["n1", "n2"]) <= 180
+    fetch = "import urllib.request as u; print(u.urlopen('http://head:8791/metrics').read().decode())"
+    metrics = lab.root(f'python3 -c "{fetch}"')
+    assert 'joulery_cluster_budget_watts{rack="a"} 180\n' in metrics
+    assert 'joulery_cluster_nodes{state="busy"} 3\n' in metrics
+
+
+def test_advisory_mode_only_logs(lab):
+    lab.configure("[budget]\nadvisory = yes")
+    lab.root("joulery budget 600W")
+    wait_until(lambda: {limit_w(lab, node) for node in lab.nodes} == {140})
+    wait_until(lambda: not (lab.folder / "var/joulery-cluster/gate").exists())
+    job = lab.submit("-N8 --ntasks-per-node=1 -t 30", BUSY)
+    wait_until(lambda: f"advisory: would cap job {job} on 8 nodes at" in lab.log("head-controller"))
+    wait_until(lambda: lab.json("budget")["power_w"] > 700)
+    assert (lab.field(job, "TimeLimit"), lab.field(job, "admin_comment")) == ("30:00", "(null)")
