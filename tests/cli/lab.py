@@ -96,7 +96,9 @@ class Lab:
     def await_idle(self):
         def is_idle():
             status = self.root("joulery power status; sinfo -h -t idle -o %D,%T", status=None)
-            return status.count(" idle ") == len(self.nodes) and f"{len(self.nodes)},idle\n" in status
+            return (
+                status.count(" idle ") == len(self.nodes) and f"{len(self.nodes)},idle\n" in status
+            )
 
         wait_until(is_idle)
 

@@ -77,7 +77,10 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     lab.root("ip link set n1 down")
     wait_until(lambda: lab.states()["n1"] == "silent")
     wait_until(lambda: limit_w(lab, "n1") <= 68)
-    assert 67 <= lab.json("power status")["nodes"][0]["charged_w"] and lab.json("budget")["granted_w"] <= 620
+    assert (
+        67 <= lab.json("power status")["nodes"][0]["charged_w"]
+        and lab.json("budget")["granted_w"] <= 620
+    )
     lab.root("ip link set n1 up")
     wait_until(lambda: lab.states()["n1"] == "busy")
 
@@ -88,7 +91,9 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     lab.root(f"lab-service controller kill; scancel {jobs[1]} {jobs[2]} {jobs[3]}")
     lab.await_output(jobs[-1], "up")
     lab.root("lab-service controller start")
-    wait_until(lambda: "is planned at" in lab.root(f"joulery budget --explain {jobs[-1]}", status=None))
+    wait_until(
+        lambda: "is planned at" in lab.root(f"joulery budget --explain {jobs[-1]}", status=None)
+    )
     wait_until(lambda: lab.json("budget")["granted_w"] <= 620)
     wait_until(lambda: max(filter(None, caps_w(lab).values())) > 85)
 
@@ -163,7 +168,9 @@ def test_a_rack_keeps_to_its_own_budget(lab):
     ended_s = time.monotonic() + 1
     wait_until(lambda: time.monotonic() > ended_s)
     assert 160 < lab.peak_w(began_s, ended_s, ["n1", "n2"]) <= 180
-    fetch = "import urllib.request as u; print(u.urlopen('http://head:8791/metrics').read().decode())"
+    fetch = (
+        "import urllib.request as u; print(u.urlopen('http://head:8791/metrics').read().decode())"
+    )
     metrics = lab.root(f'python3 -c "{fetch}"')
     assert 'joulery_cluster_budget_watts{rack="a"} 180\n' in metrics
     assert 'joulery_cluster_nodes{state="busy"} 3\n' in metrics

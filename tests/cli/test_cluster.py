@@ -155,7 +155,10 @@ def test_cancelled_timed_out_requeued_and_array_jobs_keep_their_records(lab):
     assert lab.billed(cancelled, 1)[0]["state"] == "CANCELLED"
     assert "joulery: job" in lab.output(cancelled)
     attempts = lab.billed(again, 1, 2)
-    assert [(own["attempt"], own["state"]) for own in attempts] == [(1, "REQUEUED"), (2, "CANCELLED")]
+    assert [(own["attempt"], own["state"]) for own in attempts] == [
+        (1, "REQUEUED"),
+        (2, "CANCELLED"),
+    ]
     lab.billed(array, 1, 3)
     for task in 1, 2, 3:
         assert lab.billed(f"{array}_{task}", 1)[0]["exit_status"] == task - 1
@@ -270,13 +273,13 @@ def test_idle_nodes_sleep_and_a_job_wakes_only_those_it_needs(lab):
     sleepers = {"n1": "idle", "n2": "asleep", "n3": "asleep", "n4": "asleep"}
     wait_until(lambda: lab.states() == sleepers)
     assert not (lab.folder / "nodes/n3/pid").exists()
-    job = lab.submit("-N2", FOREVER)
-    lab.await_output(job, "up")
+    awake, woken = (lab.submit("--exclusive", FOREVER) for _ in range(2))
+    lab.await_output(woken, "up")
     wait_until(lambda: sorted(lab.states().values()) == ["asleep", "asleep", "busy", "busy"])
-    assert lab.states()["n1"] == "busy"
+    assert lab.field(awake, "NodeList") == "n1"
 
     lab.configure()
-    lab.root(f"scancel {job}; joulery power resume n[2-4]")
+    lab.root(f"scancel {awake} {woken}; joulery power resume n[2-4]")
     lab.await_idle()
     events = [(event["action"], event["who"]) for event in lab.json("power history n4")["history"]]
     assert events[-4:] == [
@@ -290,7 +293,9 @@ def test_idle_nodes_sleep_and_a_job_wakes_only_those_it_needs(lab):
 
 def test_a_node_that_fails_to_wake_is_retried_and_then_reported(lab):
     lab.configure("[sleep]\nwake-retries = 1")
-    lab.root("sed -i s/ResumeTimeout=60/ResumeTimeout=2/ /etc/slurm/slurm.conf; scontrol reconfigure")
+    lab.root(
+        "sed -i s/ResumeTimeout=60/ResumeTimeout=2/ /etc/slurm/slurm.conf; scontrol reconfigure"
+    )
     lab.await_idle()
     lab.root("touch /srv/nodes/n3/broken; joulery power suspend n3")
     wait_until(lambda: lab.states()["n3"] == "asleep")
@@ -300,6 +305,8 @@ def test_a_node_that_fails_to_wake_is_retried_and_then_reported(lab):
     assert actions[-5:] == ["resume", "failed to wake", "resume", "failed to wake", "given up"]
     assert "n3 failed to wake 2 times" in lab.log("head-controller")
 
-    lab.root("sed -i s/ResumeTimeout=2/ResumeTimeout=60/ /etc/slurm/slurm.conf; scontrol reconfigure")
+    lab.root(
+        "sed -i s/ResumeTimeout=2/ResumeTimeout=60/ /etc/slurm/slurm.conf; scontrol reconfigure"
+    )
     lab.root("rm /srv/nodes/n3/broken; joulery power resume n3")
     lab.await_idle()

@@ -63,7 +63,8 @@ static int show_history(G_GNUC_UNUSED void *data, GString *out)
 {
     for (long step = (long)((world.start_s + peak_since_s) * 50) + 1;
          (double)step / 50 <= world.start_s + world.now_s; step++)
-        g_string_append_printf(out, "%ld %.4f\n", step, all_energy_j((double)step / 50 - world.start_s));
+        g_string_append_printf(out, "%ld %.4f\n", step,
+                               all_energy_j((double)step / 50 - world.start_s));
     return 0;
 }
 

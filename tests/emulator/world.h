@@ -30,10 +30,10 @@ typedef struct {
 
 typedef struct {
     double start_s; /* on CLOCK_MONOTONIC */
-    double now_s;  /* since the start */
-    double busy_s; /* the integral of the fraction of the CPUs that is in use */
-    double use;    /* that fraction, unless it follows real CPUs */
-    double scale;  /* multiplies every load's power */
+    double now_s;   /* since the start */
+    double busy_s;  /* the integral of the fraction of the CPUs that is in use */
+    double use;     /* that fraction, unless it follows real CPUs */
+    double scale;   /* multiplies every load's power */
     GPtrArray *loads;
 } World;
 

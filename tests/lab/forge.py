@@ -20,7 +20,9 @@ def send(number, proof, path="/v1/budget", body="{}", sealed=None, key=KEY):
     print(connection.getresponse().status)
 
 
-munge = subprocess.run(["munge", "--restrict-uid=slurm"], input=KEY, capture_output=True, check=True)
+munge = subprocess.run(
+    ["munge", "--restrict-uid=slurm"], input=KEY, capture_output=True, check=True
+)
 credential = {"Joulery-Credential": munge.stdout.decode().strip()}
 session = {"Joulery-Session": seal(0, "session", "")}
 
