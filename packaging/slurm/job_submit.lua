@@ -75,7 +75,11 @@ function joulery.submit(job)
     local seconds = gate_s()
     if seconds and is_planned(job, least, most) then
         local begin = given(job.begin_time) and job.begin_time or 0
-        table.insert(words, string.format("joulery_plan=min=%d,max=%d,begin=%d", least, most, begin))
+        local plan = string.format("joulery_plan=min=%d,max=%d,begin=%d", least, most, begin)
+        if given(job.num_tasks) then
+            plan = string.format("%s,tasks=%d", plan, job.num_tasks)
+        end
+        table.insert(words, plan)
         job.begin_time = math.max(begin, os.time() + seconds)
         tell_controller()
     end
@@ -94,7 +98,7 @@ function joulery.modify(request, job, uid)
         and request.begin_time < os.time() + 2 * seconds then
         slurm.log_user("joulery starts this job within the power budget; a new start time must be "
             .. "at least %d s away", 2 * seconds)
-        return slurm.ERROR
+        return slurm.ESLURM_ACCESS_DENIED or slurm.ERROR
     end
     return slurm.SUCCESS
 end

@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "uplink/uplink.h"
+#include "uplink/fetch.h"
 #include "view/cluster_view.h"
 
 static const Usage USAGE = {
@@ -35,7 +35,11 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     gboolean sets = resets || argc > 1;
-    g_autoptr(json_t) reply = uplink_ask_once(
+    g_autoptr(Uplink) uplink = uplink_open(&error);
+    if (!uplink)
+        return cli_fail(error);
+    g_autoptr(json_t) reply = fetch_settled(
+        uplink,
         job    ? "/v1/explain"
         : sets ? "/v1/budget/set"
                : "/v1/budget",

@@ -21,6 +21,7 @@
 typedef struct {
     double floor_w, peak_w, idle_w, rest_w;
     int n_nodes, n_free;
+    int cpus; /* of the largest */
 } Range;
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     Job *job;
     Range range;
     Range *partition;
+    double unit_speed; /* of a shape's 1, which is at its largest size as in the simulator */
 } Entry;
 
 typedef struct {
@@ -57,6 +59,7 @@ static Range range_of(const GPtrArray *members, const Job *job)
         range.idle_w += weight * (power_idle_w(member) - range.idle_w);
         range.rest_w += weight * (member->rest_w - range.rest_w);
         range.n_free += !member->job;
+        range.cpus = MAX(range.cpus, member->cpus);
     }
     return range;
 }
@@ -92,6 +95,8 @@ static void list_shapes(Entry *entry, const JobRequest *request)
     for (int i = 0; i < entry->plan.n_shapes; i++)
         shapes[i].cap_w += range->rest_w - range->idle_w;
     entry->plan.shapes = shapes;
+    entry->plan.asked_nodes = request->nodes;
+    entry->unit_speed = progress_size_speed(entry->job, request->model, request->nodes);
 }
 
 /* The shape of that size whose cap is nearest to the job's. */
@@ -130,37 +135,42 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     round->cluster->decision.is_wanted |= !model;
     if (!model || range.n_nodes == 0)
         return;
+    double for_cpus = ceil(slurm_number(job->row, "NumCPUs") / MAX(range.cpus, 1));
+    if (nodes == 0 && job_planned(job, "min") > 0 && job_planned(job, "min") < for_cpus)
+        job_set_planned(job, "min", for_cpus);
     int asked = progress_asked_nodes(job);
     int most = (int)(job->plan ? job_planned(job, "max") : slurm_number(job->row, "MaxNodes"));
+    /* A fixed number of tasks can use no more nodes than that. */
+    if (job_planned(job, "tasks") > 0 && slurm_number(job->row, "NTPerNode") == 0)
+        most = MIN(most, (int)job_planned(job, "tasks"));
     double restart_s = 0;
     wishes_restart_s(job->wishes, &restart_s, NULL);
     double since_s = MAX(job->resized_s, job->attempt.seen_s);
     Entry entry = {
-        {.asked_nodes = asked,
-         .submit_s = round->now_s - (unix_s() - slurm_number(job->row, "SubmitTime")),
+        {.submit_s = round->now_s - (unix_s() - slurm_number(job->row, "SubmitTime")),
          .priority = MAX(0.01, slurm_number(job->row, "PriorityLong") / round->top_priority),
          .is_malleable = charter->may_resize && restart_s > 0 && !job->is_stubborn &&
                          slurm_number(job->row, "Requeue") > 0 && most > asked &&
                          (nodes == 0 || (job_is(job, "RUNNING") && !job->resize_to)),
          .restart_s = restart_s,
          .shape = PLAN_QUEUED,
-         .work_s = work_left_s(job, &model->pass),
          .since_s = round->now_s,
          .resized_s = MAX(since_s, job->released_s)},
         job,
         range,
         partition_of(round, job)};
     if (nodes == 0 || entry.plan.is_malleable) {
-        most = charter->may_mold ? CLAMP(most, asked, MAX(asked, entry.partition->n_nodes)) : asked;
-        list_shapes(&entry, &(JobRequest){asked, asked, most, &model->pass});
+        gboolean can_mold = charter->may_mold && scaling_is_known(&model->pass.scaling);
+        most = can_mold ? CLAMP(most, asked, MAX(asked, entry.partition->n_nodes)) : asked;
+        list_shapes(&entry, &(JobRequest){most, asked, most, &model->pass});
     }
     if (nodes > 0 && (entry.plan.shape = find_shape(&entry, nodes)) == PLAN_QUEUED) {
         g_free((gpointer)entry.plan.shapes);
         list_shapes(&entry, &(JobRequest){nodes, nodes, nodes, &model->pass});
-        entry.plan.work_s /= progress_size_speed(job, &model->pass, nodes);
         entry.plan.is_malleable = FALSE;
         entry.plan.shape = find_shape(&entry, nodes);
     }
+    entry.plan.work_s = work_left_s(job, &model->pass) / entry.unit_speed;
     g_array_append_val(round->entries, entry);
 }
 
@@ -253,7 +263,10 @@ static void conclude(Round *round, const Snapshot *snapshot, const Verdict *verd
     for (guint i = 0; i < round->entries->len; i++) {
         Entry *entry = &g_array_index(round->entries, Entry, i);
         const Shape *shape = &entry->plan.shapes[MAX(entry->plan.shape, 0)];
-        entry->job->speed = shape->speed;
+        if (cluster->charter->is_advisory && !entry->job->advice &&
+            entry->job->attempt.members->len > 0)
+            advise(entry->job, "cap", shape, &entry->range);
+        entry->job->speed = shape->speed * entry->unit_speed;
         entry->job->least_w = shape->nodes * entry->plan.shapes[0].cap_w;
         /* Slurm's own reservation protects it from the jobs that we do not plan, too. */
         if (&entry->plan == verdict->reserved && !cluster->charter->is_advisory) {
@@ -298,7 +311,7 @@ void admission_decide(Cluster *cluster)
         entry->plan.data = entry;
         gboolean is_crowded_out =
             entry->plan.shape == PLAN_QUEUED && entry->partition->n_nodes < site.nodes &&
-            entry->partition->n_free < entry->plan.asked_nodes &&
+            entry->partition->n_free < entry->plan.shapes[0].nodes &&
             round.now_s - entry->plan.submit_s < cluster->charter->planner.patience_s;
         if (!is_crowded_out)
             snapshot_add(&snapshot, &entry->plan);
@@ -318,6 +331,8 @@ static char *explain_wait(const Cluster *cluster, const Job *job)
     if (job->resize_to > 0)
         return g_strdup_printf("has checkpointed, and is about to restart on %d nodes",
                                job->resize_to);
+    if (gate_expects(job))
+        return g_strdup_printf("has been let go, and is about to start on %d nodes", job->size);
     if (!gate_holds(job))
         return g_strdup_printf("is not held back by the budget; Slurm's reason is %s",
                                slurm_text(job->row, "Reason"));

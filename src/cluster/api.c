@@ -151,6 +151,9 @@ static json_t *show_budget(const Ask *ask, G_GNUC_UNUSED GError **error)
 static json_t *set_budget(const Ask *ask, GError **error)
 {
     const char *text = json_get_string(ask->request, "budget", NULL);
+    if (power_is_meeting_nodes(ask->cluster) &&
+        json_is_true(json_object_get(ask->request, "can_wait")))
+        return json_pack("{sb}", "again", TRUE);
     if (!power_set_budget(ask->cluster, text, error))
         return NULL;
     cluster_log("%s set the budget to %s", user_name(ask->uid),

@@ -85,9 +85,12 @@ struct Job {
     double polled_s; /* when the poll that gave it, or lacked it, began */
     double listed_s; /* the same for the last that gave it */
     json_t *wishes;
-    json_t *plan; /* "min", "max", "begin", "size" and "limit", kept in the admin comment */
+    json_t
+        *plan; /* "min", "max", "begin", "tasks", "size" and "limit", kept in the admin comment */
     char *energy; /* the admin comment's figure */
     Attempt attempt;
+    double requeued_j; /* the energy of the attempt before, for its output */
+    int requeued_nodes;
 
     double level;    /* of its planned cap, from its nodes' floor at 0 to their peak at 1 */
     double speed;    /* that the planner expects of that */

@@ -50,6 +50,19 @@ gboolean gate_expects(const Job *job)
                                   steady_s() - job->released_s < START_PATIENCE_S);
 }
 
+/* Slurm derives the tasks and CPUs from the nodes, but only ever upwards. */
+static void add_size(json_t *words, const Job *job, int size)
+{
+    double tasks_per_node = slurm_number(job->row, "NTPerNode");
+    json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
+    if (slurm_number(job->row, "RestartCnt") == 0 ||
+        (tasks_per_node == 0 && job_planned(job, "tasks") > 0))
+        return;
+    json_array_append_new(words, json_sprintf("NumTasks=%.0f", size * MAX(tasks_per_node, 1)));
+    json_array_append_new(
+        words, json_sprintf("NumCPUs=%.0f", size * MAX(slurm_number(job->row, "MinCpus"), 1)));
+}
+
 void gate_release(Cluster *cluster, Job *job, int size)
 {
     job->size = size;
@@ -59,7 +72,7 @@ void gate_release(Cluster *cluster, Job *job, int size)
         json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
                   json_sprintf("StartTime=now+%.0f", MAX(0, job_planned(job, "begin") - unix_s())));
     if (size > 0 && job_planned(job, "max") > job_planned(job, "min"))
-        json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
+        add_size(words, job, size);
     cluster_update(cluster, words, NULL, NULL);
 }
 
@@ -79,6 +92,20 @@ static void follow_resize(Cluster *cluster, Job *job, double restart_s)
     } else if (!job_is_running(job) && !job_is(job, "PENDING") && !job_is(job, "COMPLETING")) {
         job->resize_to = 0;
     }
+}
+
+/* Memory, GPUs or features can rule a size out, and Slurm then holds the job. */
+static void give_range_back(Cluster *cluster, Job *job)
+{
+    cluster_log("Slurm cannot run job %s on %d nodes, so it is left to choose", job->id, job->size);
+    job->size = 0;
+    job->is_stubborn = TRUE;
+    job_set_planned(job, "size", 0);
+    cluster_update(cluster,
+                   json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
+                             json_sprintf("NumNodes=%.0f-%.0f", job_planned(job, "min"),
+                                          job_planned(job, "max"))),
+                   NULL, NULL);
 }
 
 static void write_gate(const Cluster *cluster, gboolean is_shut)
@@ -122,6 +149,9 @@ void gate_step(Cluster *cluster)
         double restart_s = 0;
         if (job->resize_to > 0 && wishes_restart_s(job->wishes, &restart_s, NULL))
             follow_resize(cluster, job, restart_s);
+        if (job->size > 0 && job_planned(job, "max") > job_planned(job, "min") &&
+            strcmp(slurm_text(job->row, "Reason"), "BadConstraints") == 0)
+            give_range_back(cluster, job);
         if (!gate_holds(job))
             continue;
         double eligible_s = slurm_number(job->row, "EligibleTime"), ahead_s = eligible_s - unix_s();

@@ -49,6 +49,17 @@ double power_grace_s(const Cluster *cluster)
     return ceil(leases_horizon_s(&cluster->leases));
 }
 
+gboolean power_is_meeting_nodes(const Cluster *cluster)
+{
+    FOR_EACH_MEMBER(cluster, member)
+    {
+        if (steady_s() < cluster->recovered_s && isinf(member->heard_s) &&
+            !member_is_off(cluster, member))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static char *state_path(const Cluster *cluster)
 {
     return g_build_filename(cluster->charter->state_folder, "budget.json", NULL);

@@ -19,6 +19,9 @@ json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, doubl
  * be held is refused, with the arithmetic. */
 gboolean power_set_budget(Cluster *cluster, const char *text, GError **error);
 
+/* Whether it has only just started, and some nodes have yet to report. */
+gboolean power_is_meeting_nodes(const Cluster *cluster);
+
 /* The budget at present, and the least that it is within the leases' horizon. */
 double power_budget_w(const Cluster *cluster);
 double power_limit_w(const Cluster *cluster);

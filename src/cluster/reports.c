@@ -68,18 +68,19 @@ static void on_comment(gpointer data, json_t *words, G_GNUC_UNUSED json_t *outpu
 }
 
 /* The other nodes last reported when their steps ended, and are carried forward from then. */
-static double total_j(const Cluster *cluster, const Job *job)
+double reports_total_j(const Cluster *cluster, const Job *job)
 {
     const char *name = NULL;
     const json_t *part = NULL;
     double energy_j = 0;
     json_object_foreach (job->attempt.parts, name, part) {
         const Member *member = g_hash_table_lookup(cluster->members, name);
+        double power_w =
+            json_is_true(json_object_get(part, "is_working")) ? member->power_w : member->idle_w;
         energy_j += record_job_energy_j(part);
         if (!member_is_silent(cluster, member) &&
             g_strv_contains((const char **)member->job_ids, job->id))
-            energy_j +=
-                member->power_w * json_get_number(part, "part") * (steady_s() - member->heard_s);
+            energy_j += power_w * json_get_number(part, "part") * (steady_s() - member->heard_s);
     }
     return energy_j;
 }
@@ -89,7 +90,7 @@ static void give_total(Exchange *exchange, Job *job)
 {
     Attempt *attempt = &job->attempt;
     if (attempt->comment == COMMENT_DUE) {
-        attempt->total_j = total_j(exchange->cluster, job);
+        attempt->total_j = reports_total_j(exchange->cluster, job);
         attempt->ended_s = steady_s();
         attempt->comment = job->row ? COMMENT_SENT : COMMENT_DONE;
         g_free(job->energy);
@@ -107,6 +108,16 @@ static void give_total(Exchange *exchange, Job *job)
                         (json_int_t)json_object_size(attempt->parts)));
 }
 
+static void take_requeued_part(Exchange *exchange, const Job *job, const json_t *part)
+{
+    if (json_is_true(json_object_get(part, "wants_total")))
+        order(exchange, job,
+              json_pack("{ss sf si}", "do", "total", "energy_j", job->requeued_j, "nodes",
+                        job->requeued_nodes));
+    else if (!job_is(job, "COMPLETING"))
+        order(exchange, job, json_pack("{ss}", "do", "stop"));
+}
+
 static void take_part(Exchange *exchange, json_t *part)
 {
     Cluster *cluster = exchange->cluster;
@@ -118,10 +129,8 @@ static void take_part(Exchange *exchange, json_t *part)
     json_object_set_new(part, "first_s",
                         json_real(is_same ? json_get_number(before, "first_s") : steady_s()));
     double attempt = json_get_number(part, "attempt");
-    if (attempt > 0 && job->row && attempt <= slurm_number(job->row, "RestartCnt") &&
-        !job_is_running(job) && !job_is(job, "PENDING")) {
-        if (json_is_true(json_object_get(part, "wants_total")))
-            order(exchange, job, json_pack("{ss}", "do", "total"));
+    if (attempt > 0 && attempt <= slurm_number(job->row, "RestartCnt")) {
+        take_requeued_part(exchange, job, part);
         return;
     }
     json_object_set(job->attempt.parts, name, part);

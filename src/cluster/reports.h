@@ -14,5 +14,8 @@ gboolean reports_are_awaited(const Job *job);
 /* A running job in the form of query_run, from its nodes' latest reports. */
 json_t *reports_describe_job(const Job *job);
 
+/* A job's energy on all its nodes, up to now. */
+double reports_total_j(const Cluster *cluster, const Job *job);
+
 /* The energy so far of the jobs that are running. */
 double reports_running_j(const Cluster *cluster);

@@ -5,6 +5,7 @@
 #include "base/hostlist.h"
 #include "cluster/labels.h"
 #include "cluster/naps.h"
+#include "cluster/reports.h"
 #include "cluster/slurm.h"
 #include "job/wishes.h"
 
@@ -36,6 +37,8 @@ static void take_job(Cluster *cluster, json_t *row, double began_s, json_t *labe
     g_autoptr(json_t) before = job->row;
     if (before && differs(before, row, "RestartCnt")) {
         json_array_append_new(labels, labels_of_requeued(job));
+        job->requeued_j = reports_total_j(cluster, job);
+        job->requeued_nodes = (int)json_object_size(job->attempt.parts);
         job_start_attempt(job);
     }
     job->row = json_incref(row);
@@ -50,6 +53,7 @@ static void take_job(Cluster *cluster, json_t *row, double began_s, json_t *labe
     gboolean has_moved = differs(before, row, "NodeList") || differs(before, row, "State");
     if (has_moved || differs(before, row, "RestartCnt")) {
         g_ptr_array_set_size(job->attempt.members, 0);
+        g_clear_pointer(&job->advice, g_free);
         if (job_is_running(job))
             list_members(cluster, job->attempt.members, slurm_text(row, "NodeList"));
         cluster->division.is_wanted = TRUE;

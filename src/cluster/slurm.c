@@ -10,7 +10,8 @@ static const char *const JOB_FIELDS[] = {
     "JobID",        "JobArrayID", "State",     "Reason",   "UserID",        "Account",
     "Partition",    "Name",       "NodeList",  "NumNodes", "MaxNodes",      "NumCPUs",
     "TimeLimit",    "SubmitTime", "StartTime", "EndTime",  "EligibleTime",  "RestartCnt",
-    "PriorityLong", "Dependency", "exit_code", "Requeue",  "admin_comment", NULL};
+    "PriorityLong", "Dependency", "exit_code", "Requeue",  "admin_comment", "NTPerNode",
+    "MinCpus",      NULL};
 static const char *const NODE_FIELDS[] = {"NodeList", "PartitionName", "StateComplete",
                                           "CPUs",     "Reason",        NULL};
 

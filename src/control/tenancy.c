@@ -190,6 +190,7 @@ json_t *tenancy_snapshot(Tenancy *tenancy)
     static const char *const bulky[] = {"channels", "machine", "boot_id", "profile_w"};
     for (size_t i = 0; i < G_N_ELEMENTS(bulky); i++)
         json_object_del(snapshot, bulky[i]);
+    json_object_set_new(snapshot, "is_working", json_boolean(tenancy->steps->len > 0));
     json_object_set_new(snapshot, "is_steered", json_boolean(tenancy->is_steered));
     return snapshot;
 }

@@ -41,6 +41,10 @@ const SettingInfo SIM_SETTINGS[N_SETTINGS] = {
     [SET_SAFE_PERIOD] = {"safe-period", "TIME", "A woken node takes no job for so long", "0s"},
     [SET_NODE_MEMORY] = {"node-memory", "BYTES", "A job's data for each node, for resizing", "2GB"},
     [SET_LINK_RATE] = {"link-rate", "BYTES", "What a link carries in a second", "1GB"},
+    [SET_GROW_TIME] = {"grow-time", "TIME", "How long a job that grows waits for its new nodes",
+                       "72.73s"},
+    [SET_LEAST_SIZE] = {"least-size", "P%",
+                        "The part of its nodes that a job can do with (default: drawn)"},
     [SET_PLAN_EVERY] = {"plan-every", "TIME", "The least time between two decisions", "0s"},
     [SET_START] = {"start", "DATE", "When the first job arrives (default: as the log says)"},
 };
@@ -104,6 +108,9 @@ static void read_policy(Reader *reader, json_t *labels)
     if ((planner->resize.link_bytes_per_s = reader_quantity(reader, SET_LINK_RATE, UNIT_BYTE, 0)) <=
         0)
         reader_reject(reader, SET_LINK_RATE, "is not above zero");
+    planner->resize.boot_s = reader_quantity(reader, SET_GROW_TIME, UNIT_S, 0);
+    if ((scenario->least_size = reader_quantity(reader, SET_LEAST_SIZE, UNIT_PERCENT, 0) / 100) > 1)
+        reader_reject(reader, SET_LEAST_SIZE, "is over 100%");
     scenario->plan_every_s = reader_quantity(reader, SET_PLAN_EVERY, UNIT_S, 0);
     if (!reader->error && !reader_says(reader, SET_FREQ_POLICY, "none"))
         policy_parse(&scenario->frequency, reader_word(reader, SET_FREQ_POLICY),

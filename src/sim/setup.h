@@ -33,6 +33,8 @@ typedef enum {
     SET_SAFE_PERIOD,
     SET_NODE_MEMORY,
     SET_LINK_RATE,
+    SET_GROW_TIME,
+    SET_LEAST_SIZE,
     SET_PLAN_EVERY,
     SET_START,
     N_SETTINGS,

@@ -66,6 +66,8 @@ static void submit(Sim *sim)
     PassModel model = {0};
     JobRequest request = {entry->nodes, 0, entry->nodes, &model, &scenario->frequency};
     sim->outcome.n_fitted += profiles_next(&sim->profiles, entry, &model, &request.min_nodes);
+    if (scenario->least_size > 0)
+        request.min_nodes = (int)ceil(entry->nodes * scenario->least_size);
     if (scenario->resize == RESIZE_NONE)
         request.min_nodes = entry->nodes;
 

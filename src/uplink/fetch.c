@@ -7,7 +7,7 @@
 #include "store/store.h"
 #include "store/summary.h"
 
-#define SETTLE_ATTEMPTS 50
+#define SETTLE_ATTEMPTS 300
 
 json_t *fetch_settled(Uplink *uplink, const char *path, json_t *request, GError **error)
 {

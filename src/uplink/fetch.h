@@ -7,6 +7,6 @@
  * folder. Traces can be left out. */
 char *fetch_job(Uplink *uplink, const char *job_id, gboolean with_traces, GError **error);
 
-/* uplink_ask, repeated for a few seconds while the reply says that a job's records are on their
- * way. */
+/* uplink_ask, repeated for a while if the controller is about to know more, as when a job's records
+ * are on their way. */
 json_t *fetch_settled(Uplink *uplink, const char *path, json_t *request, GError **error);

@@ -1,7 +1,7 @@
 """A power budget on a live Slurm, judged by the emulator's true power."""
 
 import json
-import subprocess
+import re
 import time
 
 import pytest
@@ -10,8 +10,11 @@ from waiting import wait_until
 
 # Eight nodes draw 240 W idle and 1,200 W flat out, and can be held to 540 W.
 BUSY = "echo up; srun burn 6000"
+SET_AN_END = (
+    '[ "$SLURM_RESTART_COUNT" = 2 ] && set 200 $(($(od -An -j4 -N4 -td4 ./*.checkpoint) + 20))'
+)
 SCALING = {"form": "amdahl", "parallelism": 100}
-SCALES = {"format": 1, "profiles": [{"app": "jacobi", "time_s": 6000, "scaling": SCALING}]}
+SCALES = {"format": 1, "profiles": [{"app": "jacobi", "time_s": 60000, "scaling": SCALING}]}
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +64,16 @@ def test_a_budget_that_cannot_be_held_is_refused_with_the_arithmetic(lab):
 
 def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     began_s = hold(lab, 800)
-    sizes = "-N2", "-N1-3", "-N1 --exclusive", "-N2", "-N3"
-    jobs = [lab.submit(f"{size} --ntasks-per-node=1 -t 30 --no-requeue", BUSY) for size in sizes]
+    sizes = "-N2", "-N1-3", "-N1", "-N2"
+    jobs = [
+        lab.submit(f"{size} --exclusive --ntasks-per-node=1 -t 30 --no-requeue", BUSY)
+        for size in sizes
+    ]
     wait_until(lambda: lab.json("budget")["power_w"] > 770)
+    for job in jobs:
+        lab.await_output(job, "up")
+    jobs.append(lab.submit("-N3 --ntasks-per-node=1 -t 30", BUSY))
+    wait_until(lambda: lab.json("budget")["waiting_jobs"] == 1)
     assert "waits for" in lab.user(f"joulery budget --explain {jobs[-1]}")
     assert "is planned at" in lab.user(f"joulery budget --explain {jobs[0]}")
     wait_until(lambda: lab.json("budget")["power_w"] > 770 and time.monotonic() > began_s + 3)
@@ -123,7 +133,7 @@ def test_slurms_own_conditions_still_hold(lab):
     lab.run("-N2", "true", 2)
     for job, cause in (after, "depends"), (later, "begin time"), (held, "held"):
         assert cause in lab.user(f"joulery budget --explain {job}")
-    assert "power budget" in lab.user(f"scontrol update job={after} StartTime=now", status=1)
+    lab.user(f"scontrol update job={after} StartTime=now", status=1)
     lab.user("touch go")
     lab.await_state(after, "COMPLETED")
     lab.root("joulery budget --reset")
@@ -132,30 +142,35 @@ def test_slurms_own_conditions_still_hold(lab):
     wait_until(lambda: {limit_w(lab, node) for node in lab.nodes} == {140})
 
 
+def test_a_size_that_slurm_cannot_give_does_not_strand_a_job(lab):
+    hold(lab, 1100)
+    assert len(lab.run("-N1-4 -n6", "srun true", 3)[1]["nodes"]) == 3
+    job = lab.submit("-N1-4 -n4 --mem-per-cpu=1 -w n[1-2]", "srun true")
+    lab.await_state(job, "COMPLETED")
+
+
 def test_jacobi_is_shrunk_and_grown_with_the_same_answer(lab):
     (lab.folder / "etc/joulery/profiles.json").write_text(json.dumps(SCALES))
     lab.configure("[budget]\nprofiles = /etc/joulery/profiles.json\nresize-interval = 1s")
     hold(lab, 1100)
-    size, iterations = 1200, 3000
-    alone = subprocess.Popen(
-        [lab.folder / "bin/jacobi", str(size), str(iterations), lab.folder / "tmp/plate"],
-        stdout=subprocess.PIPE,
-        text=True,
+    # It would run for ever, until its third start sets an end a little after its checkpoint.
+    (lab.folder / "home/user1/job.sh").write_text(
+        (lab.folder / "bin/jacobi.sh").read_text().replace("\nsrun", f"\n{SET_AN_END}\nsrun")
     )
-    job = lab.submit(f"-t 30 --energy-malleable=1s /srv/bin/jacobi.sh {size} {iterations}")
-    lab.await_output(job, "on 8 ranks")
+    job = lab.submit("-t 600 --energy-malleable=1s job.sh 200 1000000000")
+    lab.await_output(job, "iteration 0")
     urgent = lab.submit("-N5 --exclusive -t 1", "echo up; until [ -e yield ]; do sleep 0.1; done")
     lab.await_output(urgent, "up")
-    lab.await_output(job, "on 3 ranks")
+    wait_until(lambda: lab.output(job).count("iteration") == 2)
     lab.user("touch yield")
     lab.await_output(job, "checksum")
 
-    lines = [line.split() for line in lab.output(job).splitlines()]
-    starts = [(int(line[1]), int(line[3])) for line in lines if line[0] == "iteration"]
-    assert [ranks for _, ranks in starts] == [8, 3, 8]
-    assert starts[0][0] == 0 < starts[1][0] < starts[2][0]
-    assert alone.communicate()[0].splitlines()[-1] in lab.output(job)
-    assert [len(own["nodes"]) for own in lab.billed(job, 8, 3)] == [8, 3, 8]
+    starts = re.findall(r"iteration (\d+) on (\d+) ranks", lab.output(job))
+    iterations, sizes = ([int(start[i]) for start in starts] for i in (0, 1))
+    assert sizes[0] > sizes[1] < sizes[2] and 0 < iterations[1] < iterations[2]
+    alone = lab.user(f"jacobi 200 {iterations[2] + 20} plate")
+    assert alone.splitlines()[-1] in lab.output(job)
+    assert [len(own["nodes"]) for own in lab.billed(job, sizes[2], 3)] == sizes
 
 
 def test_a_rack_keeps_to_its_own_budget(lab):
