@@ -18,6 +18,9 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 pkg_check_modules(CLUSTER IMPORTED_TARGET GLOBAL libcurl libmicrohttpd munge sqlite3>=3.24)
 add_feature_info(cluster CLUSTER_FOUND
                  "the controller and the agent (libcurl, libmicrohttpd, MUNGE and SQLite)")
+pkg_check_modules(PORTAL IMPORTED_TARGET GLOBAL libmicrohttpd libseccomp libsodium sqlite3>=3.24)
+add_feature_info(portal PORTAL_FOUND
+                 "for 'joulery serve' (libmicrohttpd, libseccomp, libsodium and SQLite)")
 
 # Each folder under src/ is one target.
 file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)

@@ -1,5 +1,5 @@
 # The units and Slurm's programs name the prefix, which is known only when installing.
-foreach(unit jouleryd joulery-agent joulery-cluster)
+foreach(unit jouleryd joulery-agent joulery-cluster joulery-portal)
   install(CODE "configure_file(${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in
                                ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service @ONLY)")
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service DESTINATION lib/systemd/system)

@@ -17,4 +17,5 @@ export default [
       ],
     },
   },
+  { files: ["tests/*.js"], languageOptions: { globals: globals.node } },
 ];

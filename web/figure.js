@@ -17,6 +17,7 @@ use([BarChart, CustomChart, LineChart, SVGRenderer]);
 use([DataZoomComponent, GridComponent, LegendPlainComponent, TooltipComponent]);
 
 const PAPER_WIDTH = 720;
+const LEAST_WIDTH = 240;
 
 /**
  * @typedef {import("./theme.js").Theme} Theme
@@ -99,7 +100,7 @@ function toSvg(spec, zoom) {
 }
 
 /**
- * The figure is drawn again whenever its control changes.
+ * The figure is drawn again whenever its control changes, and is freed when it leaves the page.
  * @param {FigureSpec} spec
  */
 export function figure(spec) {
@@ -109,7 +110,7 @@ export function figure(spec) {
   const zoom = { start: 0, end: 100 };
   const chart = init(plot, null, { renderer: "svg", width: PAPER_WIDTH, height: spec.height });
   const draw = () => {
-    const [theme, width] = [dark.matches ? DARK : LIGHT, plot.clientWidth];
+    const [theme, width] = [dark.matches ? DARK : LIGHT, Math.max(plot.clientWidth, LEAST_WIDTH)];
     chart.resize({ width });
     chart.setOption(styledOption(spec, { theme, width, forPaper: false, zoom }), true);
   };
@@ -117,7 +118,13 @@ export function figure(spec) {
     const { start, end } = event.batch?.[0] ?? event;
     Object.assign(zoom, { start, end });
   });
-  new ResizeObserver(draw).observe(plot);
+  const sizes = new ResizeObserver(() => {
+    if (plot.isConnected) return draw();
+    sizes.disconnect();
+    dark.removeEventListener("change", draw);
+    chart.dispose();
+  });
+  sizes.observe(plot);
   dark.addEventListener("change", draw);
   spec.control?.addEventListener("change", draw);
 

@@ -45,6 +45,8 @@ static const Command COMMANDS[] = {
     {"agent", "Run a node's agent", NULL},
     {"job", "Meter a job from a scheduler's prolog and epilog", NULL},
     {"regress", "Fit one column of a table on others", NULL},
+    {"serve", "Let people write and measure code in a browser", NULL},
+    {"accounts", "Add the users of that portal, also from a class list", NULL},
     {NULL},
 };
 

@@ -272,3 +272,15 @@ GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid)
     g_autofree char *list = sysroot_read(root, "%s/cpuset.cpus", folder);
     return list && *list ? cpulist_expand(list) : NULL;
 }
+
+char *cgroups_own_folder(const char *controller, gboolean *is_v2)
+{
+    g_autoptr(Sysroot) root = sysroot_new("", NULL);
+    g_autofree char *text = sysroot_read(root, "/proc/self/cgroup");
+    g_auto(GStrv) memberships = g_strsplit(text ? text : "", "\n", -1);
+    Cgroups cgroups = {.root = root, .memberships = memberships};
+    const char *path = membership(&cgroups, controller, is_v2);
+    char *folder = path ? mounted_at(&cgroups, controller, *is_v2, path) : NULL;
+    g_strfreev(cgroups.mounts);
+    return folder;
+}

@@ -31,3 +31,6 @@ double cgroups_containers_cpu_s(Cgroups *cgroups, guint n_clients, double since_
 /* The CPUs that a scheduler has confined a process's job to, or NULL if there is no proof of that.
  */
 GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid);
+
+/* The folder of this process's own group for a controller, or NULL. */
+char *cgroups_own_folder(const char *controller, gboolean *is_v2);

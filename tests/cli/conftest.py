@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from daemons import jouleryd, user  # noqa: F401 (fixtures)
 from emulator import emulate  # noqa: F401 (a fixture)
+from portal import portal  # noqa: F401 (a fixture)
 from waiting import wait_until  # noqa: F401 (for the tests)
 
 ROOT = Path(__file__).resolve().parents[2]

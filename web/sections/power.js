@@ -30,7 +30,7 @@ export function totalPower({ components, peak_w }) {
  * @param {Curve} curve
  * @returns {Timeline}
  */
-function byComponent(curve) {
+export function byComponent(curve) {
   const { step_s, time_s } = curve;
   const stack = Object.entries(curve.components).map(([name, power_w]) => {
     return { name, colour: componentColour(name), step_s, time_s, power_w };

@@ -1,0 +1,41 @@
+/* Users and their sessions.
+ *
+ * A user is a row with `id`, `name`, `role` and perhaps `full_name`, or an empty object for nobody.
+ * A role is "student", "lecturer" or "closed". Names are the same in any letter case.
+ */
+#pragma once
+
+#include "portal/records.h"
+
+#define ACCOUNT_SESSION_DAYS 14
+
+/* The name as it is stored, or NULL for one that cannot be a user's. */
+char *account_name(const char *text, GError **error);
+
+json_t *account_by_name(Records *records, const char *name, GError **error);
+json_t *account_by_id(Records *records, json_int_t id, GError **error);
+json_t *account_by_session(Records *records, const char *token, GError **error);
+
+/* Nobody, for a wrong name or password or a closed account. */
+json_t *account_by_password(Records *records, const char *name, const char *password,
+                            GError **error);
+
+/* Every user but the owner. */
+json_t *accounts_list(Records *records, GError **error);
+
+/* Adds those of some people, {"name", "full_name", "role"}, who have no account: all or none.
+ * Returns them, each with a new "password" if that is asked for. */
+json_t *accounts_add(Records *records, const json_t *people, gboolean with_passwords,
+                     GError **error);
+
+/* These end the user's sessions. */
+gboolean account_set_password(Records *records, json_int_t id, const char *password,
+                              GError **error);
+gboolean account_set_role(Records *records, json_int_t id, const char *role, GError **error);
+
+gboolean account_is_lecturer(const json_t *user);
+
+/* Returns the session's token. */
+char *session_start(Records *records, json_int_t user, GError **error);
+gboolean session_end(Records *records, const char *token, GError **error);
+gboolean sessions_end(Records *records, json_int_t user, GError **error);

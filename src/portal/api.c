@@ -1,0 +1,178 @@
+#include "portal/api.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "portal/accounts.h"
+#include "portal/guard.h"
+
+typedef enum {
+    ANYONE,
+    USERS,
+    LECTURERS
+} Audience;
+
+typedef struct {
+    const char *method, *path; /* '#' stands for a number */
+    Audience audience;
+    Route *route;
+} RouteRow;
+
+static const RouteRow ROUTES[] = {
+    {"GET", "/api/server", ANYONE, api_get_server},
+    {"POST", "/api/session", ANYONE, api_log_in},
+    {"GET", "/api/session", USERS, api_get_session},
+    {"DELETE", "/api/session", USERS, api_log_out},
+    {"POST", "/api/password", USERS, api_change_password},
+    {"GET", "/api/languages", USERS, api_list_languages},
+    {"GET", "/api/programs", USERS, api_list_programs},
+    {"POST", "/api/programs", USERS, api_save_program},
+    {"GET", "/api/programs/#", USERS, api_get_program},
+    {"DELETE", "/api/programs/#", USERS, api_delete_program},
+    {"GET", "/api/jobs", USERS, api_list_jobs},
+    {"POST", "/api/jobs", USERS, api_submit},
+    {"GET", "/api/jobs/#", USERS, api_get_job},
+    {"DELETE", "/api/jobs/#", USERS, api_delete_job},
+    {"POST", "/api/jobs/#/cancel", USERS, api_cancel_job},
+    {"GET", "/api/jobs/#/program", USERS, api_get_job_program},
+    {"GET", "/api/jobs/#/power", USERS, api_get_power},
+    {"GET", "/api/jobs/#/power.csv", USERS, api_download_power},
+    {"GET", "/api/report", USERS, api_get_report},
+    {"GET", "/api/report.html", USERS, api_download_report},
+    {"GET", "/api/class", LECTURERS, api_get_class},
+    {"GET", "/api/class.csv", LECTURERS, api_download_class},
+};
+
+static gboolean path_matches(const char *pattern, const char *path, json_int_t *id)
+{
+    for (; *pattern; pattern++) {
+        if (*pattern == '#' && g_ascii_isdigit(*path))
+            *id = strtoll(path, (char **)&path, 10);
+        else if (*pattern == '#' || *pattern != *path++)
+            return FALSE;
+    }
+    return !*path;
+}
+
+static const RouteRow *find_route(Request *request, GError **error)
+{
+    const Call *call = request->call;
+    const char *other_method = NULL;
+    for (const RouteRow *row = ROUTES; row < ROUTES + G_N_ELEMENTS(ROUTES); row++) {
+        if (!path_matches(row->path, call->path, &request->id))
+            continue;
+        if (strcmp(row->method, call->method) == 0)
+            return row;
+        other_method = row->method;
+    }
+    if (other_method)
+        refuse(error, REFUSAL_WRONG_METHOD, "%s takes %s, not %s", call->path, other_method,
+               call->method);
+    else
+        refuse(error, REFUSAL_NOT_FOUND, "there is no %s", call->path);
+    return NULL;
+}
+
+static gboolean admit(Request *request, Audience audience, GError **error)
+{
+    if (audience == ANYONE)
+        return TRUE;
+    if (!(request->user = guard_identify(request->portal, request->call, error)))
+        return FALSE;
+    if (account_is_lecturer(request->user))
+        return TRUE;
+    if (throttle_take(request->portal->requests, json_get_string(request->user, "name", ""),
+                      clock_now_ns()))
+        return refuse(error, REFUSAL_TOO_MANY, "too many requests; try again in a second");
+    return audience != LECTURERS ||
+           refuse(error, REFUSAL_FORBIDDEN, "only a lecturer may see the class");
+}
+
+static gboolean parse_body(Request *request, GError **error)
+{
+    const GString *body = request->call->body;
+    if (!body)
+        return refuse(error, REFUSAL_TOO_LARGE,
+                      "a request, with all its files and input, may be at most %s",
+                      quantity_format((double)request->portal->http.most_bytes, UNIT_BYTE).text);
+    json_error_t flaw = {.text = "it is an array"};
+    request->body = body->len ? json_loadb(body->str, body->len, 0, &flaw) : json_object();
+    return json_is_object(request->body) ||
+           error_input(error, "the request must be a JSON object: %s",
+                       request->body ? "it is an array" : flaw.text);
+}
+
+static void reply(Call *call, unsigned status, const json_t *document)
+{
+    g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    call_reply(call, status, "application/json", text, strlen(text));
+}
+
+static gboolean reply_with_file(const Request *request, GError **error)
+{
+    g_autoptr(GMappedFile) file =
+        fflush(request->file) == 0 || error_system(error, "cannot make the file")
+            ? g_mapped_file_new_from_fd(fileno(request->file), FALSE, error)
+            : NULL;
+    if (!file)
+        return FALSE;
+    g_autofree char *disposition =
+        g_strdup_printf("attachment; filename=\"%s\"", request->file_name);
+    call_reply(request->call, 200,
+               g_str_has_suffix(request->file_name, ".csv") ? "text/csv; charset=utf-8"
+                                                            : "application/octet-stream",
+               g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    call_add_header(request->call, "Content-Disposition", disposition);
+    return TRUE;
+}
+
+static gboolean serve(Request *request, GError **error)
+{
+    const RouteRow *row = find_route(request, error);
+    if (!row || !guard_check_origin(request->portal, request->call, error) ||
+        !admit(request, row->audience, error) || !parse_body(request, error))
+        return FALSE;
+    g_autoptr(json_t) document = row->route(request, error);
+    if (!document ||
+        (strcmp(row->method, "GET") != 0 && !records_flush(request->portal->records, error)))
+        return FALSE;
+    if (request->file)
+        return reply_with_file(request, error);
+    reply(request->call, 200, document);
+    if (request->cookie)
+        call_add_header(request->call, "Set-Cookie", request->cookie);
+    return TRUE;
+}
+
+void api_answer(Portal *portal, Call *call)
+{
+    Request request = {portal, call};
+    g_autoptr(GError) error = NULL;
+    if (!serve(&request, &error))
+        api_refuse(call, error);
+    call_add_header(call, "Cache-Control", "no-store");
+    json_decref(request.user);
+    json_decref(request.body);
+    g_clear_pointer(&request.file, fclose);
+    g_free(request.file_name);
+    g_free(request.cookie);
+}
+
+void api_refuse(Call *call, const GError *error)
+{
+    g_autoptr(json_t) document = json_pack("{so}", "error", json_text(error->message));
+    if (refusal_status(error) == 500)
+        fprintf(stderr, "joulery: %s\n", error->message);
+    reply(call, refusal_status(error), document);
+}
+
+FILE *request_download(Request *request, char *name, GError **error)
+{
+    request->file_name = name;
+    if (!(request->file = fdopen(memfd_create("download", MFD_CLOEXEC), "w")))
+        error_system(error, "cannot make %s", name);
+    return request->file;
+}

@@ -1,0 +1,133 @@
+/* What was measured, in the documents and files of `report`, `compare` and `export`. */
+#include <string.h>
+
+#include "portal/api.h"
+#include "portal/jobs.h"
+#include "portal/runner/order.h"
+#include "report/export.h"
+#include "report/page.h"
+#include "report/power.h"
+#include "report/run_page.h"
+#include "report/sides.h"
+#include "store/store.h"
+#include "store/summary.h"
+
+#define MOST_SIDES 12
+
+/* A live plot is fetched every second, and gets this part of a page's points. */
+#define LIVE_ROOM 0.1
+
+/* The folders of the runs that a job's figures are of. */
+static GPtrArray *find_runs(const Request *request, const json_t *job, GError **error)
+{
+    g_autofree char *store = jobs_folder(request->portal->settings, row_integer(job, "id"));
+    g_autoptr(json_t) result = order_load(store, ORDER_RESULT_FILE);
+    g_auto(GStrv) ids = json_to_strv(json_object_get(result, "runs"));
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    for (char **id = ids; *id; id++) {
+        char *folder = store_find_run(store, *id, NULL);
+        if (folder)
+            g_ptr_array_add(folders, folder);
+    }
+    if (folders->len > 0)
+        return g_steal_pointer(&folders);
+    refuse(error, REFUSAL_CONFLICT, "submission %lld has no measurement", row_integer(job, "id"));
+    return NULL;
+}
+
+static json_t *side_of_job(const Request *request, json_int_t id, GError **error)
+{
+    g_autoptr(json_t) job = request_job(request, id, error);
+    g_autoptr(GPtrArray) folders = job ? find_runs(request, job, error) : NULL;
+    if (!folders)
+        return NULL;
+    gboolean is_own =
+        json_equal(json_object_get(job, "user"), json_object_get(request->user, "name"));
+    g_autofree char *name =
+        g_strdup_printf("#%lld %s%s%s", id, json_get_string(job, "title", ""),
+                        is_own ? "" : ", by ", is_own ? "" : json_get_string(job, "user", ""));
+    g_autoptr(json_t) side = side_new(name);
+    for (guint i = 0; i < folders->len; i++) {
+        g_autoptr(json_t) summary = summary_load(folders->pdata[i], error);
+        if (!summary)
+            return NULL;
+        side_add(side, summary, folders->pdata[i]);
+    }
+    return g_steal_pointer(&side);
+}
+
+static gboolean add_sides(json_t *sides, const Request *request, const char *list, GError **error)
+{
+    g_auto(GStrv) ids = g_strsplit(list ? list : "", ",", MOST_SIDES + 1);
+    if (!*ids || g_strv_length(ids) > MOST_SIDES)
+        return error_input(error, "name 1 to %d submissions, as in ?jobs=3,7", MOST_SIDES);
+    for (char **text = ids; *text; text++) {
+        gint64 id = 0;
+        if (!g_ascii_string_to_signed(*text, 10, 1, G_MAXINT64, &id, NULL))
+            return error_input(error, "'%s' is not a submission's number", *text);
+        if (json_array_append_new(sides, side_of_job(request, id, error)) != 0)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+json_t *api_get_report(Request *request, GError **error)
+{
+    g_autoptr(json_t) sides = json_array();
+    return add_sides(sides, request, call_query(request->call, "jobs"), error)
+               ? run_page_new(sides, error)
+               : NULL;
+}
+
+json_t *api_download_report(Request *request, GError **error)
+{
+    g_autoptr(json_t) page = api_get_report(request, error);
+    if (!page)
+        return NULL;
+    char *name = g_strdup_printf("joulery-%s.html", call_query(request->call, "jobs"));
+    FILE *file = request_download(request, g_strdelimit(name, ",", '-'), error);
+    g_autofree char *path = file ? g_strdup_printf("/proc/self/fd/%d", fileno(file)) : NULL;
+    return path && page_write(page, path, error) ? json_object() : NULL;
+}
+
+/* The latest run, which may still be going on. Before its first rows there is nothing to tell. */
+json_t *api_get_power(Request *request, GError **error)
+{
+    g_autoptr(json_t) job = request_job(request, request->id, error);
+    if (!job)
+        return NULL;
+    g_autofree char *store = jobs_folder(request->portal->settings, request->id);
+    g_autofree char *folder = store_find_run(store, "last", NULL);
+    g_autoptr(StoredRun) run = folder ? stored_run_open(folder, NULL) : NULL;
+    if (!run || json_get_number(run->summary, "time_s") <= 0)
+        return json_pack("{sn}", "power");
+    return json_pack("{so? sO*}", "power", power_curves(run, LIVE_ROOM, NULL), "basis",
+                     json_object_get(run->summary, "basis"));
+}
+
+static const char *choose_run(const GPtrArray *folders, const char *text, GError **error)
+{
+    guint64 number = 1;
+    if (!text || g_ascii_string_to_unsigned(text, 10, 1, folders->len, &number, NULL))
+        return folders->pdata[number - 1];
+    error_input(error, "'run' must be from 1 to %u", folders->len);
+    return NULL;
+}
+
+json_t *api_download_power(Request *request, GError **error)
+{
+    const char *number = call_query(request->call, "run");
+    g_autoptr(json_t) job = request_job(request, request->id, error);
+    g_autoptr(GPtrArray) folders = job ? find_runs(request, job, error) : NULL;
+    const char *folder = folders ? choose_run(folders, number, error) : NULL;
+    g_autoptr(StoredRun) run = folder ? stored_run_open(folder, error) : NULL;
+    g_autoptr(GPtrArray) bundles = run ? hierarchy_select(run, &(Selection){0}, error) : NULL;
+    FILE *file = bundles ? request_download(request,
+                                            g_strdup_printf("joulery-%lld-power-%s.csv",
+                                                            request->id, number ? number : "1"),
+                                            error)
+                         : NULL;
+    return file && export_traces(run, bundles, &(ExportOptions){EXPORT_CSV, file}, error)
+               ? json_object()
+               : NULL;
+}

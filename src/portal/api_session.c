@@ -1,0 +1,73 @@
+/* Logging in and out. */
+#include "portal/accounts.h"
+#include "portal/api.h"
+#include "portal/guard.h"
+
+static void set_cookie(Request *request, const char *token)
+{
+    const char *url = request->portal->settings->url;
+    request->cookie = g_strdup_printf("%s=%s; HttpOnly; SameSite=Strict%s%s",
+                                      request->portal->cookie, token, *token ? "" : "; Max-Age=0",
+                                      url && g_str_has_prefix(url, "https:") ? "; Secure" : "");
+}
+
+static json_t *start_session(Request *request, GError **error)
+{
+    g_autofree char *token =
+        session_start(request->portal->records, row_integer(request->user, "id"), error);
+    if (!token)
+        return NULL;
+    set_cookie(request, token);
+    return json_pack("{ss}", "token", token);
+}
+
+json_t *api_get_server(Request *request, GError **error)
+{
+    g_autoptr(json_t) row =
+        records_one(request->portal->records,
+                    "SELECT 1 FROM users WHERE password IS NOT NULL LIMIT 1", NULL, error);
+    return row ? json_pack("{ss sb}", "version", JOULERY_VERSION, "has_passwords",
+                           json_object_size(row) > 0)
+               : NULL;
+}
+
+json_t *api_get_session(Request *request, G_GNUC_UNUSED GError **error)
+{
+    const Portal *portal = request->portal;
+    const char *header = portal->settings->proxy_header;
+    const char *login = row_integer(request->user, "id") == RECORDS_OWNER ? "token"
+                        : header && call_header(request->call, header)    ? "proxy"
+                                                                          : "password";
+    return json_pack("{sO ss so so*}", "user", request->user, "login", login, "limits",
+                     json_deep_copy(portal->settings->limits), "obstacle",
+                     json_text(queue_obstacle(portal->queue)));
+}
+
+json_t *api_log_in(Request *request, GError **error)
+{
+    const json_t *body = request->body;
+    const char *token = json_get_string(body, "token", NULL);
+    request->user = token ? guard_try_token(request->portal, request->call, token, error)
+                          : guard_try_password(request->portal, request->call,
+                                               json_get_string(body, "name", ""),
+                                               json_get_string(body, "password", ""), error);
+    return request->user ? start_session(request, error) : NULL;
+}
+
+json_t *api_log_out(Request *request, GError **error)
+{
+    const char *token = guard_token(request->portal, request->call);
+    set_cookie(request, "");
+    return !token || session_end(request->portal->records, token, error) ? json_object() : NULL;
+}
+
+json_t *api_change_password(Request *request, GError **error)
+{
+    g_autoptr(json_t) user = guard_try_password(request->portal, request->call,
+                                                json_get_string(request->user, "name", ""),
+                                                json_get_string(request->body, "old", ""), error);
+    return user && account_set_password(request->portal->records, row_integer(user, "id"),
+                                        json_get_string(request->body, "new", ""), error)
+               ? start_session(request, error)
+               : NULL;
+}

@@ -1,0 +1,44 @@
+/* The HTTP server. Each connection has a thread, so a handler may wait for the disk or a hash. */
+#pragma once
+
+#include <glib.h>
+
+/* One request, and the headers of its reply. */
+typedef struct {
+    const char *method, *path;
+    GString *body; /* NULL if it was too large */
+    char peer[64];
+    struct MHD_Connection *connection;
+    struct MHD_Response *response;
+    unsigned status;
+    size_t n_bytes;
+} Call;
+
+/* It must reply before it returns. */
+typedef void (*CallHandler)(Call *call, gpointer data);
+
+typedef struct {
+    CallHandler handler;
+    gpointer data;
+    size_t most_bytes; /* of a request's body */
+    int listener;
+    char *host; /* these two as in a URL, from http_listen */
+    int port;
+    gboolean is_loopback, is_everywhere;
+} Http;
+
+/* Binds HOST:PORT, [HOST]:PORT or PORT. Port 0 takes any that is free. */
+gboolean http_listen(Http *http, const char *address, GError **error);
+
+/* Serves until the process ends. */
+gboolean http_start(Http *http, GError **error);
+
+/* NULL where there is none. */
+const char *call_header(const Call *call, const char *name);
+const char *call_cookie(const Call *call, const char *name);
+const char *call_query(const Call *call, const char *name);
+
+void call_reply(Call *call, unsigned status, const char *type, const void *bytes, size_t size);
+
+/* After call_reply. */
+void call_add_header(Call *call, const char *name, const char *value);

@@ -1,0 +1,125 @@
+#include "portal/jobs.h"
+
+#include <string.h>
+
+#include "portal/accounts.h"
+#include "portal/refusal.h"
+
+/* A job is expected to take as long as the user's last one of that title, or else as others did. */
+#define EXPECTED_S                                                                                 \
+    "coalesce((SELECT finished_s - started_s FROM jobs WHERE user = :user AND title = :title AND " \
+    "  runs > 0 ORDER BY id DESC LIMIT 1),"                                                        \
+    " (SELECT avg(took_s) FROM (SELECT finished_s - started_s AS took_s FROM jobs WHERE "          \
+    "  state = 'done' ORDER BY turn DESC LIMIT 20)), 2)"
+
+#define NEXT_TURN                                                                                  \
+    "max((SELECT max(turn) FROM users), 1 + (SELECT turn FROM users WHERE id = :user),"            \
+    " 1 + (SELECT coalesce(max(turn), 0) FROM jobs WHERE user = :user AND state = 'queued'))"
+
+static gboolean check_room(Records *records, const Settings *settings, const json_t *user,
+                           GError **error)
+{
+    if (account_is_lecturer(user))
+        return TRUE;
+    g_autoptr(json_t) counts = records_one(
+        records,
+        "SELECT count(*) AS kept, total(finished_s IS NULL) AS queued FROM jobs WHERE user = :id",
+        json_incref((json_t *)user), error);
+    double queued = settings_limit(settings, "queued"), kept = settings_limit(settings, "kept");
+    if (counts && json_get_number(counts, "queued") >= queued)
+        return refuse(error, REFUSAL_TOO_MANY,
+                      "you have %.0f in the queue, which is the limit; wait for one, or cancel it",
+                      queued);
+    if (counts && json_get_number(counts, "kept") >= kept)
+        return refuse(
+            error, REFUSAL_TOO_MANY,
+            "you have %.0f submissions, which is the limit; delete some from your history", kept);
+    return counts != NULL;
+}
+
+json_int_t jobs_add(Records *records, const Settings *settings, const json_t *user,
+                    const json_t *program, GError **error)
+{
+    g_autoptr(json_t) values =
+        json_pack("{sI sO sO sf sO}", "user", row_integer(user, "id"), "title",
+                  json_object_get(program, "title"), "language",
+                  json_object_get(program, "language"), "now", records_now_s(), "program", program);
+    g_autoptr(json_t) row = NULL;
+    gboolean went_well =
+        records_begin(records, error) && check_room(records, settings, user, error) &&
+        records_do(records,
+                   "INSERT INTO jobs (user, title, language, state, submitted_s, turn, expected_s) "
+                   "VALUES (:user, :title, :language, 'queued', :now, " NEXT_TURN ", " EXPECTED_S
+                   ")",
+                   json_incref(values), error) &&
+        records_do(records, "INSERT INTO sources VALUES (last_insert_rowid(), :program)",
+                   json_incref(values), error) &&
+        (row = records_one(records, "SELECT last_insert_rowid() AS id", NULL, error));
+    return records_end(records, went_well, error) ? row_integer(row, "id") : 0;
+}
+
+json_int_t jobs_claim(Records *records, GError **error)
+{
+    g_autoptr(json_t) job = NULL;
+    gboolean went_well =
+        records_begin(records, error) &&
+        (job = records_one(records,
+                           "SELECT id, user, turn, ? AS now FROM jobs WHERE state = 'queued' ORDER "
+                           "BY turn, id LIMIT 1",
+                           json_pack("[f]", records_now_s()), error)) &&
+        records_do(records, "UPDATE jobs SET state = 'running', started_s = :now WHERE id = :id",
+                   json_incref(job), error) &&
+        records_do(records, "UPDATE users SET turn = :turn WHERE id = :user", json_incref(job),
+                   error);
+    return records_end(records, went_well, error) ? row_integer(job, "id") : 0;
+}
+
+json_t *jobs_program(Records *records, json_int_t id, GError **error)
+{
+    g_autoptr(json_t) row = records_one(records, "SELECT program FROM sources WHERE job = ?",
+                                        json_pack("[I]", id), error);
+    json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
+    if (row && !program)
+        refuse(error, REFUSAL_NOT_FOUND, "submission %lld has been deleted", id);
+    return program;
+}
+
+gboolean jobs_finish(Records *records, json_int_t id, const char *state, const json_t *result,
+                     GError **error)
+{
+    const json_t *summary = json_object_get(result, "summary");
+    const char *outcome = json_get_string(result, "outcome", "error");
+    gboolean is_done = strcmp(outcome, "ok") == 0;
+    json_t *values = json_pack("{sI ss ss ss sO* sf sI}", "id", id, "before", state, "state",
+                               is_done ? "done" : "failed", "outcome", outcome, "message",
+                               json_object_get(result, "message"), "now", records_now_s(), "runs",
+                               (json_int_t)json_array_size(json_object_get(result, "runs")));
+    /* A program that fails early uses little, and must not head a table for that. */
+    if (is_done)
+        json_object_update_missing(values, (json_t *)summary);
+    return records_do(records,
+                      "UPDATE jobs SET state = :state, outcome = :outcome, message = :message, "
+                      "  finished_s = :now, runs = :runs, time_s = :time_s, "
+                      "  job_energy_j = :job_energy_j, basis = :basis "
+                      "WHERE id = :id AND state = :before",
+                      values, error);
+}
+
+gboolean jobs_add_place(Records *records, json_t *job, double n_at_once, GError **error)
+{
+    g_autoptr(json_t) place = records_one(
+        records,
+        "SELECT 1 + count(*) AS position, (total(expected_s) + (SELECT total(max(expected_s - "
+        "  (:now - started_s), expected_s / 4)) FROM jobs WHERE state = 'running')) / :n AS wait_s "
+        "FROM jobs WHERE state = 'queued' AND (turn, id) < (SELECT turn, id FROM jobs WHERE id = "
+        ":id)",
+        json_pack("{sI sf sf}", "id", row_integer(job, "id"), "now", records_now_s(), "n",
+                  n_at_once),
+        error);
+    return place && json_object_update(job, place) == 0;
+}
+
+char *jobs_folder(const Settings *settings, json_int_t id)
+{
+    return g_strdup_printf("%s/%lld", settings->jobs_folder, id);
+}

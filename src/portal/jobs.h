@@ -1,0 +1,32 @@
+/* Submissions, as rows and as folders.
+ *
+ * Users are taken in turn. A job gets the round after its user's last one, or the round now being
+ * served if that is later, and jobs run in the order of their rounds.
+ */
+#pragma once
+
+#include "portal/records.h"
+#include "portal/settings.h"
+
+#define JOB_COLUMNS                                                                                \
+    "jobs.id, title, language, state, outcome, message, submitted_s, started_s, finished_s, "      \
+    "runs, "                                                                                       \
+    "time_s, job_energy_j, job_energy_j / time_s AS job_power_w, basis "
+
+/* The new job's id, or 0. A student's limits on queued and kept jobs are checked here. */
+json_int_t jobs_add(Records *records, const Settings *settings, const json_t *user,
+                    const json_t *program, GError **error);
+
+/* Marks the next job as running and returns its id, or 0. */
+json_int_t jobs_claim(Records *records, GError **error);
+
+json_t *jobs_program(Records *records, json_int_t id, GError **error);
+
+/* Records a result (see runner/order.h) for a job that is in the given state. */
+gboolean jobs_finish(Records *records, json_int_t id, const char *state, const json_t *result,
+                     GError **error);
+
+/* Gives a queued job's row its "position", from 1, and its "wait_s". */
+gboolean jobs_add_place(Records *records, json_t *job, double n_at_once, GError **error);
+
+char *jobs_folder(const Settings *settings, json_int_t id);

@@ -1,0 +1,106 @@
+#include "portal/portal.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "portal/accounts.h"
+#include "portal/api.h"
+#include "portal/guard.h"
+#include "portal/pages.h"
+#include "portal/runner/cage.h"
+#include "portal/secrets.h"
+
+#define LEAST_PUBLIC_TOKEN 16
+
+/* The editor and the plots make style sheets, but no script comes from anywhere but portal.js. */
+static const char *const SAFETY_HEADERS[][2] = {
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
+     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Referrer-Policy", "strict-origin"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Cross-Origin-Opener-Policy", "same-origin"},
+};
+
+static void answer(Call *call, gpointer data)
+{
+    Portal *portal = data;
+    g_autoptr(GError) error = NULL;
+    if (!guard_check_host(portal, call, &error))
+        api_refuse(call, error);
+    else if (!pages_answer(call))
+        api_answer(portal, call);
+    for (size_t i = 0; i < G_N_ELEMENTS(SAFETY_HEADERS); i++)
+        call_add_header(call, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
+}
+
+static gboolean take_data(const Settings *settings, GError **error)
+{
+    g_autofree char *path = g_build_filename(settings->data, "server.lock", NULL);
+    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0)
+        return error_system(error, "cannot write %s", path);
+    return flock(lock, LOCK_EX | LOCK_NB) == 0 ||
+           error_failed(error, "another 'joulery serve' is using %s; stop it, or give --data",
+                        settings->data);
+}
+
+/* Anyone on this machine can connect to the port, so the proxy must show that it is the proxy. */
+static gboolean load_proxy_secret(Portal *portal, GError **error)
+{
+    if (!portal->settings->proxy_header)
+        return TRUE;
+    g_autofree char *path = g_build_filename(portal->settings->data, "proxy-secret", NULL);
+    if (g_file_get_contents(path, &portal->proxy_secret, NULL, NULL))
+        return strlen(g_strstrip(portal->proxy_secret)) >= LEAST_PUBLIC_TOKEN ||
+               error_input(error, "%s is too short; delete it to have a new one made", path);
+    portal->proxy_secret = secret_new_token();
+    return g_file_set_contents(path, portal->proxy_secret, -1, error);
+}
+
+static gboolean check_token(const Portal *portal, GError **error)
+{
+    return (portal->http.is_loopback && !portal->settings->url) ||
+           strlen(portal->token) >= LEAST_PUBLIC_TOKEN ||
+           error_input(
+               error,
+               "$JOULERY_TOKEN needs at least %d characters on a server that others can reach",
+               LEAST_PUBLIC_TOKEN);
+}
+
+Portal *portal_start(const Settings *settings, const char *token, GError **error)
+{
+    static Portal portal;
+    double per_minute = settings_limit(settings, "per_minute");
+    portal = (Portal){
+        .settings = settings,
+        .http = {answer, &portal, (size_t)settings_limit(settings, "request_bytes")},
+        .token = token && *token ? g_strdup(token) : secret_new_token(),
+        .requests = throttle_new(500, 100),
+        .submissions = throttle_new(per_minute, per_minute / 60),
+        .guesses_at = throttle_new(5, 1.0 / 60),
+        .guesses_from = throttle_new(300, 1),
+    };
+    cage_make_room();
+    if (!take_data(settings, error) ||
+        !(portal.languages = languages_load(settings->config, error)) ||
+        !(portal.records = records_open(settings->data, error)) ||
+        !sessions_end(portal.records, RECORDS_OWNER, error) || !load_proxy_secret(&portal, error) ||
+        !http_listen(&portal.http, settings->listen, error) || !check_token(&portal, error) ||
+        !(portal.queue = queue_start(settings, portal.languages, portal.records, error)))
+        return NULL;
+    /* Browsers share cookies among a host's ports. */
+    portal.cookie = g_strdup_printf("joulery-%d", portal.http.port);
+    pages_load();
+    return http_start(&portal.http, error) ? &portal : NULL;
+}
+
+char *portal_url(const Portal *portal)
+{
+    const char *url = portal->settings->url;
+    return url ? g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", NULL)
+               : g_strdup_printf("http://%s:%d/", portal->http.host, portal->http.port);
+}

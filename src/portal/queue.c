@@ -1,0 +1,174 @@
+#include "portal/queue.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "portal/accounts.h"
+#include "portal/backend.h"
+#include "portal/jobs.h"
+#include "portal/program.h"
+#include "portal/runner/order.h"
+
+#define RETRY_US G_USEC_PER_SEC
+
+struct Queue {
+    const Settings *settings;
+    const Languages *languages;
+    Records *records;
+    const Backend *backend;
+    GAsyncQueue *left_running; /* of ids */
+    GAsyncQueue *news;         /* an item for each job that may be waiting */
+    char *obstacle;
+    const char *description;
+};
+
+/* Among people who do not trust each other, memory that is only watched is not bounded well enough.
+ * Under Slurm the node is the job's alone, and its cgroups are Slurm's. */
+static gboolean needs_cgroups(const Queue *queue)
+{
+    g_autoptr(json_t) row =
+        records_one(queue->records, "SELECT count(*) AS n FROM users", NULL, NULL);
+    return !queue->settings->uses_slurm &&
+           (queue->settings->proxy_header || row_integer(row, "n") != 1);
+}
+
+/* A runner that leaves no result was killed, unless it says why not. */
+static json_t *collect_result(const char *folder)
+{
+    json_t *result = order_load(folder, ORDER_RESULT_FILE);
+    if (result)
+        return result;
+    g_autoptr(json_t) log = order_text(folder, ORDER_LOG_FILE);
+    return json_string_length(log) == 0 || order_has(folder, ORDER_CANCEL_FILE)
+               ? order_stopped(folder)
+               : order_result("error", "%s", json_string_value(log));
+}
+
+static json_t *carry_out(const Queue *queue, json_t *order, const char *folder)
+{
+    g_autoptr(GError) error = NULL;
+    json_object_set_new(order, "needs_cgroups", json_boolean(needs_cgroups(queue)));
+    g_mkdir_with_parents(folder, S_IRWXU);
+    return order_save(folder, ORDER_FILE, order, &error) &&
+                   queue->backend->run(queue->settings, folder, &error)
+               ? collect_result(folder)
+               : order_result("error", "it could not be started: %s", error->message);
+}
+
+static json_t *run_job(const Queue *queue, json_int_t id, const char *folder)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) program = jobs_program(queue->records, id, &error);
+    g_autoptr(json_t) order =
+        program ? program_order(program, queue->languages, queue->settings, &error) : NULL;
+    /* After a power cut, the folder may be ahead of the database. */
+    if (order_has(folder, ORDER_FILE))
+        order_remove(folder);
+    return order ? carry_out(queue, order, folder) : order_result("error", "%s", error->message);
+}
+
+/* A full disk must not lose a job, so the queue waits until it can write again. */
+static void wait_out(GError **error)
+{
+    fprintf(stderr, "joulery: the queue is held up: %s\n", (*error)->message);
+    g_clear_error(error);
+    g_usleep(RETRY_US);
+}
+
+static json_int_t await_job(Queue *queue)
+{
+    for (GError *error = NULL;;) {
+        json_int_t id = jobs_claim(queue->records, &error);
+        if (id)
+            return id;
+        if (error)
+            wait_out(&error);
+        else
+            g_async_queue_pop(queue->news);
+    }
+}
+
+static gpointer work(gpointer data)
+{
+    Queue *queue = data;
+    for (;;) {
+        json_int_t left = (json_int_t)GPOINTER_TO_SIZE(g_async_queue_try_pop(queue->left_running));
+        if (!left && queue->obstacle)
+            return NULL;
+        json_int_t id = left ? left : await_job(queue);
+        g_autofree char *folder = jobs_folder(queue->settings, id);
+        if (left)
+            queue->backend->rejoin(queue->settings, folder);
+        g_autoptr(json_t) result = left ? collect_result(folder) : run_job(queue, id, folder);
+        for (GError *error = NULL; !jobs_finish(queue->records, id, "running", result, &error);)
+            wait_out(&error);
+    }
+}
+
+/* On Slurm, only a job can tell whether its node has what a sandbox needs. */
+static void try_sandbox(Queue *queue)
+{
+    if (queue->settings->uses_slurm) {
+        g_autofree char *sbatch = g_find_program_in_path("sbatch");
+        queue->description = "Jobs go to Slurm, each with a node to itself.";
+        queue->obstacle =
+            sbatch ? NULL : g_strdup("[portal] queue is slurm, and there is no 'sbatch'");
+        return;
+    }
+    g_autofree char *folder = g_build_filename(queue->settings->jobs_folder, "trial", NULL);
+    g_autoptr(json_t) order = program_empty_order(queue->languages, queue->settings);
+    LOCAL_BACKEND.rejoin(queue->settings, folder);
+    order_remove(folder);
+    g_autoptr(json_t) result = carry_out(queue, order, folder);
+    order_remove(folder);
+    queue->obstacle = g_strdup(json_get_string(result, "message", NULL));
+    queue->description = json_is_true(json_object_get(result, "cgroups"))
+                             ? "Jobs run here, one at a time, in a sandbox."
+                             : "Jobs run here, one at a time, in a sandbox. With no cgroup, memory "
+                               "is checked 20 times a second.";
+}
+
+Queue *queue_start(const Settings *settings, const Languages *languages, Records *records,
+                   GError **error)
+{
+    g_autoptr(json_t) left =
+        records_all(records, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
+    if (!left)
+        return NULL;
+    Queue *queue = g_new(Queue, 1);
+    *queue = (Queue){settings,
+                     languages,
+                     records,
+                     settings->uses_slurm ? &SLURM_BACKEND : &LOCAL_BACKEND,
+                     g_async_queue_new(),
+                     g_async_queue_new()};
+    for (size_t i = 0; i < json_array_size(left); i++)
+        g_async_queue_push(queue->left_running,
+                           GSIZE_TO_POINTER(row_integer(json_array_get(left, i), "id")));
+    try_sandbox(queue);
+    for (int i = 0; i < queue_width(queue); i++)
+        g_thread_unref(g_thread_new("queue", work, queue));
+    return queue;
+}
+
+void queue_wake(Queue *queue)
+{
+    if (g_async_queue_length(queue->news) < queue_width(queue))
+        g_async_queue_push(queue->news, queue);
+}
+
+const char *queue_obstacle(const Queue *queue)
+{
+    return queue->obstacle;
+}
+
+const char *queue_description(const Queue *queue)
+{
+    return queue->description;
+}
+
+int queue_width(const Queue *queue)
+{
+    return queue->settings->uses_slurm ? (int)settings_limit(queue->settings, "slurm_jobs") : 1;
+}

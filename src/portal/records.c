@@ -1,0 +1,110 @@
+#include "portal/records.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "database/database.h"
+
+/* The owner's name has a space, which no other user's can. */
+static const char *const MIGRATIONS[] = {
+    "CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, full_name TEXT,"
+    "  role TEXT NOT NULL, password TEXT, turn INTEGER NOT NULL DEFAULT 0);"
+    "INSERT INTO users (id, name, role) VALUES (1, 'portal owner', 'lecturer');"
+    "CREATE TABLE sessions (digest TEXT PRIMARY KEY, user INTEGER NOT NULL,"
+    "  started_s REAL NOT NULL);"
+    "CREATE TABLE programs (id INTEGER PRIMARY KEY AUTOINCREMENT, user INTEGER NOT NULL,"
+    "  title TEXT NOT NULL, language TEXT NOT NULL, saved_s REAL NOT NULL,"
+    "  program TEXT NOT NULL, UNIQUE (user, title));"
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, user INTEGER NOT NULL,"
+    "  title TEXT NOT NULL, language TEXT NOT NULL, state TEXT NOT NULL, turn INTEGER NOT NULL,"
+    "  expected_s REAL NOT NULL, submitted_s REAL NOT NULL, started_s REAL, finished_s REAL,"
+    "  outcome TEXT, message TEXT, runs INTEGER, time_s REAL, job_energy_j REAL, basis TEXT);"
+    "CREATE INDEX jobs_by_turn ON jobs (state, turn);"
+    "CREATE INDEX jobs_by_user ON jobs (user);"
+    "CREATE TABLE sources (job INTEGER PRIMARY KEY, program TEXT NOT NULL)",
+    NULL,
+};
+
+struct Records {
+    sqlite3 *db;
+    int log; /* the write-ahead log, which SQLite keeps for as long as we have it open */
+    GRecMutex lock;
+};
+
+Records *records_open(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "portal.sqlite", NULL);
+    g_autofree char *log_path = g_strconcat(path, "-wal", NULL);
+    g_autoptr(sqlite3) db = database_open(path, MIGRATIONS, error);
+    if (!db || !database_do(db, "PRAGMA synchronous = NORMAL", NULL, error) ||
+        !database_do(db, "SELECT count(*) FROM users", NULL, error))
+        return NULL;
+    int log = open(log_path, O_RDONLY | O_CLOEXEC);
+    if (log < 0) {
+        error_system(error, "the portal's data must be on a local disk: cannot open %s", log_path);
+        return NULL;
+    }
+    Records *records = g_new(Records, 1);
+    *records = (Records){g_steal_pointer(&db), log};
+    g_rec_mutex_init(&records->lock);
+    return records;
+}
+
+void records_close(Records *records)
+{
+    sqlite3_close(records->db);
+    close(records->log);
+    g_rec_mutex_clear(&records->lock);
+    g_free(records);
+}
+
+json_t *records_all(Records *records, const char *sql, json_t *values, GError **error)
+{
+    g_rec_mutex_lock(&records->lock);
+    json_t *rows = database_run(records->db, sql, values, error);
+    g_rec_mutex_unlock(&records->lock);
+    return rows;
+}
+
+json_t *records_one(Records *records, const char *sql, json_t *values, GError **error)
+{
+    g_autoptr(json_t) rows = records_all(records, sql, values, error);
+    if (!rows)
+        return NULL;
+    return json_array_size(rows) ? json_incref(json_array_get(rows, 0)) : json_object();
+}
+
+gboolean records_do(Records *records, const char *sql, json_t *values, GError **error)
+{
+    g_autoptr(json_t) rows = records_all(records, sql, values, error);
+    return rows != NULL;
+}
+
+gboolean records_begin(Records *records, GError **error)
+{
+    g_rec_mutex_lock(&records->lock);
+    return records_do(records, "BEGIN IMMEDIATE", NULL, error);
+}
+
+gboolean records_end(Records *records, gboolean went_well, GError **error)
+{
+    gboolean is_committed = database_end(records->db, went_well, error);
+    g_rec_mutex_unlock(&records->lock);
+    return is_committed;
+}
+
+gboolean records_flush(Records *records, GError **error)
+{
+    return fdatasync(records->log) == 0 || error_system(error, "cannot write the database");
+}
+
+json_int_t row_integer(const json_t *row, const char *column)
+{
+    return json_integer_value(json_object_get(row, column));
+}
+
+double records_now_s(void)
+{
+    return (double)g_get_real_time() / G_USEC_PER_SEC;
+}

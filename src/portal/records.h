@@ -1,0 +1,34 @@
+/* The portal's database, which every thread may use. Values and rows are as in database.h. */
+#pragma once
+
+#include "base/json.h"
+
+/* The user whom the server's token stands for. */
+#define RECORDS_OWNER 1
+
+typedef struct Records Records;
+
+Records *records_open(const char *folder, GError **error);
+void records_close(Records *records);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_close)
+
+json_t *records_all(Records *records, const char *sql, json_t *values, GError **error);
+
+/* The first row, or an empty object if there is none. */
+json_t *records_one(Records *records, const char *sql, json_t *values, GError **error);
+
+gboolean records_do(Records *records, const char *sql, json_t *values, GError **error);
+
+/* Between these, no other thread reads or writes. Call both, whatever the first returns. */
+gboolean records_begin(Records *records, GError **error);
+gboolean records_end(Records *records, gboolean went_well, GError **error);
+
+/* What is committed outlives the process. After this it also outlives a power cut. It holds no
+ * lock, so requests that come together wait for the drive together. */
+gboolean records_flush(Records *records, GError **error);
+
+/* A row's integer column, or 0. */
+json_int_t row_integer(const json_t *row, const char *column);
+
+/* The time as rows have it, in Unix seconds. */
+double records_now_s(void);

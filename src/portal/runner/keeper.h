@@ -1,0 +1,19 @@
+/* What the runner and the keeper, the first process in the sandbox, say to each other.
+ *
+ * The keeper's standard input is a socket. It writes "0\n" once it is ready. For each byte that it
+ * then reads it runs a script, ends all that the script left behind, and writes the exit status as
+ * a line. So the sandbox is built once, and neither that nor compiling is part of a measurement.
+ */
+#pragma once
+
+#define KEEPER_FOLDER "/joulery"
+#define KEEPER_PROGRAM KEEPER_FOLDER "/keeper"
+#define KEEPER_COMPILE_SCRIPT KEEPER_FOLDER "/compile"
+#define KEEPER_RUN_SCRIPT KEEPER_FOLDER "/run"
+#define KEEPER_INPUT KEEPER_FOLDER "/input"
+
+typedef enum {
+    KEEPER_COMPILE = 'c', /* all of its output goes to standard error */
+    KEEPER_RUN = 'r',
+    KEEPER_RUN_AGAIN = 'a', /* its standard output is dropped */
+} KeeperStep;

@@ -1,0 +1,22 @@
+/* Carries out the order in a job's folder: joulery-runner FOLDER. See order.h. */
+#include <sys/stat.h>
+
+#include "portal/runner/order.h"
+#include "portal/runner/trial.h"
+
+int main(int argc, char **argv)
+{
+    g_autoptr(json_t) order = argc == 2 ? order_load(argv[1], ORDER_FILE) : NULL;
+    if (json_get_number(order, "format") != ORDER_FORMAT) {
+        fputs("joulery-runner: no order of this version's in that folder; with Slurm, every node "
+              "must see [portal] jobs-folder and the same joulery\n",
+              stderr);
+        return 1;
+    }
+    umask(S_IRWXG | S_IRWXO);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) result = trial_run(order, argv[1]);
+    if (!order_save(argv[1], ORDER_RESULT_FILE, result, &error))
+        fprintf(stderr, "joulery-runner: %s\n", error->message);
+    return error != NULL;
+}

@@ -1,0 +1,265 @@
+#include "portal/runner/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "job/descendants.h"
+#include "portal/runner/cage.h"
+#include "portal/runner/layout.h"
+#include "portal/runner/order.h"
+
+#define LOOK_EVERY_NS (50 * NS_PER_MS)
+#define START_PATIENCE_S 60
+#define EXIT_KILLED (128 + SIGKILL)
+
+enum {
+    N_STREAMS = 2
+};
+
+struct Sandbox {
+    const json_t *order;
+    const char *folder;
+    Cage *cage;                /* may be NULL */
+    const struct passwd *user; /* NULL unless we are root */
+    Layout layout;
+    int channel[2], pipes[N_STREAMS][2], files[N_STREAMS];
+    pid_t pid;
+    GThread *watcher;
+    double output_bytes;
+    _Atomic int64_t deadline_ns;
+    _Atomic gboolean is_over;
+    _Atomic Breach breach;
+};
+
+static atomic_int signal_received;
+
+static void note_signal(int number)
+{
+    signal_received = number;
+}
+
+/* The keeper dies with bubblewrap, and the rest with the keeper. */
+static void end_for(Sandbox *sandbox, Breach breach)
+{
+    Breach none = BREACH_NONE;
+    if (atomic_compare_exchange_strong(&sandbox->breach, &none, breach) && !sandbox->is_over)
+        kill(sandbox->pid, SIGKILL);
+}
+
+static void add_memory(pid_t pid, G_GNUC_UNUSED const char *name, gpointer bytes)
+{
+    static const char *const keys[] = {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:"};
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    for (size_t i = 0; text && i < G_N_ELEMENTS(keys); i++) {
+        const char *line = strstr(text, keys[i]);
+        *(double *)bytes += line ? 1024 * g_ascii_strtod(line + strlen(keys[i]), NULL) : 0;
+    }
+}
+
+static void look(Sandbox *sandbox)
+{
+    double memory_bytes = 0;
+    if (!sandbox->cage)
+        descendants_spent(sandbox->pid, FALSE, add_memory, &memory_bytes);
+    if (signal_received || order_has(sandbox->folder, ORDER_CANCEL_FILE))
+        end_for(sandbox, BREACH_STOPPED);
+    else if (memory_bytes > order_limit(sandbox->order, "memory_bytes"))
+        end_for(sandbox, BREACH_MEMORY);
+    else if (clock_now_ns() > sandbox->deadline_ns)
+        end_for(sandbox, BREACH_TIME);
+}
+
+/* Returns FALSE at the end of the stream. */
+static gboolean copy_output(Sandbox *sandbox, int stream)
+{
+    char bytes[1 << 16];
+    double room = order_limit(sandbox->order, "output_bytes") - sandbox->output_bytes;
+    ssize_t n = read(sandbox->pipes[stream][0], bytes, sizeof bytes);
+    if (n <= 0)
+        return FALSE;
+    size_t kept = (size_t)MIN((double)n, room);
+    sandbox->output_bytes += (double)kept;
+    if (write(sandbox->files[stream], bytes, kept) != n)
+        end_for(sandbox, BREACH_OUTPUT);
+    return TRUE;
+}
+
+static gpointer watch(gpointer data)
+{
+    Sandbox *sandbox = data;
+    struct pollfd streams[] = {{sandbox->pipes[0][0], POLLIN}, {sandbox->pipes[1][0], POLLIN}};
+    for (int64_t due_ns = 0; streams[0].fd >= 0 || streams[1].fd >= 0;) {
+        if (clock_now_ns() >= due_ns) {
+            look(sandbox);
+            due_ns = clock_now_ns() + LOOK_EVERY_NS;
+        }
+        poll(streams, N_STREAMS, LOOK_EVERY_NS / NS_PER_MS);
+        for (int i = 0; i < N_STREAMS; i++) {
+            if (streams[i].revents && !copy_output(sandbox, i))
+                streams[i].fd = -1;
+        }
+    }
+    sandbox->is_over = TRUE;
+    return NULL;
+}
+
+/* Signals are for the meter, on the main thread. */
+static void start_watcher(Sandbox *sandbox)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sandbox->watcher = g_thread_new("watcher", watch, sandbox);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void prepare_child(gpointer data)
+{
+    static const char complaint[] = "cannot enter the cgroup, or give up root\n";
+    const Sandbox *sandbox = data;
+    const struct passwd *user = sandbox->user;
+    dup2(sandbox->channel[1], STDIN_FILENO);
+    dup2(sandbox->pipes[0][1], STDOUT_FILENO);
+    dup2(sandbox->pipes[1][1], STDERR_FILENO);
+    for (guint i = 0; i < sandbox->layout.fds->len; i++)
+        fcntl(g_array_index(sandbox->layout.fds, int, i), F_SETFD, 0);
+    signal(SIGPIPE, SIG_DFL);
+    if ((sandbox->cage && !cage_enter(sandbox->cage)) ||
+        (user && (setgroups(0, NULL) || setgid(user->pw_gid) || setuid(user->pw_uid))))
+        _exit(write(STDERR_FILENO, complaint, strlen(complaint)) != 0);
+}
+
+static gboolean choose_user(Sandbox *sandbox, GError **error)
+{
+    const char *name = json_get_string(sandbox->order, "user", "");
+    sandbox->user = geteuid() == 0 ? getpwnam(name) : NULL;
+    return geteuid() != 0 || (sandbox->user && sandbox->user->pw_uid != 0) ||
+           error_failed(error, "'%s' is not an unprivileged user (see [portal] user)", name);
+}
+
+static gboolean make_cage(Sandbox *sandbox, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    sandbox->cage = cage_new(order_limit(sandbox->order, "memory_bytes"),
+                             order_limit(sandbox->order, "processes"), &cause);
+    return sandbox->cage || !json_is_true(json_object_get(sandbox->order, "needs_cgroups")) ||
+           error_failed(error, "%s; a server for many needs cgroups, as joulery-portal.service has",
+                        cause->message);
+}
+
+static gboolean open_streams(Sandbox *sandbox, GError **error)
+{
+    static const char *const names[N_STREAMS] = {ORDER_STDOUT_FILE, ORDER_STDERR_FILE};
+    for (int i = 0; i < N_STREAMS; i++) {
+        g_autofree char *path = g_build_filename(sandbox->folder, names[i], NULL);
+        sandbox->files[i] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        /* Only a pipe's owner can open it again as /dev/stdout. */
+        if (sandbox->files[i] < 0 || pipe2(sandbox->pipes[i], O_CLOEXEC) != 0 ||
+            (sandbox->user && fchown(sandbox->pipes[i][1], sandbox->user->pw_uid, -1) != 0))
+            return error_system(error, "cannot write %s", path);
+    }
+    return (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sandbox->channel) == 0 &&
+            dup2(sandbox->channel[0], STDIN_FILENO) == STDIN_FILENO) ||
+           error_system(error, "cannot make a socket");
+}
+
+static int read_status(void)
+{
+    char line[16] = "";
+    return read(STDIN_FILENO, line, sizeof line - 1) > 0 ? (int)strtol(line, NULL, 10)
+                                                         : EXIT_KILLED;
+}
+
+Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error)
+{
+    signal(SIGTERM, note_signal);
+    signal(SIGINT, note_signal);
+    signal(SIGHUP, note_signal);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    Sandbox *sandbox = g_new0(Sandbox, 1);
+    sandbox->order = order;
+    sandbox->folder = folder;
+    if (!choose_user(sandbox, error) || !make_cage(sandbox, error) ||
+        !open_streams(sandbox, error) ||
+        !layout_make(&sandbox->layout, order, !sandbox->cage, error) ||
+        !g_spawn_async("/", (char **)sandbox->layout.command->pdata, (char *[]){NULL},
+                       G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, sandbox, &sandbox->pid, error)) {
+        sandbox_finish(sandbox);
+        return NULL;
+    }
+    close(sandbox->channel[1]);
+    for (int i = 0; i < N_STREAMS; i++)
+        close(sandbox->pipes[i][1]);
+    sandbox_allow(sandbox, START_PATIENCE_S);
+    start_watcher(sandbox);
+    if (read_status() == 0 || sandbox->breach == BREACH_STOPPED)
+        return sandbox;
+
+    sandbox_finish(sandbox);
+    g_autoptr(json_t) complaint = order_text(folder, ORDER_STDERR_FILE);
+    error_failed(error, "%s",
+                 json_string_length(complaint) ? json_string_value(complaint) : "bwrap failed");
+    return NULL;
+}
+
+Breach sandbox_finish(Sandbox *sandbox)
+{
+    if (sandbox->watcher) {
+        shutdown(STDIN_FILENO, SHUT_RDWR);
+        g_thread_join(sandbox->watcher);
+    }
+    while (wait(NULL) > 0)
+        continue;
+    Breach breach = sandbox->breach;
+    if (breach == BREACH_NONE && sandbox->cage && cage_ran_out_of_memory(sandbox->cage))
+        breach = BREACH_MEMORY;
+    g_clear_pointer(&sandbox->cage, cage_free);
+    layout_clear(&sandbox->layout);
+    g_free(sandbox);
+    return signal_received && breach == BREACH_NONE ? BREACH_STOPPED : breach;
+}
+
+gboolean sandbox_has_cgroups(const Sandbox *sandbox)
+{
+    return sandbox->cage != NULL;
+}
+
+void sandbox_allow(Sandbox *sandbox, double time_s)
+{
+    sandbox->deadline_ns = clock_now_ns() + (int64_t)(time_s * 1e9);
+}
+
+void sandbox_stop(Sandbox *sandbox)
+{
+    end_for(sandbox, BREACH_STOPPED);
+}
+
+int sandbox_step(KeeperStep step)
+{
+    char byte = (char)step;
+    return send(STDIN_FILENO, &byte, 1, MSG_NOSIGNAL) == 1 ? read_status() : EXIT_KILLED;
+}
+
+char **sandbox_step_command(KeeperStep step)
+{
+    static char letter[2];
+    static char *command[] = {"/bin/sh", "-c", "printf $0 >&0; read status; exit ${status:-137}",
+                              letter, NULL};
+    letter[0] = (char)step;
+    return command;
+}

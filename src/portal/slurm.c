@@ -1,0 +1,89 @@
+/* The runner as an exclusive Slurm job on one node. The job is named after its folder, so a server
+ * that is killed at any moment can find it again. */
+#include <math.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/install.h"
+#include "portal/backend.h"
+#include "portal/runner/order.h"
+
+#define LOOK_EVERY_US 50000
+#define ASK_EVERY_NS (2 * NS_PER_S)
+#define SPARE_MINUTES 2
+
+static char *name_option(const char *option, const char *folder)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
+    g_autofree char *id = g_path_get_basename(folder);
+    return g_strdup_printf("%s=joulery-%s-%.8s", option, id, digest);
+}
+
+static void unblock_signals(G_GNUC_UNUSED gpointer unused)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* What the command printed, or NULL. */
+static char *ask(const char *folder, char **command, GError **error)
+{
+    g_autofree char *output = NULL, *complaint = NULL;
+    int status = 0;
+    if (!g_spawn_sync(folder, command, NULL, G_SPAWN_SEARCH_PATH, unblock_signals, NULL, &output,
+                      &complaint, &status, error))
+        return NULL;
+    if (status == 0)
+        return g_steal_pointer(&output);
+    error_failed(error, "%s", g_strchomp(complaint));
+    return NULL;
+}
+
+/* While Slurm does not answer, its job may well be running. */
+static void slurm_rejoin(G_GNUC_UNUSED const Settings *settings, const char *folder)
+{
+    g_autofree char *name = name_option("--name", folder);
+    gboolean is_cancelled = FALSE;
+    for (int64_t due_ns = clock_now_ns() + ASK_EVERY_NS; !order_has(folder, ORDER_RESULT_FILE);
+         g_usleep(LOOK_EVERY_US)) {
+        if (!is_cancelled && order_has(folder, ORDER_CANCEL_FILE)) {
+            g_free(ask(folder, (char *[]){"scancel", name, NULL}, NULL));
+            is_cancelled = TRUE;
+        }
+        if (clock_now_ns() < due_ns)
+            continue;
+        g_autofree char *jobs =
+            ask(folder, (char *[]){"squeue", "--noheader", "--format=%i", name, NULL}, NULL);
+        if (jobs ? !*jobs : is_cancelled)
+            return;
+        due_ns = clock_now_ns() + ASK_EVERY_NS;
+    }
+}
+
+static gboolean slurm_run(const Settings *settings, const char *folder, GError **error)
+{
+    g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");
+    g_autofree char *quoted_runner = g_shell_quote(runner), *quoted_folder = g_shell_quote(folder);
+    double time_s = settings_limit(settings, "compile_s") + settings_limit(settings, "time_s");
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(command, g_strdup("sbatch"));
+    g_ptr_array_add(command, g_strdup_printf("--time=%.0f", ceil(time_s / 60) + SPARE_MINUTES));
+    for (char **option = settings->slurm_options; option && *option; option++)
+        g_ptr_array_add(command, g_strdup(*option));
+    static const char *const fixed[] = {"--exclusive", "--nodes=1", "--no-requeue",
+                                        "--output=" ORDER_LOG_FILE};
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
+        g_ptr_array_add(command, g_strdup(fixed[i]));
+    g_ptr_array_add(command, name_option("--job-name", folder));
+    g_ptr_array_add(command, g_strdup_printf("--wrap=exec %s %s", quoted_runner, quoted_folder));
+    g_ptr_array_add(command, NULL);
+
+    g_autofree char *receipt = ask(folder, (char **)command->pdata, error);
+    if (receipt)
+        slurm_rejoin(settings, folder);
+    return receipt != NULL;
+}
+
+const Backend SLURM_BACKEND = {slurm_run, slurm_rejoin};
