@@ -72,8 +72,8 @@ static gboolean slurm_run(const Settings *settings, const char *folder, GError *
     g_ptr_array_add(command, g_strdup_printf("--time=%.0f", ceil(time_s / 60) + SPARE_MINUTES));
     for (char **option = settings->slurm_options; option && *option; option++)
         g_ptr_array_add(command, g_strdup(*option));
-    static const char *const fixed[] = {"--exclusive", "--nodes=1", "--no-requeue",
-                                        "--output=" ORDER_LOG_FILE};
+    static const char *const fixed[] = {"--exclusive", "--nodes=1", "--no-requeue", "--output",
+                                        ORDER_LOG_FILE};
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         g_ptr_array_add(command, g_strdup(fixed[i]));
     g_ptr_array_add(command, name_option("--job-name", folder));

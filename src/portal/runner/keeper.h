@@ -6,11 +6,10 @@
  */
 #pragma once
 
-#define KEEPER_FOLDER "/joulery"
-#define KEEPER_PROGRAM KEEPER_FOLDER "/keeper"
-#define KEEPER_COMPILE_SCRIPT KEEPER_FOLDER "/compile"
-#define KEEPER_RUN_SCRIPT KEEPER_FOLDER "/run"
-#define KEEPER_INPUT KEEPER_FOLDER "/input"
+#define KEEPER_PROGRAM "/joulery/keeper"
+#define KEEPER_COMPILE_SCRIPT "/joulery/compile"
+#define KEEPER_RUN_SCRIPT "/joulery/run"
+#define KEEPER_INPUT "/joulery/input"
 
 typedef enum {
     KEEPER_COMPILE = 'c', /* all of its output goes to standard error */
