@@ -98,7 +98,7 @@ int run_main(int argc, char **argv)
     g_autofree char *store_option = NULL, *sysroot = NULL, *rate = NULL, *tag = NULL,
                     *export = NULL, *pattern = NULL, *counters = NULL;
     int repeats = G_MININT;
-    gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE, per_core = FALSE;
+    gboolean quiet = FALSE, openmp = FALSE, mpi = FALSE, per_core = FALSE, this_node = FALSE;
     const GOptionEntry own_entries[] = {
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second, up to 1000 (default: 50, and fewer as the job ages)", "HZ"},
@@ -113,6 +113,8 @@ int run_main(int argc, char **argv)
         {"counters", 0, 0, G_OPTION_ARG_FILENAME, &counters,
          "Count events, by perf's or PAPI's names, or basic, cache, tlb, flops or all", "LIST"},
         CLI_OPTION_PER_CORE(&per_core),
+        {"this-node", 0, 0, G_OPTION_ARG_NONE, &this_node,
+         "In a Slurm allocation, leave the other nodes out", NULL},
         CLI_OPTION_EXPORT_JSON(&export),
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         CLI_OPTION_STORE(&store_option),
@@ -146,6 +148,7 @@ int run_main(int argc, char **argv)
     options.mpi = mpi;
     options.counters = counters;
     options.per_core = per_core;
+    options.this_node = this_node;
     options.work_pattern = work_pattern;
     options.sysroot = sysroot;
     json_object_set_new(labels, "tag", json_text(tag));

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "job/allocation.h"
 #include "job/recorder.h"
 #include "regions/tally.h"
 #include "store/summary.h"
@@ -19,19 +20,24 @@ static gboolean has_used_too_much(const Recording *recording, const JobLimits *l
 JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
 {
     g_autoptr(Child) child = child_new();
+    g_autoptr(Allocation) allocation = allocation_open(options);
+    JobOptions own = *options;
+    own.store = allocation_is_elsewhere(allocation) ? NULL : options->store;
     g_autoptr(JobUsage) usage = job_usage_new(sensors, options->command, FALSE);
-    g_autoptr(Recorder) recorder = recorder_new(sensors, options, usage, NULL);
+    g_autoptr(Recorder) recorder =
+        recorder_new(sensors, &own, usage, allocation_launch(allocation));
+    json_t *record = recorder_recording(recorder)->record;
     g_auto(GStrv) environment = observers_prepare(options, recorder_handout(recorder), error);
     if (!environment)
         return (JobResult){child_end(child)};
 
-    job_usage_add_root(usage, getpid(),
-                       json_object_get(recorder_recording(recorder)->record, "environment"));
+    job_usage_add_root(usage, getpid(), json_object_get(record, "environment"));
     g_autoptr(Tally) tally = tally_start(options->work_pattern, environment);
     recorder_join(recorder, 0);
     if (options->limits)
         child_limit(child, options->limits->time_s);
     recorder_start(recorder);
+    allocation_start(allocation, record, recorder_recording(recorder)->writer);
     if (!child_start(child, options->command, environment, error))
         return (JobResult){child_end(child)};
     while (!child_wait(child, recorder_due_ns(recorder))) {
@@ -43,7 +49,8 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
         child_end_tree(child);
     g_clear_pointer(&tally, tally_finish);
 
-    g_autoptr(json_t) records =
-        json_pack("[O]", recorder_finish(recorder, child_end(child).status));
+    allocation_stop(allocation, child_end(child).status);
+    recorder_finish(recorder, child_end(child).status);
+    g_autoptr(json_t) records = allocation_records(allocation, record);
     return (JobResult){child_end(child), summary_merge(records)};
 }

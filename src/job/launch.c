@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hostlist.h"
 #include "job/descendants.h"
 #include "job/environment.h"
 
@@ -43,6 +44,20 @@ const char *launch_node_name(void)
 const char *launch_job_id(void)
 {
     return environment_number("SLURM_JOB_ID", -1) >= 0 ? g_getenv("SLURM_JOB_ID") : NULL;
+}
+
+GStrv launch_allocated_nodes(void)
+{
+    const char *list = g_getenv("SLURM_JOB_NODELIST");
+    return list && launch_job_id() && environment_number("SLURM_STEP_ID", -1) < 0 &&
+                   !launch_detect(&(Launch){0}) && !g_getenv(LAUNCH_VARIABLE)
+               ? hostlist_expand(list, NULL)
+               : NULL;
+}
+
+gboolean launch_is_on_a_node(void)
+{
+    return g_getenv("SLURMD_NODENAME") != NULL;
 }
 
 /* MPICH's launcher puts no id in the environment, but gives each node's proxy its own address.

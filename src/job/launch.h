@@ -22,3 +22,9 @@ const char *launch_node_name(void);
 
 /* The scheduler's id for the job that this process is in, or NULL. */
 const char *launch_job_id(void);
+
+/* The nodes of the Slurm allocation. NULL outside one, and within one of its steps. */
+GStrv launch_allocated_nodes(void);
+
+/* Whether Slurm started this process on a node, which it does not do for salloc's shell. */
+gboolean launch_is_on_a_node(void);

@@ -25,6 +25,7 @@ typedef struct {
     Steering steering;
     const char *counters; /* for counter_terms; may be NULL */
     gboolean per_core;
+    gboolean this_node;      /* leave the rest of a Slurm allocation alone */
     const JobLimits *limits; /* may be NULL; with them, the command leaves no process behind */
 } JobOptions;
 

@@ -39,7 +39,7 @@ static const char *counters_wanted(const Recording *recording, const Launch *lau
     const JobOptions *options = recording->options;
     if (options->counters)
         return options->counters;
-    if ((options->openmp || options->mpi) && !launch)
+    if ((options->openmp || options->mpi) && !(launch && launch->world_size > 1))
         return COUNTERS_FOR_REGIONS;
     gboolean is_tagged = json_object_get(recording->record, "tag") != NULL;
     return is_tagged && pmu_is_present(recording->sensors->root) ? COUNTERS_FOR_TAGS : NULL;
@@ -190,6 +190,8 @@ void recorder_tick(Recorder *recorder)
     sensors_sample(recording->sensors, recording->meter, now_ns, flushes);
     run_writer_sample(recording->writer, now_ns, schedule(recorder, now_ns));
     FOR_EACH_OBSERVER(recorder, sample, recording, now_ns)
+    if (recorder->usage)
+        job_usage_glance(recorder->usage, now_ns);
     if (flushes)
         flush(recorder, now_ns);
 }

@@ -10,6 +10,7 @@
 #include "job/environment.h"
 #include "job/launch.h"
 #include "job/observer.h"
+#include "job/slurm_clock.h"
 #include "tags/tag.h"
 #include "wire/client.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     int daemon;
     const char *sysroot;
     double lost_s; /* when the daemon went away, or 0 */
+    gboolean has_lease;
+    SlurmClock *clock; /* where there is no daemon */
 } Steered;
 
 gboolean steering_parse_varied(const char *name, Control *control, GError **error)
@@ -51,7 +54,7 @@ json_t *steering_ask_offer(int daemon, Control control, GError **error)
 }
 
 /* The same for every rank of a launch, so that all nodes make the same choice. */
-static char *size_of_job(void)
+static char *size_of_job(const JobOptions *options)
 {
     Launch launch;
     if (launch_detect(&launch))
@@ -60,7 +63,11 @@ static char *size_of_job(void)
     cpu_set_t allowed;
     int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                    : (int)g_get_num_processors();
-    return g_strdup_printf("%d CPUs", environment_number("OMP_NUM_THREADS", cpus));
+    cpus = environment_number("OMP_NUM_THREADS", cpus);
+    g_auto(GStrv) nodes = options->this_node ? NULL : launch_allocated_nodes();
+    return nodes && g_strv_length(nodes) > 1
+               ? g_strdup_printf("%u nodes, %d CPUs each", g_strv_length(nodes), cpus)
+               : g_strdup_printf("%d CPUs", cpus);
 }
 
 void steering_follow_policy(const Steering *steering, const char *store, const char *tag,
@@ -109,26 +116,48 @@ static void name_gpus(Request *request, const GPtrArray *gpus)
     g_strlcpy(request->gpus, given ? given : "", sizeof request->gpus);
 }
 
+/* Slurm can set the clock of all of a job's CPUs, and nothing else. */
+static gboolean slurm_could_do(const Steering *steering)
+{
+    Settings rest = steering->settings;
+    rest.values[CONTROL_FREQ] = 0;
+    return launch_job_id() && settings_are_empty(&rest) && !steering->cpus &&
+           (steering->policy.kind == POLICY_NONE || steering->varied == CONTROL_FREQ);
+}
+
 static gboolean take_lease(const Recording *recording, Steered *steered, GError **error)
 {
     const Steering *steering = &recording->options->steering;
     Settings settings = steering->settings;
-    if ((steered->daemon = daemon_connect_or_start(steered->sysroot, error)) < 0) {
+    Sysroot *root = recording->sensors->root;
+    gboolean has_slurm = slurm_could_do(steering);
+    steered->daemon = daemon_connect_or_start(steered->sysroot, has_slurm ? NULL : error);
+    if (steered->daemon < 0 && !has_slurm) {
         g_prefix_error(error, "cannot change the machine's settings: ");
         return FALSE;
     }
     if (steering->policy.kind != POLICY_NONE) {
-        g_autoptr(json_t) offer = steering_ask_offer(steered->daemon, steering->varied, error);
+        g_autoptr(json_t) offer =
+            steered->daemon < 0 ? slurm_clock_offer(root, error)
+                                : steering_ask_offer(steered->daemon, steering->varied, error);
         if (!offer)
             return FALSE;
         steering_follow_policy(steering, recording->options->store,
                                json_get_string(recording->record, "tag", ""), offer,
                                recording->record, &settings);
     }
+    if (steered->daemon < 0) {
+        steered->clock = slurm_clock_hold(root, settings.values[CONTROL_FREQ],
+                                          recording->options->this_node, recording->record, error);
+        if (!steered->clock)
+            g_prefix_error(error, "cannot set the clock without jouleryd: ");
+        return steered->clock != NULL;
+    }
     Request request = make_request(steering, &settings);
     name_gpus(&request, recording->sensors->gpus);
     g_autoptr(json_t) reply = daemon_ask(steered->daemon, &request, error);
-    return reply && json_object_update(recording->record, reply) == 0;
+    steered->has_lease = reply && json_object_update(recording->record, reply) == 0;
+    return steered->has_lease;
 }
 
 static gpointer steering_open(const Recording *recording, json_t *handout)
@@ -136,21 +165,28 @@ static gpointer steering_open(const Recording *recording, json_t *handout)
     const Steering *steering = &recording->options->steering;
     Steered *steered = g_new(Steered, 1);
     *steered = (Steered){-1, sysroot_folder(recording->sensors->root)};
-    if (json_object_get(recording->record, "tag")) {
-        g_autofree char *size = size_of_job();
+    if (json_object_get(recording->record, "tag") &&
+        !json_object_get(recording->record, "workload")) {
+        g_autofree char *size = size_of_job(recording->options);
         json_object_set_new(recording->record, "workload", json_pack("{ss}", "size", size));
     }
     g_autoptr(GError) error = NULL;
     if ((steering->policy.kind != POLICY_NONE || !settings_are_empty(&steering->settings)) &&
         !take_lease(recording, steered, &error))
         json_object_set_new(handout, "refusal", json_text(error->message));
+    if (steered->clock)
+        json_object_set_new(handout, "cpu_freq", json_string(slurm_clock_request(steered->clock)));
     return steered;
 }
 
 static gboolean steering_prepare(G_GNUC_UNUSED const JobOptions *options, const json_t *handout,
-                                 G_GNUC_UNUSED GStrv *environment, GError **error)
+                                 GStrv *environment, GError **error)
 {
     const char *refusal = json_get_string(handout, "refusal", NULL);
+    /* A step without a request of its own would be given the site's default governor. */
+    const char *request = json_get_string(handout, "cpu_freq", NULL);
+    if (request)
+        *environment = g_environ_setenv(*environment, "SLURM_CPU_FREQ_REQ", request, TRUE);
     return !refusal || error_failed(error, "%s", refusal);
 }
 
@@ -216,8 +252,12 @@ static void describe_workload(const Recording *recording, json_t *workload)
 static void steering_finish(gpointer state, const Recording *recording)
 {
     json_t *workload = json_object_get(recording->record, "workload");
-    if (json_object_get(recording->record, "settings"))
-        end_lease(state, recording->record);
+    Steered *steered = state;
+    if (steered->has_lease)
+        end_lease(steered, recording->record);
+    if (steered->clock)
+        slurm_clock_release(g_steal_pointer(&steered->clock),
+                            json_object_get(recording->record, "flags"));
     if (workload)
         describe_workload(recording, workload);
 }
@@ -227,6 +267,8 @@ static void steering_close(gpointer state)
     Steered *steered = state;
     if (steered->daemon >= 0)
         close(steered->daemon);
+    if (steered->clock)
+        slurm_clock_release(steered->clock, NULL);
     g_free(steered);
 }
 

@@ -6,6 +6,7 @@
 #include "job/cgroup.h"
 #include "job/environment.h"
 #include "job/reach.h"
+#include "job/steps.h"
 #include "meter/share.h"
 #include "meter/tree.h"
 
@@ -19,6 +20,7 @@ typedef struct {
 struct JobUsage {
     Sensors *sensors;
     Cgroups *cgroups;
+    Steps *steps; /* may be NULL */
     GArray *roots;
     GPtrArray *environments;
     GHashTable *pids, *noted_pids;
@@ -58,8 +60,11 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
 {
     JobUsage *usage = g_new0(JobUsage, 1);
     usage->sensors = sensors;
-    usage->cgroups = cgroups_open(sensors->root, sensors->machine.cpus,
-                                  is_launch || !reach_is_launcher(command[0]));
+    gboolean step_only = is_launch || !reach_is_launcher(command[0]);
+    usage->cgroups = cgroups_open(sensors->root, sensors->machine.cpus, step_only);
+    if (g_strcmp0(cgroups_kind(usage->cgroups), "scheduler") != 0 &&
+        (!step_only || environment_number("SLURM_STEP_ID", -1) < 0))
+        usage->steps = steps_open();
     usage->roots = g_array_new(FALSE, FALSE, sizeof(Root));
     usage->environments = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     usage->pids = g_hash_table_new(NULL, NULL);
@@ -87,6 +92,7 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
 void job_usage_free(JobUsage *usage)
 {
     cgroups_close(usage->cgroups);
+    g_clear_pointer(&usage->steps, steps_close);
     g_array_unref(usage->roots);
     g_ptr_array_unref(usage->environments);
     g_hash_table_unref(usage->pids);
@@ -166,11 +172,19 @@ void job_usage_count(JobUsage *usage)
         spent.cpu_s += root->latest.cpu_s - root->first.cpu_s;
         spent.io_bytes += root->latest.io_bytes - root->first.io_bytes;
     }
+    if (usage->steps)
+        spent.cpu_s += steps_cpu_s(usage->steps, note_process, usage);
     spent.cpu_s = MAX(spent.cpu_s, cgroups_cpu_s(usage->cgroups));
     spent.cpu_s +=
         cgroups_containers_cpu_s(usage->cgroups, usage->n_container_clients, usage->since_s);
     usage->spent = spent;
     load->job_s = MAX(load->job_s, spent.cpu_s);
+}
+
+void job_usage_glance(JobUsage *usage, int64_t now_ns)
+{
+    if (usage->steps)
+        steps_glance(usage->steps, now_ns);
 }
 
 GHashTable *job_usage_pids(const JobUsage *usage)
@@ -235,7 +249,7 @@ void job_usage_flag(const JobUsage *usage, json_t *flags)
     if (other_holds_foreign_gpus(usage))
         flag_add(flags, "hidden-gpus",
                  "'other' includes GPUs that this job cannot read, so none of it is in its share");
-    if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) &&
+    if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) && !usage->steps &&
         usage->share.allocated_cpus < usage->share.cpus)
         flag_add(flags, "tasks-unseen",
                  "this Slurm has no cgroups, so the share misses srun's tasks; put 'joulery run' "

@@ -24,6 +24,9 @@ void job_usage_end_root(JobUsage *usage, pid_t root, const Spent *spent);
 /* Counts the job's CPU time and traffic, which the sensors' models then know of. */
 void job_usage_count(JobUsage *usage);
 
+/* Keeps up with tasks whose account would be gone by the next count. It is quick. */
+void job_usage_glance(JobUsage *usage, int64_t now_ns);
+
 /* Its processes as of the last count, in a table that lasts as long as it does. */
 GHashTable *job_usage_pids(const JobUsage *usage);
 

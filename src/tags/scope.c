@@ -85,8 +85,8 @@ gboolean tag_scope_is_measured(const TagScope *scope, const json_t *summary)
 
 static gboolean is_unreliable(const json_t *summary)
 {
-    static const char *const codes[] = {"incomplete", "nodes-missing", "sampling-gap",
-                                        "setting-lost", "setting-disturbed"};
+    static const char *const codes[] = {"incomplete",   "nodes-missing", "nodes-cut",
+                                        "sampling-gap", "setting-lost",  "setting-disturbed"};
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++) {
         if (flag_is_set(json_object_get(summary, "flags"), codes[i]))
             return TRUE;

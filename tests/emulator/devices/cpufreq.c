@@ -20,6 +20,7 @@ typedef struct {
     int cpu;
     Limit min, max;
     char *governor, *preference;
+    long speed_khz; /* what the userspace governor was told, or 0 under another */
 } Policy;
 
 static struct {
@@ -36,13 +37,18 @@ static long shown_khz(const Limit *limit)
     return CLAMP(khz / STEP_KHZ * STEP_KHZ, driver.min_khz, driver.bios_khz);
 }
 
+static long running_khz(const Policy *policy, long limit_khz)
+{
+    return policy->speed_khz ? MIN(policy->speed_khz, limit_khz) : limit_khz;
+}
+
 static void set_clocks(void)
 {
     for (int package = 0; package < cpus.packages; package++) {
         double sum = 0, n = 0;
         for (int cpu = 0; cpu < cpus_count(); cpu++) {
             const Policy *policy = &driver.policies[cpu];
-            long khz = CLAMP(policy->max.khz, driver.min_khz, driver.bios_khz);
+            long khz = running_khz(policy, CLAMP(policy->max.khz, driver.min_khz, driver.bios_khz));
             sum += cpu_package(cpu) == package ? (double)khz / (double)driver.max_khz : 0;
             n += cpu_package(cpu) == package;
         }
@@ -75,6 +81,32 @@ static int store_limit(void *data, const char *text)
     return 0;
 }
 
+static int show_current(void *data, GString *out)
+{
+    const Policy *policy = data;
+    g_string_printf(out, "%ld\n", running_khz(policy, shown_khz(&policy->max)));
+    return 0;
+}
+
+static int show_speed(void *policy, GString *out)
+{
+    if (((Policy *)policy)->speed_khz)
+        return show_current(policy, out);
+    g_string_assign(out, "<unsupported>\n");
+    return 0;
+}
+
+static int store_speed(void *data, const char *text)
+{
+    Policy *policy = data;
+    long khz = strtol(text, NULL, 10);
+    if (!policy->speed_khz || khz <= 0)
+        return EINVAL;
+    policy->speed_khz = CLAMP(khz, driver.min_khz, driver.bios_khz);
+    set_clocks();
+    return 0;
+}
+
 static int show_text(void *text, GString *out)
 {
     g_string_printf(out, "%s\n", *(char **)text);
@@ -89,6 +121,8 @@ static int store_governor(void *data, const char *text)
     policy->governor = (char *)g_intern_string(text);
     if (strcmp(text, "performance") == 0)
         policy->preference = "performance";
+    policy->speed_khz = strcmp(text, "userspace") == 0 ? running_khz(policy, shown_khz(&policy->max)) : 0;
+    set_clocks();
     return 0;
 }
 
@@ -115,7 +149,8 @@ static void add_policy(Policy *policy, const char *table, const char *governors)
     tree_text(governors, "%s/scaling_available_governors", folder);
     *tree_file("%s/scaling_min_freq", folder) = (File){0644, show_limit, store_limit, &policy->min};
     *tree_file("%s/scaling_max_freq", folder) = (File){0644, show_limit, store_limit, &policy->max};
-    *tree_file("%s/scaling_cur_freq", folder) = (File){0444, show_limit, NULL, &policy->max};
+    *tree_file("%s/scaling_cur_freq", folder) = (File){0444, show_current, NULL, policy};
+    *tree_file("%s/scaling_setspeed", folder) = (File){0644, show_speed, store_speed, policy};
     *tree_file("%s/scaling_governor", folder) =
         (File){0644, show_text, store_governor, &policy->governor};
     if (!table)
@@ -142,7 +177,7 @@ void cpufreq_build(const Section *section)
         lround(1e3 * section_number(section, "floor_mhz", (double)driver.min_khz / 1e3));
     const char *table = section_text(section, "table_khz", NULL);
     const char *governors =
-        table ? "conservative ondemand powersave performance schedutil" : "performance powersave";
+        table ? "conservative ondemand userspace powersave performance schedutil" : "performance powersave";
     driver.governors = g_strsplit(governors, " ", -1);
 
     driver.policies = g_new(Policy, cpus_count());

@@ -1,0 +1,108 @@
+#include "job/steps.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "job/launch.h"
+
+/* Glances take at most 1/500 of a CPU. */
+#define GLANCE_BUDGET 500
+
+typedef struct {
+    pid_t pid;
+    double cpu_s;
+} Step;
+
+struct Steps {
+    pid_t own;
+    char *siblings; /* the file that lists all slurmstepds, which detach to one parent */
+    char *title;
+    GArray *living;
+    double ended_s;
+    int64_t glance_due_ns;
+};
+
+static gboolean is_of_job(const char *title, pid_t pid)
+{
+    g_auto(GStrv) arguments = process_arguments(pid);
+    return arguments[0] && g_str_has_prefix(arguments[0], title);
+}
+
+static Step look_at(Steps *steps, pid_t pid, ProcessVisitor visit, gpointer data)
+{
+    Step step = {pid};
+    for (guint i = 0; i < steps->living->len; i++) {
+        if (g_array_index(steps->living, Step, i).pid == pid) {
+            step = g_array_index(steps->living, Step, i);
+            g_array_remove_index_fast(steps->living, i);
+            break;
+        }
+    }
+    double cpu_s = descendants_spent(pid, FALSE, visit, data).cpu_s;
+    step.cpu_s = MAX(step.cpu_s, cpu_s);
+    return step;
+}
+
+static double sum_cpu_s(const GArray *steps)
+{
+    double cpu_s = 0;
+    for (guint i = 0; i < steps->len; i++)
+        cpu_s += g_array_index(steps, Step, i).cpu_s;
+    return cpu_s;
+}
+
+double steps_cpu_s(Steps *steps, ProcessVisitor visit, gpointer data)
+{
+    g_autofree char *list = NULL;
+    char *next = g_file_get_contents(steps->siblings, &list, NULL, NULL) ? list : "";
+    GArray *living = g_array_new(FALSE, FALSE, sizeof(Step));
+    for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+        if (pid != steps->own && is_of_job(steps->title, pid)) {
+            Step step = look_at(steps, pid, visit, data);
+            g_array_append_val(living, step);
+        }
+    }
+    steps->ended_s += sum_cpu_s(steps->living);
+    g_array_unref(steps->living);
+    steps->living = living;
+    return steps->ended_s + sum_cpu_s(living);
+}
+
+Steps *steps_open(void)
+{
+    if (!launch_job_id())
+        return NULL;
+    g_autofree char *title = g_strdup_printf("slurmstepd: [%s.", launch_job_id());
+    ProcessStatus status;
+    for (pid_t pid = getppid(); pid > 1 && process_status(pid, &status); pid = status.parent) {
+        if (!is_of_job(title, pid))
+            continue;
+        Steps *steps = g_new(Steps, 1);
+        *steps =
+            (Steps){pid, g_strdup_printf("/proc/%d/task/%d/children", status.parent, status.parent),
+                    g_steal_pointer(&title), g_array_new(FALSE, FALSE, sizeof(Step))};
+        steps->ended_s = -steps_cpu_s(steps, NULL, NULL);
+        return steps;
+    }
+    return NULL;
+}
+
+void steps_close(Steps *steps)
+{
+    g_free(steps->siblings);
+    g_free(steps->title);
+    g_array_unref(steps->living);
+    g_free(steps);
+}
+
+void steps_glance(Steps *steps, int64_t now_ns)
+{
+    if (now_ns < steps->glance_due_ns)
+        return;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    steps_cpu_s(steps, NULL, NULL);
+    steps->glance_due_ns =
+        now_ns + GLANCE_BUDGET * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+}
