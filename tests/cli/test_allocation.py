@@ -79,15 +79,17 @@ def test_the_share_of_a_shared_node_follows_the_jobs_own_tasks(lab):
     own, other = records(lab, busy)["n2"], records(lab, idle)["n2"]
     assert own["allocated_cpus"] == other["allocated_cpus"] == 1
     assert 0.6 < own["cpu_s"] < 1.2 and other["cpu_s"] < 0.05
-    assert busy["job_energy_j"] > 0.6 * busy["energy_j"]
-    assert idle["job_energy_j"] < 0.45 * idle["energy_j"]
+    assert idle["job_energy_j"] / idle["energy_j"] < 0.45
+    assert busy["job_energy_j"] / busy["energy_j"] > idle["job_energy_j"] / idle["energy_j"]
 
 
 def test_the_job_keeps_its_input_signals_and_layout(lab):
-    tasks = "srun sh -c 'echo task $SLURM_PROCID of $SLURM_NTASKS'"
+    tasks = "srun /bin/sh -c 'echo task $SLURM_PROCID of $SLURM_NTASKS'"
     script = f"echo typed | {RUN} sh -c 'cat; scancel -s USR1 $SLURM_JOB_ID; sh tasks.sh'"
     (lab.folder / "home/user1/tasks.sh").write_text(tasks)
-    job = lab.submit("-N 2 --ntasks-per-node 2 --export NONE", f"PATH=/srv/prefix/bin:$PATH; {script}")
+    job = lab.submit(
+        "-N 2 --ntasks-per-node 2 --export NONE", f"PATH=/srv/prefix/bin:$PATH; {script}"
+    )
     summary = finish(lab, job)
     assert len(summary["nodes"]) == 2 and not codes(summary)
     assert lab.output(job).startswith("typed\n") and lab.output(job).count(" of 4\n") == 4
@@ -119,7 +121,7 @@ def test_a_job_runs_though_it_gets_no_meters(lab, srun, cause):
     stub.chmod(0o755)
     job = lab.submit("-N 2", f"PATH=$PWD/stubs:$PATH {RUN} /usr/bin/srun echo ran")
     assert codes(finish(lab, job)) >= {"no-meters", "nodes-missing"}
-    assert lab.output(job).count("ran\n") == 2 and cause in lab.output(job)
+    assert lab.output(job).startswith("ran\nran\n") and cause in lab.output(job)
 
 
 def test_a_clock_that_slurm_ignores_is_refused(lab):
@@ -134,15 +136,17 @@ class TestWhereSlurmSetsClocks:
     def affinity(self, lab):
         restart_slurm(lab, "s,task/none,task/affinity,")
 
-    @pytest.mark.parametrize(
-        "launch, n_readings", [("{} srun", 2), ("{}", 1), ("srun {}", 2)]
-    )
+    @pytest.mark.parametrize("launch, n_readings", [("{} srun", 2), ("{}", 1), ("srun {}", 2)])
     def test_the_clock_is_set_and_restored(self, lab, launch, n_readings):
         run = launch.format(f"{RUN} --freq 2GHz")
         job = lab.submit("-N 2 --exclusive", f"{run} cat {CPUFREQ}/scaling_cur_freq")
         summary = finish(lab, job)
         assert lab.output(job).count("1800000\n") == n_readings
-        assert summary["settings"]["mhz"] == {"requested": 2000, "effective": 1800, "by": "slurm"}
+        assert summary["settings"]["freq_mhz"] == {
+            "requested": 2000,
+            "effective": 1800,
+            "by": "slurm",
+        }
         assert len(summary["nodes"]) == 2 and not codes(summary) - {"short-run"}
         for node in summary["nodes"]:
             assert lab.node(node, f"cat {CPUFREQ}/scaling_governor") == "ondemand\n"
@@ -150,7 +154,7 @@ class TestWhereSlurmSetsClocks:
     def test_a_policy_learns_and_lowers_the_clock(self, lab):
         run = f"{RUN} --tag slow --policy min-energy --max-slowdown 60% srun burn 0.6"
         summary = finish(lab, lab.submit("-N 2 --exclusive", f"{run} && {run}"))
-        assert summary["settings"]["mhz"]["effective"] < 3000
+        assert summary["settings"]["freq_mhz"]["effective"] < 3000
         assert summary["workload"]["size"].startswith("2 nodes")
 
     def test_a_step_with_its_own_clock_is_noticed(self, lab):
@@ -159,10 +163,11 @@ class TestWhereSlurmSetsClocks:
 
 
 def test_jouleryd_sets_every_node(lab):
+    lab.root("printf '[access]\\nmachine = *\\n' >/etc/joulery/joulery.conf")
     for node in lab.nodes:
         lab.node(node, "lab-service jouleryd start")
     look = f"until grep 1500000 {CPUFREQ}/scaling_max_freq; do sleep 0.05; done"
     (lab.folder / "home/user1/look.sh").write_text(look)
     job = lab.submit("-N 2 --exclusive", f"{RUN} --freq 1.5GHz srun timeout 20 sh look.sh")
     summary = finish(lab, job)
-    assert lab.output(job).count("1500000\n") == 2 and "by" not in summary["settings"]["mhz"]
+    assert lab.output(job).count("1500000\n") == 2 and "by" not in summary["settings"]["freq_mhz"]

@@ -126,6 +126,19 @@ static int on_access(const char *path, int wanted)
     return -refusal(tree_find(path), wanted);
 }
 
+static int on_chmod(const char *path, mode_t mode, G_GNUC_UNUSED struct fuse_file_info *info)
+{
+    ENTER();
+    uid_t caller = fuse_get_context()->uid;
+    Node *node = tree_find(path);
+    if (!node)
+        return -ENOENT;
+    if (caller != 0 && caller != getuid())
+        return -EPERM;
+    node->file.mode = mode & ACCESSPERMS;
+    return 0;
+}
+
 static int on_open(const char *path, struct fuse_file_info *info)
 {
     ENTER();
@@ -238,6 +251,7 @@ int mount_serve(const char *folder, gboolean plain_folders)
         .readlink = on_readlink,
         .readdir = on_readdir,
         .access = on_access,
+        .chmod = on_chmod,
         .open = on_open,
         .read = on_read,
         .write = on_write,

@@ -121,7 +121,8 @@ static int store_governor(void *data, const char *text)
     policy->governor = (char *)g_intern_string(text);
     if (strcmp(text, "performance") == 0)
         policy->preference = "performance";
-    policy->speed_khz = strcmp(text, "userspace") == 0 ? running_khz(policy, shown_khz(&policy->max)) : 0;
+    policy->speed_khz =
+        strcmp(text, "userspace") == 0 ? running_khz(policy, shown_khz(&policy->max)) : 0;
     set_clocks();
     return 0;
 }
@@ -176,8 +177,9 @@ void cpufreq_build(const Section *section)
     long floor_khz =
         lround(1e3 * section_number(section, "floor_mhz", (double)driver.min_khz / 1e3));
     const char *table = section_text(section, "table_khz", NULL);
-    const char *governors =
-        table ? "conservative ondemand userspace powersave performance schedutil" : "performance powersave";
+    const char *governors = table
+                                ? "conservative ondemand userspace powersave performance schedutil"
+                                : "performance powersave";
     driver.governors = g_strsplit(governors, " ", -1);
 
     driver.policies = g_new(Policy, cpus_count());
