@@ -14,10 +14,11 @@ foreach(folder core api preload openmp mpi)
   add_library(probe_${folder} OBJECT ${sources})
 endforeach()
 
-# libjoulery. Another part joins it with target_sources on both targets.
+# libjoulery, with the loop scheduler of src/loop.
 foreach(kind SHARED STATIC)
   string(TOLOWER libjoulery_${kind} target)
-  add_library(${target} ${kind} $<TARGET_OBJECTS:probe_core> $<TARGET_OBJECTS:probe_api>)
+  add_library(${target} ${kind} $<TARGET_OBJECTS:probe_core> $<TARGET_OBJECTS:probe_api>
+    $<TARGET_OBJECTS:loop_objects>)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PRIVATE -pthread)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "probe/api/share.h"
 #include "probe/core/region.h"
 
 extern const RegionCalls joulery_preloaded_v1 __attribute__((weak, visibility("default")));
@@ -23,6 +24,12 @@ void joulery_region_begin(const char *name)
 {
     if (is_wanted(name))
         calls()->begin(name, strlen(name));
+}
+
+void region_begin_share(const char *name, uint64_t iterations)
+{
+    if (is_wanted(name))
+        calls()->begin_peer(name, strlen(name), iterations);
 }
 
 void joulery_region_end(const char *name)

@@ -96,6 +96,20 @@ void region_begin(const char *name, size_t length)
     offer_host(thread);
 }
 
+void region_begin_peer(const char *name, size_t length, uint64_t calls)
+{
+    Thread *thread = thread_self();
+    if (!thread)
+        return;
+    _Atomic bool *is_shared = shared_name(thread->process, name_key(name, length));
+    if (!*is_shared)
+        *is_shared = true;
+    StateId outer = thread->state;
+    region_begin(name, length);
+    if (thread->state != outer)
+        word_add(&thread->shared->cells[thread->state].calls, calls - 1);
+}
+
 /* Regions may overlap: those that were opened inside this one stay open. */
 static void end_out_of_turn(Thread *thread, uint64_t key)
 {

@@ -1,0 +1,129 @@
+#include "loop/crew.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* About what it costs to sleep and be woken, so spinning at most doubles that. */
+#define SPIN_NS (30 * NS_PER_US)
+
+/* The thread and its caller take turns, so at most one of them waits for the state to change. */
+enum {
+    IDLE,
+    BUSY,
+    STOPPING,
+    HAS_SLEEPER = 4,
+};
+
+static unsigned generation = 1;
+
+static void count_fork(void)
+{
+    generation++;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static uint32_t state_of(Hand *hand)
+{
+    return atomic_load_explicit(&hand->state, memory_order_acquire) & ~HAS_SLEEPER;
+}
+
+static void wait_while(Hand *hand, uint32_t state)
+{
+    int64_t until_ns = 0;
+    for (unsigned spins = 1; hand->spin_ns && state_of(hand) == state; spins++) {
+        relax();
+        if (spins % 32)
+            continue;
+        int64_t now_ns = clock_awake_ns();
+        if (!until_ns)
+            until_ns = now_ns + hand->spin_ns;
+        if (now_ns > until_ns)
+            break;
+    }
+    while (state_of(hand) == state) {
+        uint32_t expected = state;
+        atomic_compare_exchange_strong(&hand->state, &expected, state | HAS_SLEEPER);
+        syscall(SYS_futex, &hand->state, FUTEX_WAIT_PRIVATE, state | HAS_SLEEPER, NULL);
+    }
+}
+
+static void announce(Hand *hand, uint32_t state)
+{
+    if (atomic_exchange(&hand->state, state) & HAS_SLEEPER)
+        syscall(SYS_futex, &hand->state, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+
+static void *serve(void *data)
+{
+    Hand *hand = data;
+    announce(hand, IDLE);
+    for (;;) {
+        wait_while(hand, IDLE);
+        if (state_of(hand) == STOPPING)
+            return NULL;
+        hand->work(hand);
+        announce(hand, IDLE);
+    }
+}
+
+int loop_hand_start(Hand *hand, void (*work)(Hand *hand), unsigned n_threads)
+{
+    if (hand->generation == generation)
+        return 0;
+    /* With too few CPUs, a thread that spins keeps out the one that it waits for. */
+    cpu_set_t cpus;
+    bool is_crowded =
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 && (unsigned)CPU_COUNT(&cpus) < n_threads;
+    *hand = (Hand){.state = BUSY, .work = work, .spin_ns = is_crowded ? 0 : SPIN_NS};
+
+    /* The program's signals are for its own threads, but a fault is for the one that made it. */
+    static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++)
+        sigdelset(&blocked, FAULTS[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int error = pthread_create(&hand->thread, NULL, serve, hand);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        return error;
+    hand->generation = generation;
+    loop_hand_wait(hand); /* so that its start is not timed as a launch */
+    return 0;
+}
+
+void loop_hand_wake(Hand *hand)
+{
+    announce(hand, BUSY);
+}
+
+void loop_hand_wait(Hand *hand)
+{
+    wait_while(hand, BUSY);
+}
+
+void loop_hand_stop(Hand *hand)
+{
+    if (hand->generation != generation)
+        return;
+    announce(hand, STOPPING);
+    pthread_join(hand->thread, NULL);
+}

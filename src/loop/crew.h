@@ -1,0 +1,30 @@
+/* Threads that wait for work. They spin for a moment, in case more comes at once, and then sleep.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CACHE_LINE 64
+
+typedef struct Hand Hand;
+
+/* One thread. All zeros is one that has not started. */
+struct Hand {
+    _Atomic uint32_t state;
+    void (*work)(Hand *hand);
+    int64_t spin_ns;
+    unsigned generation; /* of the process in which it runs: a fork leaves threads behind */
+    pthread_t thread;
+};
+
+/* Starts the thread unless it is running, as one of `n_threads`. Returns 0 or an errno code. */
+int loop_hand_start(Hand *hand, void (*work)(Hand *hand), unsigned n_threads);
+
+/* Has it call `work` once, and waits until it has. */
+void loop_hand_wake(Hand *hand);
+void loop_hand_wait(Hand *hand);
+
+void loop_hand_stop(Hand *hand);

@@ -1,0 +1,66 @@
+/* Running a pass on the loop's own threads. */
+#include <string.h>
+
+#include "loop/part.h"
+#include "loop/pass.h"
+
+static void work(Hand *hand)
+{
+    loop_part_run((Worker *)hand);
+}
+
+/* The first worker is the calling thread. */
+static bool has_thread(const Worker *worker)
+{
+    return worker->number > 0;
+}
+
+static int start_threads(JouleryLoop *loop)
+{
+    FOR_EACH_DEVICE (index, loop->pass.allowed) {
+        Device *device = loop->devices[index];
+        if (!device->run)
+            return loop_fail(loop, EINVAL, "'%s' has no function, so only JOULERY_FOR can use it",
+                             device->name);
+        for (Worker *worker = device->workers; worker < device->workers + device->n_workers;
+             worker++) {
+            int error =
+                has_thread(worker) ? loop_hand_start(&worker->hand, work, loop->n_workers) : 0;
+            if (error)
+                return loop_fail(loop, error, "cannot start a thread for '%s': %s", device->name,
+                                 strerror(error));
+        }
+    }
+    return 0;
+}
+
+static void run_round(const Pass *pass)
+{
+    unsigned first_other = has_thread(pass->busy[0]) ? 0 : 1;
+    for (unsigned i = first_other; i < pass->n_busy; i++)
+        loop_hand_wake(&pass->busy[i]->hand);
+    if (first_other)
+        loop_part_run(pass->busy[0]);
+    for (unsigned i = first_other; i < pass->n_busy; i++)
+        loop_hand_wait(&pass->busy[i]->hand);
+}
+
+int joulery_loop_run_range(JouleryLoop *loop, size_t begin, size_t end)
+{
+    KEEP_ERRNO;
+    int status = loop_pass_begin(loop, (Span){begin, end});
+    if (status)
+        return status;
+    if (!loop->pass.status)
+        loop->pass.status = start_threads(loop);
+    while (loop_pass_open_round(loop)) {
+        run_round(&loop->pass);
+        loop_pass_close_round(loop);
+    }
+    return loop_pass_end(loop);
+}
+
+int joulery_loop_run(JouleryLoop *loop, size_t iterations)
+{
+    return joulery_loop_run_range(loop, 0, iterations);
+}
