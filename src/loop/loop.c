@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "loop/state.h"
 
@@ -28,7 +29,7 @@ const char *joulery_loop_error(const JouleryLoop *loop)
 static void *allocate_lines(size_t size)
 {
     KEEP_ERRNO;
-    void *memory = aligned_alloc(CACHE_LINE, size);
+    void *memory = aligned_alloc(CACHE_LINE, roundup(size, CACHE_LINE));
     return memory ? memset(memory, 0, size) : NULL;
 }
 

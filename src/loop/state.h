@@ -97,7 +97,7 @@ struct JouleryLoop {
     bool is_shared;
     Array *arrays;
 
-    _Alignas(CACHE_LINE) Scheduler scheduler;
+    Scheduler scheduler;
     Survey survey;
     _Atomic bool is_running;
     Pass pass;

@@ -23,7 +23,7 @@ bool loop_survey_plan(Survey *survey, const Scheduler *scheduler, DeviceSet allo
                       Round *round, double *pause_s)
 {
     DeviceSet waiting = allowed & ~survey->surveyed;
-    if (!waiting)
+    if (!waiting || __builtin_popcountll(allowed) < 2) /* with one, there is no choice to inform */
         return false;
     DeviceSet subject = survey->has_idle ? waiting & -waiting : 0;
     if (subject != survey->subject)

@@ -28,8 +28,9 @@ int main(int argc, char **argv)
 {
     if (argc != 4)
         errx(2, "usage: loop_metered OBJECTIVE BUDGET PASSES");
-    if (getenv("EMULATOR_ROOT"))
-        control = openat(open(getenv("EMULATOR_ROOT"), O_PATH), "emulator/control", O_WRONLY);
+    const char *emulator = getenv("EMULATOR_ROOT");
+    if (emulator)
+        control = openat(open(emulator, O_PATH), "emulator/control", O_WRONLY);
     JouleryLoop *loop = joulery_loop_new(JOULERY_ADAPTIVE, strtol(argv[1], NULL, 10));
     joulery_loop_set_name(loop, "nap");
     joulery_loop_set_budget(loop, strtod(argv[2], NULL));

@@ -306,7 +306,7 @@ static void a_survey_finds_each_devices_power(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (unsigned seed = 0; seed < 50; seed++) {
-        Node node = random_node(random, 1 + seed % 4, 0.01, JOULERY_MIN_ENERGY);
+        Node node = random_node(random, 2 + seed % 4, 0.01, JOULERY_MIN_ENERGY);
         Scheduler scheduler = scheduler_for(&node, JOULERY_ADAPTIVE);
         scheduler.goal = (Goal){JOULERY_MIN_ENERGY, .budget_w = INFINITY};
         Survey survey = {0};
