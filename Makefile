@@ -40,6 +40,6 @@ clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize
 
 for-developers:
-	@scripts/install-packages build test
+	@scripts/install-packages build test lab
 	cmake -S . -B $(BUILD) -DJOULERY_TESTS=ON -DJOULERY_WERROR=ON
 	cmake --build $(BUILD) -j $(JOBS)

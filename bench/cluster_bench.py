@@ -59,7 +59,8 @@ def fill_books(lab: Lab) -> None:
             uid, end_s = 5000 + draw.randrange(N_USERS), 1.7e9 + 30 * key
             row = (key, str(key), uid, f"a{uid % 50}", f"t{key % 900}", end_s - 999, end_s)
             db.execute(
-                "INSERT INTO jobs VALUES (?, ?, NULL, 1, ?, ?, ?, ?, ?, 'r', 1, 1, 1e6, 0, 0, 'cpu', 1)",
+                "INSERT INTO jobs VALUES"
+                " (?, ?, NULL, 1, ?, ?, ?, ?, ?, 'r', 1, 1, 1e6, 0, 0, 'cpu', 1)",
                 row,
             )
             db.execute("INSERT INTO documents VALUES (?, '{}', ?)", (key, summary))
@@ -75,7 +76,7 @@ def accounts(lab: Lab) -> None:
     questions = [("--user 5001", 0.2), ("--user 5002 --json", 0.2)]
     questions += [(f"--by {by} --price 0.3EUR/kWh", 2) for by in ("user", "account", "tag", "node")]
     for options, target_s in questions:
-        line = f"began=$(date +%s%N); joulery acct {options} >/dev/null; echo $(($(date +%s%N) - began))"
+        line = f"t=$(date +%s%N); joulery acct {options} >/dev/null; echo $(($(date +%s%N) - t))"
         time_s = statistics.median(int(lab.root(line)) for _ in range(3)) / 1e9
         report(
             f"acct {options}",

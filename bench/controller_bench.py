@@ -98,6 +98,14 @@ def cpu_s(lab: Lab) -> float:
     return sum(map(int, ticks.split())) / 100
 
 
+def watch(lab: Lab, duration_s: float) -> list[Any]:
+    end_s, statuses = time.monotonic() + duration_s, []
+    while time.monotonic() < end_s:
+        statuses.append(lab.json("budget"))
+        time.sleep(1)
+    return statuses
+
+
 def main(lab: Lab) -> None:
     files = {
         "report": make_report(lab),
@@ -127,11 +135,9 @@ def main(lab: Lab) -> None:
             pool.submit(lab.root, f"agents {1 + i * share} {share} {all_s + 2} /tmp/report.json")
             for i in range(N_PROCESSES)
         ]
-        time.sleep(SETTLE_S)
-        before_s, began_s, statuses = cpu_s(lab), time.monotonic(), []
-        while time.monotonic() < began_s + MEASURE_S:
-            statuses.append(lab.json("budget"))
-            time.sleep(2)
+        statuses = watch(lab, SETTLE_S)
+        before_s, began_s = cpu_s(lab), time.monotonic()
+        statuses += watch(lab, MEASURE_S)
         cores = (cpu_s(lab) - before_s) / (time.monotonic() - began_s)
     last = statuses[-1]
     assert last["silent_nodes"] == 0 and last["granted_w"] <= last["budget_w"], last
@@ -139,7 +145,7 @@ def main(lab: Lab) -> None:
     decision_s = max(status["decision_s"] for status in statuses)
     report(
         "the longest decision",
-        f"{decision_s:.3f} s with {last['waiting_jobs']:,} jobs queued",
+        f"{decision_s:.3f} s with up to {N_QUEUED:,} jobs queued",
         "1 s",
         decision_s < 1,
     )

@@ -13,7 +13,7 @@ Lab = Any
 
 
 def open_lab(n_nodes: int) -> Any:
-    """A context that gives a running lab. Where there can be none, the benchmark says so and ends."""
+    """A context with a running lab. Where there can be none, the benchmark says so and ends."""
     if driver.obstacle():
         print("skipped:", driver.obstacle())
         sys.exit(0)

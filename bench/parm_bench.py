@@ -54,7 +54,7 @@ def make_queue() -> list[Job]:
 
 
 def fit_profiles(lab: Lab, queue: list[Job]) -> None:
-    """From a table of each job's runs at some sizes and caps, by the emulated node's own formula."""
+    """From each job's times at some sizes and caps, by the emulated node's own formula."""
     rows = ["app,nodes,cap_w,time_s,power_w"]
     for number, job in enumerate(queue):
         serial, sensitivity = APPS[job.app]
@@ -106,7 +106,8 @@ def simulate(lab: Lab, queue: list[Job], mode: str) -> Any:
         else f"--policy parm --resize {mode} --nodes {N_NODES} --budget {BUDGET_W} --caps {caps}"
     )
     return lab.json(
-        f"sim /tmp/log.txt {policy} --profiles /tmp/profiles.json --uncapped 141 --base-power 10 --idle-power 34 "
+        f"sim /tmp/log.txt {policy} --profiles /tmp/profiles.json "
+        "--uncapped 141 --base-power 10 --idle-power 34 "
         "--least-size 25% --node-memory 0 --grow-time 4s --resize-interval 10s"
     )
 
@@ -130,7 +131,8 @@ def main(lab: Lab) -> None:
         began_s = time.monotonic()
         response_s, all_s = results[mode] = run_queue(lab, queue, mode)
         peak_w = lab.peak_w(began_s, time.monotonic())
-        figures = f"throughput {plain[1] / all_s:.2f}x, response {plain[0] / response_s:.2f}x, peak {peak_w:.0f} W"
+        figures = f"throughput {plain[1] / all_s:.2f}x, response {plain[0] / response_s:.2f}x"
+        figures += f", peak {peak_w:.0f} W"
         report(
             f"PARM on {N_NODES} nodes, resize {mode}",
             figures,

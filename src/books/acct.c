@@ -226,7 +226,8 @@ static gboolean add_jobs(sqlite3 *db, json_t *question, const Tariff *tariff, GS
             return error_input(error, "that is over %d jobs; give --by, --user or --since",
                                ACCT_MAX_JOBS);
     }
-    append_groups(text, groups, by, tariff);
+    if (by)
+        append_groups(text, groups, by, tariff);
     g_string_append_c(text, ']');
     return result == SQLITE_DONE || database_fail(db, error);
 }

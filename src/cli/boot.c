@@ -32,8 +32,10 @@ static gboolean resume(const char *program, json_t *nodes, char *features, GErro
 static gboolean boot(Uplink *uplink, const char *program, char **operands, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(operands[0], error);
+    if (!names)
+        return FALSE;
     g_autoptr(json_t) waiting = json_object();
-    for (char **name = names; name && *name; name++)
+    for (char **name = names; *name; name++)
         json_object_set(waiting, *name, json_true());
     double report_s = uplink_address(uplink)->report_s;
     gint64 began_us = g_get_monotonic_time(), heard_us = began_us;
@@ -62,7 +64,7 @@ static gboolean boot(Uplink *uplink, const char *program, char **operands, GErro
     }
     while (wait(NULL) > 0)
         continue;
-    return names != NULL;
+    return TRUE;
 }
 
 int main(int argc, char **argv)

@@ -133,7 +133,8 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     const Model *model =
         models_find(round->cluster, job, nodes > 0 ? INFINITY : round->fit_until_s);
     round->cluster->decision.is_wanted |= !model;
-    if (!model || range.n_nodes == 0)
+    Range *partition = partition_of(round, job);
+    if (!model || !partition || range.n_nodes == 0)
         return;
     double for_cpus = ceil(slurm_number(job->row, "NumCPUs") / MAX(range.cpus, 1));
     if (nodes == 0 && job_planned(job, "min") > 0 && job_planned(job, "min") < for_cpus)
@@ -158,7 +159,7 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
          .resized_s = MAX(since_s, job->released_s)},
         job,
         range,
-        partition_of(round, job)};
+        partition};
     if (nodes == 0 || entry.plan.is_malleable) {
         gboolean can_mold = charter->may_mold && scaling_is_known(&model->pass.scaling);
         most = can_mold ? CLAMP(most, asked, MAX(asked, entry.partition->n_nodes)) : asked;
@@ -193,8 +194,7 @@ static void add_job(Round *round, Job *job)
 static Site describe_site(const Cluster *cluster, const BudgetStep *limit)
 {
     Site site = {.budget = {limit, 1}};
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         gboolean is_lost = member_is_silent(cluster, member) &&
                            member->presence != PRESENCE_ASLEEP &&
                            member->presence != PRESENCE_FALLING && !member->job;
@@ -288,10 +288,9 @@ void admission_decide(Cluster *cluster)
     g_autoptr(GHashTable) partitions =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Round round = {cluster, entries, partitions, steady_s(), steady_s() + FITTING_S, 1};
-    FOR_EACH_JOB(cluster, job)
-    round.top_priority = MAX(round.top_priority, slurm_number(job->row, "PriorityLong"));
-    FOR_EACH_JOB(cluster, job)
-    {
+    FOR_EACH_JOB (cluster, job)
+        round.top_priority = MAX(round.top_priority, slurm_number(job->row, "PriorityLong"));
+    FOR_EACH_JOB (cluster, job) {
         if (job->row && partition_of(&round, job))
             add_job(&round, job);
     }

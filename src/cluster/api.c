@@ -66,8 +66,8 @@ static const Job *job_asked_for(const Ask *ask)
     const char *id = json_get_string(ask->request, "job_id", NULL);
     const Job *job = id ? g_hash_table_lookup(ask->cluster->jobs, id) : NULL;
     if (id && !job && strchr(id, '_')) {
-        FOR_EACH_JOB(ask->cluster, task)
-        job = strcmp(slurm_text(task->row, "JobArrayID"), id) == 0 ? task : job;
+        FOR_EACH_JOB (ask->cluster, task)
+            job = strcmp(slurm_text(task->row, "JobArrayID"), id) == 0 ? task : job;
     }
     return job && (ask->is_administrator || job_uid(job) == ask->uid) ? job : NULL;
 }

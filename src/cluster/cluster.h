@@ -180,7 +180,7 @@ gboolean member_is_silent(const Cluster *cluster, const Member *member);
 gboolean member_is_off(const Cluster *cluster, const Member *member);
 gboolean member_has_jobs(const Member *member);
 
-void job_free(gpointer job);
+void job_free(gpointer data);
 void job_start_attempt(Job *job);
 gboolean job_is(const Job *job, const char *state);
 gboolean job_is_running(const Job *job);

@@ -144,8 +144,7 @@ void gate_step(Cluster *cluster)
         return;
     write_gate(cluster, is_shut);
     g_autoptr(json_t) ids = json_object();
-    FOR_EACH_JOB(cluster, job)
-    {
+    FOR_EACH_JOB (cluster, job) {
         double restart_s = 0;
         if (job->resize_to > 0 && wishes_restart_s(job->wishes, &restart_s, NULL))
             follow_resize(cluster, job, restart_s);

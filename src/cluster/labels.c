@@ -92,15 +92,14 @@ static void tell_accounting(Cluster *cluster, const json_t *summary)
 {
     Job *job = g_hash_table_lookup(cluster->jobs, json_get_string(summary, "job_id", ""));
     const char *state = json_get_string(summary, "state", "");
-    if (!cluster->has_accounting || !has_ended(state) || strcmp(state, "COMPLETING") == 0)
+    g_autofree char *noted =
+        job ? slurm_comment_get(slurm_text(job->row, "admin_comment"), "energy_j") : NULL;
+    if (!cluster->has_accounting || !has_ended(state) || strcmp(state, "COMPLETING") == 0 ||
+        (noted && json_get_number(summary, "attempt") == 1))
         return;
-    g_autofree char *energy = g_strdup_printf("%.0f", json_get_number(summary, "job_energy_j"));
-    g_autofree char *comment =
-        slurm_comment_set(job ? slurm_text(job->row, "admin_comment") : "", "energy_j", energy);
-    worker_push(cluster->slurm, slurm_command,
-                json_pack("[sssss s+ s s+]", "sacctmgr", "--immediate", "modify", "job", "where",
-                          "jobid=", json_get_string(summary, "job_id", ""), "set",
-                          "AdminComment=", comment),
+    worker_push(cluster->slurm, slurm_note_energy,
+                json_pack("{ss so}", "ids", json_get_string(summary, "job_id", ""), "energy_j",
+                          json_sprintf("%.0f", json_get_number(summary, "job_energy_j"))),
                 NULL, NULL);
 }
 

@@ -12,4 +12,4 @@ json_t *labels_of_requeued(const Job *job);
 void labels_file(Cluster *cluster, json_t *labels);
 
 /* A WorkDone for whatever gives the summaries that have changed. Its data is the cluster. */
-void labels_settled(gpointer cluster, json_t *input, json_t *summaries, const GError *error);
+void labels_settled(gpointer data, json_t *input, json_t *summaries, const GError *error);

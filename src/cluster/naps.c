@@ -119,8 +119,7 @@ static NodeGroup group_of(const Cluster *cluster, const Member *member)
 /* Slurm gives jobs the nodes of the lowest weight, among those that are awake. */
 static void weigh_by_temperature(Cluster *cluster)
 {
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (member->presence != PRESENCE_IDLE || worker_backlog(cluster->slurm) > MAX_BACKLOG ||
             !(fabs(member->temperature_c - member->weight) >= WEIGHT_STEP_C))
             continue;
@@ -136,8 +135,7 @@ static void weigh_by_temperature(Cluster *cluster)
 void naps_step(Cluster *cluster)
 {
     const SleepPolicy *policy = &cluster->charter->sleep;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         gboolean is_unannounced =
             member->presence == PRESENCE_WAKING && !cluster->charter->resume_program;
         member->is_booting |= is_unannounced && member_is_silent(cluster, member);
@@ -153,8 +151,8 @@ void naps_step(Cluster *cluster)
 
     guint n = 0;
     g_autofree NodeGroup *groups = g_new(NodeGroup, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER(cluster, member)
-    groups[n++] = group_of(cluster, member);
+    FOR_EACH_MEMBER (cluster, member)
+        groups[n++] = group_of(cluster, member);
     sleep_plan(policy, steady_s(), sleep_week_s(unix_s(), utc_offset_s()), 0, groups, n);
     for (int is_suspend = 0; is_suspend < 2; is_suspend++) {
         g_autofree char **names = g_new0(char *, n + 1);

@@ -51,8 +51,7 @@ double power_grace_s(const Cluster *cluster)
 
 gboolean power_is_meeting_nodes(const Cluster *cluster)
 {
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (steady_s() < cluster->recovered_s && isinf(member->heard_s) &&
             !member_is_off(cluster, member))
             return TRUE;
@@ -71,8 +70,7 @@ static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error
     json_t *nodes = json_object();
     g_autofree double *saved_w = g_new(double, cluster->leases.lessees->len + 1);
     guint i = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         const Lessee *lessee = &member->lessee;
         saved_w[i] = MAX(lessee->may_hold.fallback_w, fallbacks_w ? fallbacks_w[i] : 0);
         if (member->is_known && lessee->peak_w > 0)
@@ -89,8 +87,10 @@ static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error
     if (!json_save(state, path, error) || !file_sync(path, error))
         return FALSE;
     i = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    member->saved_fallback_w = member->is_known ? saved_w[i++] : (i++, INFINITY);
+    FOR_EACH_MEMBER (cluster, member) {
+        member->saved_fallback_w = member->is_known ? saved_w[i] : INFINITY;
+        i++;
+    }
     return TRUE;
 }
 
@@ -168,10 +168,9 @@ void power_take_report(Cluster *cluster, Member *member, const json_t *power)
 static void guess_ranges(Cluster *cluster)
 {
     double highest_w = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    highest_w = MAX(highest_w, member->is_known ? member->lessee.peak_w : 0);
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member)
+        highest_w = MAX(highest_w, member->is_known ? member->lessee.peak_w : 0);
+    FOR_EACH_MEMBER (cluster, member) {
         Lessee *lessee = &member->lessee;
         if (!member->is_known)
             lessee->floor_w = lessee->peak_w = member->idle_w =
@@ -189,8 +188,7 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
 {
     double floors_w = 0, silent_w = 0;
     int n_heard = 0, n_silent = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         const Lessee *lessee = &member->lessee;
         if ((pool > 0 && lessee->rack != pool) || lessee->peak_w == 0)
             continue;
@@ -222,8 +220,7 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
 {
     guint n = 0;
     g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         const Lessee *lessee = &member->lessee;
         gboolean is_silent = member_is_silent(cluster, member);
         takers[n] = fixed_at(member, is_silent ? lessee->fallback_charge_w : lessee->floor_w);
@@ -231,7 +228,7 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
         n++;
     }
     division_run(takers, n, lowest_w);
-    double *fallbacks_w = g_new(double, n + 1);
+    double *fallbacks_w = g_new0(double, cluster->leases.lessees->len + 1);
     for (guint i = 0; i < n; i++)
         fallbacks_w[i] = floor(takers[i].node.cap_w + 1e-3);
     return fallbacks_w;
@@ -263,16 +260,15 @@ static void divide_caps(Cluster *cluster, double *limits_w)
 {
     guint n = 0;
     g_autofree Taker *takers = g_new(Taker, cluster->leases.lessees->len + 1);
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         takers[n] = taker_of(cluster, member, (int)n);
         n++;
     }
     limits_w[0] -= cluster->promised_w;
     division_run(takers, n, limits_w);
     n = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    member->advised_w = floor(takers[n++].node.cap_w + 1e-3);
+    FOR_EACH_MEMBER (cluster, member)
+        member->advised_w = floor(takers[n++].node.cap_w + 1e-3);
 }
 
 /* Sets each pool's limits, and says whether any is below what its nodes could draw. */
@@ -280,8 +276,7 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
 {
     Budget budget = budget_of(cluster->budget);
     g_autofree double *peaks_w = g_new0(double, cluster->leases.n_pools);
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         peaks_w[0] += member->lessee.peak_w;
         peaks_w[member->lessee.rack] += member->lessee.rack ? member->lessee.peak_w : 0;
     }
@@ -304,8 +299,7 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
 static void save_if_changed(Cluster *cluster, const double *fallbacks_w)
 {
     guint i = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         double expected_w = MAX(fallbacks_w[i], member->lessee.may_hold.fallback_w);
         cluster->saving.is_wanted |= member->is_known && expected_w != member->saved_fallback_w;
         i++;
@@ -323,8 +317,7 @@ void power_divide(Cluster *cluster)
 {
     double now_s = steady_s();
     guess_ranges(cluster);
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (member_is_off(cluster, member))
             leases_note_off(&cluster->leases, &member->lessee,
                             MIN(cluster->charter->sleep_w, member->lessee.floor_w), now_s);
@@ -343,8 +336,7 @@ void power_divide(Cluster *cluster)
     save_if_changed(cluster, fallbacks_w);
     divide_caps(cluster, limits_w);
     guint i = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         member->lessee.wanted_w = caps ? member->advised_w : INFINITY;
         member->lessee.wanted_fallback_w = MIN(fallbacks_w[i], member->saved_fallback_w);
         i++;

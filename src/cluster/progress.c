@@ -80,8 +80,7 @@ static void stretch(Cluster *cluster, Job *job)
 void progress_step(Cluster *cluster, double elapsed_s)
 {
     double until_s = steady_s() + 0.05;
-    FOR_EACH_JOB(cluster, job)
-    {
+    FOR_EACH_JOB (cluster, job) {
         if (job->attempt.members->len == 0 || !job_is(job, "RUNNING") || job->attempt.ended_s > 0)
             continue;
         const Model *model = cluster->binds ? models_find(cluster, job, until_s) : NULL;

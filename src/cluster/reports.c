@@ -236,8 +236,7 @@ json_t *reports_describe_job(const Job *job)
 double reports_running_j(const Cluster *cluster)
 {
     double energy_j = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         for (char **id = member->job_ids; *id && !member_is_silent(cluster, member); id++) {
             const Job *job = g_hash_table_lookup(cluster->jobs, *id);
             energy_j +=

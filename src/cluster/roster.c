@@ -117,8 +117,7 @@ static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
                          slurm_text(row, "Reason"));
         }
     }
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (!g_hash_table_contains(listed, member))
             member->presence = PRESENCE_UNLISTED;
     }
@@ -138,10 +137,9 @@ static gboolean is_forgotten(G_GNUC_UNUSED gpointer id, gpointer data, gpointer 
 
 void roster_assign(Cluster *cluster)
 {
-    FOR_EACH_MEMBER(cluster, member)
-    member->job = NULL;
-    FOR_EACH_JOB(cluster, job)
-    {
+    FOR_EACH_MEMBER (cluster, member)
+        member->job = NULL;
+    FOR_EACH_JOB (cluster, job) {
         for (guint i = 0; job->row && i < job->attempt.members->len; i++) {
             Member *member = job->attempt.members->pdata[i];
             if (!member->job || job->attempt.members->len > member->job->attempt.members->len)

@@ -17,10 +17,10 @@ static const char *const NODE_FIELDS[] = {"NodeList", "PartitionName", "StateCom
 
 /* sacct's name for a field, and then squeue's. */
 static const char *const RECALLED_FIELDS[] = {
-    "JobIDRaw", "JobID",   "JobID",    "JobArrayID", "State",     "State",
-    "UID",      "UserID",  "Account",  "Account",    "Partition", "Partition",
-    "JobName",  "Name",    "NodeList", "NodeList",   "Start",     "StartTime",
-    "End",      "EndTime", "ExitCode", "ExitCode",   NULL};
+    "JobIDRaw", "JobID",        "JobID",         "JobArrayID", "State",     "State",   "UID",
+    "UserID",   "Account",      "Account",       "Partition",  "Partition", "JobName", "Name",
+    "NodeList", "NodeList",     "Start",         "StartTime",  "End",       "EndTime", "ExitCode",
+    "ExitCode", "AdminComment", "admin_comment", NULL};
 
 /* Variables such as SQUEUE_USERS would filter what we see. */
 static GStrv make_environment(void)
@@ -117,6 +117,20 @@ json_t *slurm_recall(G_GNUC_UNUSED gpointer unused, json_t *question, GError **e
                                              "--parsable", delimiter, format->str, ids, NULL},
                                   error);
     return output ? json_pack("{so}", "jobs", split_rows(output, mark, RECALLED_FIELDS, 2)) : NULL;
+}
+
+json_t *slurm_note_energy(gpointer unused, json_t *note, GError **error)
+{
+    g_autoptr(json_t) recalled = slurm_recall(unused, note, error);
+    const json_t *row = json_array_get(json_object_get(recalled, "jobs"), 0);
+    if (!row)
+        return json_incref(recalled);
+    g_autofree char *comment = slurm_comment_set(slurm_text(row, "admin_comment"), "energy_j",
+                                                 slurm_text(note, "energy_j"));
+    g_autoptr(json_t) words =
+        json_pack("[sssss s+ s s+]", "sacctmgr", "--immediate", "modify", "job", "where",
+                  "jobid=", slurm_text(note, "ids"), "set", "AdminComment=", comment);
+    return slurm_command(unused, words, error);
 }
 
 json_t *slurm_config(G_GNUC_UNUSED gpointer unused, G_GNUC_UNUSED json_t *nothing, GError **error)

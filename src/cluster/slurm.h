@@ -15,6 +15,9 @@ json_t *slurm_poll(gpointer unused, json_t *question, GError **error);
  * forgotten. */
 json_t *slurm_recall(gpointer unused, json_t *question, GError **error);
 
+/* Sets the "energy_j" in the admin comment that the accounting has for the job in "ids". */
+json_t *slurm_note_energy(gpointer unused, json_t *note, GError **error);
+
 /* `scontrol show config`, as an object of strings. */
 json_t *slurm_config(gpointer unused, json_t *nothing, GError **error);
 

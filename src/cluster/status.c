@@ -20,8 +20,7 @@ static json_t *describe_pool(const Cluster *cluster, int pool)
 {
     double power_w = 0, floor_w = 0, peak_w = 0, advised_w = 0;
     int n_nodes = 0, n_silent = 0;
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if ((pool > 0 && member->lessee.rack != pool) || member->lessee.peak_w == 0)
             continue;
         gboolean is_off = member_is_off(cluster, member),
@@ -50,8 +49,8 @@ json_t *status_budget(Cluster *cluster)
     for (int pool = 1; pool < cluster->leases.n_pools; pool++)
         json_array_append_new(racks, describe_pool(cluster, pool));
     int n_waiting = 0;
-    FOR_EACH_JOB(cluster, job)
-    n_waiting += gate_holds(job);
+    FOR_EACH_JOB (cluster, job)
+        n_waiting += gate_holds(job);
     g_autoptr(json_t) rest = json_pack(
         "{ss sb sb sf si sf so so* so*}", "setting",
         cluster->budget_text ? cluster->budget_text : cluster->charter->budget, "binds",
@@ -71,8 +70,7 @@ static int by_name(gconstpointer a, gconstpointer b)
 json_t *status_nodes(const Cluster *cluster)
 {
     g_autoptr(GPtrArray) members = g_ptr_array_new();
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (member->presence != PRESENCE_UNLISTED || member->is_known)
             g_ptr_array_add(members, member);
     }
@@ -132,8 +130,8 @@ char *status_metrics(gpointer data)
     }
 
     int counts[N_PRESENCES] = {0};
-    FOR_EACH_MEMBER(cluster, member)
-    counts[member->presence]++;
+    FOR_EACH_MEMBER (cluster, member)
+        counts[member->presence]++;
     g_string_append(text, "# HELP joulery_cluster_nodes Nodes by their state in Slurm.\n"
                           "# TYPE joulery_cluster_nodes gauge\n");
     for (Presence presence = PRESENCE_IDLE; presence < N_PRESENCES; presence++)

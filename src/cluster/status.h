@@ -9,4 +9,5 @@ json_t *status_budget(Cluster *cluster);
 /* The document of `joulery power status --json`. */
 json_t *status_nodes(const Cluster *cluster);
 
-char *status_metrics(gpointer cluster);
+/* `data` is the cluster. */
+char *status_metrics(gpointer data);

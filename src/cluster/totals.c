@@ -52,8 +52,7 @@ void totals_flush(Cluster *cluster)
 {
     double now_s = unix_s();
     json_t *meters = json_object();
-    FOR_EACH_MEMBER(cluster, member)
-    {
+    FOR_EACH_MEMBER (cluster, member) {
         if (member->meter.unix_s == 0)
             continue;
         if (member_is_off(cluster, member)) {
