@@ -6,11 +6,11 @@ import tempfile
 
 from harness import BUILD, ROOT, report
 
-ROUNDS = 5
+ROUNDS = 3
 POLICIES = ["eager", "lws", "dmda"]
 OURS = ["static", "adaptive", "macro"]
 SMALL = [("empty", 64, 1000), ("stencil", 16, 1000)]
-LARGE = [("matmul", 300, 15), ("stencil", 20000, 15), ("kmeans", 2000, 15)]
+LARGE = [("matmul", 100, 30), ("stencil", 10000, 30), ("kmeans", 1000, 30)]
 
 
 def build(folder: str) -> str:
@@ -26,7 +26,7 @@ def build(folder: str) -> str:
 
 
 def best_us(program: str, kernel: str, iterations: int, passes: int) -> dict[str, float]:
-    """Each engine's lowest median. They take turns, so that noise falls on all alike."""
+    """Each engine's best run. They take turns, so that noise falls on all alike."""
     env = {**os.environ, "STARPU_NCPU": "2", "STARPU_SILENT": "1"}
     env["STARPU_HOME"] = os.path.dirname(program)
     best: dict[str, float] = {}

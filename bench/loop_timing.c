@@ -1,5 +1,6 @@
-/* loop_timing ENGINE KERNEL ITERATIONS PASSES: the median microseconds of a pass on two CPU
- * workers, and a checksum. Every engine calls the same kernels. */
+/* loop_timing ENGINE KERNEL ITERATIONS PASSES: the microseconds of a pass on two CPU workers,
+ * at the lowest decile so that other load counts least, and a checksum. Every engine calls the same
+ * kernels. */
 #include <err.h>
 #include <joulery/loop_openmp.h>
 #include <stdio.h>
@@ -166,6 +167,6 @@ int main(int argc, char **argv)
     qsort(times_us, passes, sizeof *times_us, compare);
     for (size_t i = 0; i < iterations * WIDTH; i++)
         sum += output[i];
-    printf("%f %.17g\n", times_us[passes / 2], sum);
+    printf("%f %.17g\n", times_us[passes / 10], sum);
     return 0;
 }

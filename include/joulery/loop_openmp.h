@@ -8,7 +8,7 @@
 #include <joulery/loop.h>
 #include <omp.h>
 
-/* Shares this loop, with its body unchanged as the last argument:
+/* Shares this loop, with its body unchanged, in braces, as the last argument:
  *
  *     #pragma omp target teams distribute parallel for
  *     for (size_t i = first; i < past; i++)
@@ -43,9 +43,9 @@
                     JOULERY_PRAGMA_(omp target teams distribute parallel for                       \
                                     device(joulery_device) defaultmap(none : aggregate)            \
                                     JOULERY_BARE_ sharing JOULERY_BARE_ offload)                   \
-                    for (size_t i = joulery_begin; i < joulery_end; i++) { __VA_ARGS__; }          \
+                    for (size_t i = joulery_begin; i < joulery_end; i++) { __VA_ARGS__ }           \
                 } else {                                                                           \
-                    for (size_t i = joulery_begin; i < joulery_end; i++) { __VA_ARGS__; }          \
+                    for (size_t i = joulery_begin; i < joulery_end; i++) { __VA_ARGS__ }           \
                 }                                                                                  \
                 joulery_loop_leave(joulery_loop, joulery_index);                                   \
             }                                                                                      \

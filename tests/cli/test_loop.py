@@ -95,12 +95,14 @@ def test_each_devices_iterations_are_in_the_report(joulery, options):
         assert 0 < device["self_energy_j"] == pytest.approx(device["energy_j"])
 
 
-def test_power_comes_from_the_meter(joulery, emulate):
+@pytest.mark.parametrize("goal", [(ENERGY, "inf"), (TIME, 250)])
+def test_power_comes_from_the_meter(joulery, emulate, goal):
     emulate("xeon2", IDLE)
-    devices = shares(joulery("run", PROGRAMS / "loop_metered", ENERGY, "inf", 9).stdout)
+    devices = shares(joulery("run", PROGRAMS / "loop_metered", *goal, 9).stdout)
+    print(devices)
     (_, _, cpu_w, is_cpu_metered), (gpu_share, _, gpu_w, is_gpu_metered) = devices.values()
     assert is_cpu_metered and is_gpu_metered
-    # The bounds are wide because the devices run in real time. For time, the GPU would get 667.
+    # The bounds are wide because the devices run in real time. For time alone, it would get 667.
     assert cpu_w > 2 * gpu_w > 0
     assert gpu_share > 900
 

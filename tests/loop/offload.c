@@ -38,7 +38,7 @@ static void check_pass(JouleryLoop *loop, size_t end)
     memset(to, 0, sizeof to);
     int status, k;
     unsigned sum = 9;
-    JOULERY_FOR_WITH(status, loop, j, 1, end, (private(k) reduction(+ : sum)), (map(to : weights)), {
+    JOULERY_FOR_WITH(status, loop, j, 1, end, (private(k) reduction(+ : sum)), (map(to : weights) collapse(2)), {
         for (k = 0; k < ROWS; k++) {
             b[k][j] = weights[0] * a[k][j - 1] + weights[1] * a[k][j + 1];
             sum += b[k][j];
@@ -61,8 +61,8 @@ static void check_refusals(void)
 {
     JouleryLoop *loop = new_loop(JOULERY_STATIC, 0);
     int copied, reduced, spare[COLUMNS] = {0}, sum = 0;
-    JOULERY_FOR_WITH(copied, loop, j, 0, COLUMNS, (), (map(tofrom : spare)), spare[j] = 1);
-    JOULERY_FOR_WITH(reduced, loop, j, 0, COLUMNS, (), (reduction(+ : sum)), sum++);
+    JOULERY_FOR_WITH(copied, loop, j, 0, COLUMNS, (), (map(tofrom : spare)), { spare[j] = 1; });
+    JOULERY_FOR_WITH(reduced, loop, j, 0, COLUMNS, (), (reduction(+ : sum)), { sum++; });
     if (copied != EINVAL || reduced != EINVAL || spare[0] || sum)
         errx(1, "a clause that devices cannot share was let through");
     joulery_loop_free(loop);

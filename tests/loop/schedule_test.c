@@ -183,29 +183,46 @@ static void the_split_is_the_linear_programmes(void)
     glp_free_env();
 }
 
+/* The fourth pass's time over the least possible, or that of the fourth after a working device's
+ * speed has changed, whichever is worse. */
+static double fourth_pass(GRand *random, unsigned seed, double noise)
+{
+    Node node = random_node(random, 2 + seed % 7, seed % 3 ? 0.1 : 0, JOULERY_MIN_TIME);
+    node.noise = noise;
+    Scheduler scheduler = scheduler_for(&node, seed % 2 ? JOULERY_ADAPTIVE : JOULERY_QUICK);
+    Bill bill = run(&node, &scheduler, 4);
+    double first = bill.time_s / least_time_s(&node);
+
+    unsigned changed = g_rand_int_range(random, 0, (int)node.n);
+    while (!bill.counts[changed])
+        changed = (changed + 1) % node.n;
+    node.costs[changed].iteration_s *= log_uniform(random, 0.2, 5);
+    return fmax(first, run(&node, &scheduler, 4).time_s / least_time_s(&node));
+}
+
 static void the_fourth_pass_is_near_the_best_and_again_after_a_change(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    double worst[2][2] = {0};
-    for (unsigned seed = 0; seed < 4 * SEEDS; seed++) {
-        Node node = random_node(random, 2 + seed % 7, seed % 3 ? 0.1 : 0, JOULERY_MIN_TIME);
-        bool is_noisy = seed >= 2 * SEEDS;
-        node.noise = is_noisy ? 0.01 : 0;
-        Scheduler scheduler = scheduler_for(&node, seed % 2 ? JOULERY_ADAPTIVE : JOULERY_QUICK);
-        Bill bill = run(&node, &scheduler, 4);
-        worst[is_noisy][0] = MAX(worst[is_noisy][0], bill.time_s / least_time_s(&node));
+    for (unsigned seed = 0; seed < 4 * SEEDS; seed++)
+        g_assert_cmpfloat(fourth_pass(random, seed, seed < 2 * SEEDS ? 0 : 0.01), <, 1.05);
+}
 
-        unsigned changed = g_rand_int_range(random, 0, (int)node.n);
-        while (!bill.counts[changed])
-            changed = (changed + 1) % node.n;
-        node.costs[changed].iteration_s *= log_uniform(random, 0.2, 5);
-        bill = run(&node, &scheduler, 4);
-        worst[is_noisy][1] = MAX(worst[is_noisy][1], bill.time_s / least_time_s(&node));
-    }
-    for (unsigned is_noisy = 0; is_noisy < 2; is_noisy++) {
-        g_test_message("worst with %u%% noise: %.4f, and %.4f after a change", is_noisy,
-                       worst[is_noisy][0], worst[is_noisy][1]);
-        g_assert_cmpfloat(MAX(worst[is_noisy][0], worst[is_noisy][1]), <, 1.05);
+/* On seeds that played no part in choosing the constants. */
+static void a_slow_fourth_pass_is_rare(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1000);
+    for (unsigned percent = 0; percent <= 1; percent++) {
+        unsigned cases = 20 * SEEDS, misses = 0;
+        double worst = 0, sum = 0;
+        for (unsigned seed = 0; seed < cases; seed++) {
+            double ratio = fourth_pass(random, seed, percent / 100.0);
+            misses += ratio > 1.05;
+            worst = MAX(worst, ratio);
+            sum += ratio;
+        }
+        g_test_message("%u%% noise: mean %.4f, worst %.3f, and %u of %u over 1.05", percent,
+                       sum / cases, worst, misses, cases);
+        g_assert_cmpuint(misses, <, cases / 200);
     }
 }
 
@@ -345,5 +362,6 @@ int main(int argc, char **argv)
     ADD_TEST(a_survey_finds_each_devices_power);
     ADD_TEST(each_objective_is_near_the_best_of_a_search);
     ADD_TEST(the_fourth_pass_is_near_the_best_and_again_after_a_change);
+    ADD_TEST(a_slow_fourth_pass_is_rare);
     return g_test_run();
 }
