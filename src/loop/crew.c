@@ -3,13 +3,15 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
-/* About what it costs to sleep and be woken, so spinning at most doubles that. */
-#define SPIN_NS (30 * NS_PER_US)
+/* The least is about what it costs to sleep and be woken. After the most, that is negligible. */
+#define LEAST_SPIN_NS (30 * NS_PER_US)
+#define MOST_SPIN_NS NS_PER_MS
 
 /* The thread and its caller take turns, so at most one of them waits for the state to change. */
 enum {
@@ -47,15 +49,16 @@ static uint32_t state_of(Hand *hand)
 
 static void wait_while(Hand *hand, uint32_t state)
 {
-    int64_t until_ns = 0;
-    for (unsigned spins = 1; hand->spin_ns && state_of(hand) == state; spins++) {
+    int64_t spin_ns = atomic_load_explicit(&hand->spin_ns, memory_order_relaxed), until_ns = 0;
+    for (unsigned spins = 1; spin_ns && state_of(hand) == state; spins++) {
         relax();
         if (spins % 32)
             continue;
         int64_t now_ns = clock_awake_ns();
         if (!until_ns)
-            until_ns = now_ns + hand->spin_ns;
-        if (now_ns > until_ns)
+            until_ns = now_ns + spin_ns;
+        /* On a busy machine the other side may be waiting for this very CPU. */
+        if (now_ns > until_ns || sched_getcpu() == hand->cpus[state == IDLE])
             break;
     }
     while (state_of(hand) == state) {
@@ -67,6 +70,7 @@ static void wait_while(Hand *hand, uint32_t state)
 
 static void announce(Hand *hand, uint32_t state)
 {
+    atomic_store_explicit(&hand->cpus[state != IDLE], sched_getcpu(), memory_order_relaxed);
     if (atomic_exchange(&hand->state, state) & HAS_SLEEPER)
         syscall(SYS_futex, &hand->state, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
@@ -92,7 +96,7 @@ int loop_hand_start(Hand *hand, void (*work)(Hand *hand), unsigned n_threads)
     cpu_set_t cpus;
     bool is_crowded =
         sched_getaffinity(0, sizeof cpus, &cpus) == 0 && (unsigned)CPU_COUNT(&cpus) < n_threads;
-    *hand = (Hand){.state = BUSY, .work = work, .spin_ns = is_crowded ? 0 : SPIN_NS};
+    *hand = (Hand){.state = BUSY, .work = work, .is_crowded = is_crowded};
 
     /* The program's signals are for its own threads, but a fault is for the one that made it. */
     static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
@@ -110,8 +114,10 @@ int loop_hand_start(Hand *hand, void (*work)(Hand *hand), unsigned n_threads)
     return 0;
 }
 
-void loop_hand_wake(Hand *hand)
+void loop_hand_wake(Hand *hand, int64_t spare_ns)
 {
+    int64_t spin_ns = hand->is_crowded ? 0 : MAX(LEAST_SPIN_NS, MIN(spare_ns, MOST_SPIN_NS));
+    atomic_store_explicit(&hand->spin_ns, spin_ns, memory_order_relaxed);
     announce(hand, BUSY);
 }
 

@@ -15,7 +15,9 @@ typedef struct Hand Hand;
 struct Hand {
     _Atomic uint32_t state;
     void (*work)(Hand *hand);
-    int64_t spin_ns;
+    _Atomic int64_t spin_ns; /* at most, in the next wait of either side */
+    _Atomic int cpus[2];     /* where the thread and its caller last announced a state */
+    bool is_crowded;
     unsigned generation; /* of the process in which it runs: a fork leaves threads behind */
     pthread_t thread;
 };
@@ -23,8 +25,9 @@ struct Hand {
 /* Starts the thread unless it is running, as one of `n_threads`. Returns 0 or an errno code. */
 int loop_hand_start(Hand *hand, void (*work)(Hand *hand), unsigned n_threads);
 
-/* Has it call `work` once, and waits until it has. */
-void loop_hand_wake(Hand *hand);
+/* Has it call `work` once, and waits until it has. `spare_ns` is how long a wait may be spent
+ * spinning, to save the time of waking. */
+void loop_hand_wake(Hand *hand, int64_t spare_ns);
 void loop_hand_wait(Hand *hand);
 
 void loop_hand_stop(Hand *hand);

@@ -1,8 +1,12 @@
 /* Running a pass on the loop's own threads. */
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "loop/part.h"
 #include "loop/pass.h"
+
+#define SPIN_PART 0.25 /* of a round */
 
 static void work(Hand *hand)
 {
@@ -34,11 +38,23 @@ static int start_threads(JouleryLoop *loop)
     return 0;
 }
 
-static void run_round(const Pass *pass)
+/* Spinning saves time and costs power, so only a loop that seeks time alone does much of it. */
+static int64_t spare_ns(const JouleryLoop *loop)
 {
+    if (!goal_is_only_time(&loop->scheduler.goal))
+        return 0;
+    unsigned device = loop->pass.busy[0]->device->index;
+    double round_s =
+        cost_time_s(&loop->scheduler.costs[device], (double)loop->pass.round.counts[device]);
+    return (int64_t)(MIN(round_s, 1) * SPIN_PART * NS_PER_S);
+}
+
+static void run_round(const JouleryLoop *loop)
+{
+    const Pass *pass = &loop->pass;
     unsigned first_other = has_thread(pass->busy[0]) ? 0 : 1;
     for (unsigned i = first_other; i < pass->n_busy; i++)
-        loop_hand_wake(&pass->busy[i]->hand);
+        loop_hand_wake(&pass->busy[i]->hand, spare_ns(loop));
     if (first_other)
         loop_part_run(pass->busy[0]);
     for (unsigned i = first_other; i < pass->n_busy; i++)
@@ -54,7 +70,7 @@ int joulery_loop_run_range(JouleryLoop *loop, size_t begin, size_t end)
     if (!loop->pass.status)
         loop->pass.status = start_threads(loop);
     while (loop_pass_open_round(loop)) {
-        run_round(&loop->pass);
+        run_round(loop);
         loop_pass_close_round(loop);
     }
     return loop_pass_end(loop);

@@ -279,6 +279,22 @@ static void one_slow_pass_does_not_drop_a_device(void)
     assert_close(run(&node, &scheduler, 4).time_s, least_time_s(&node), 0.05);
 }
 
+static void noisy_times_do_not_swing_the_split(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(9);
+    double sum = 0;
+    for (unsigned seed = 0; seed < 100; seed++) {
+        Node node = random_node(random, 2 + seed % 3, seed % 2 ? 0.01 : 0, JOULERY_MIN_TIME);
+        node.noise = 0.3;
+        Scheduler scheduler = scheduler_for(&node, JOULERY_ADAPTIVE);
+        run(&node, &scheduler, 10);
+        for (unsigned pass = 0; pass < 100; pass++)
+            sum += score_of_counts(&node, run(&node, &scheduler, 1).counts) / least_time_s(&node);
+    }
+    g_test_message("30%% noise: mean %.3f", sum / 1e4);
+    g_assert_cmpfloat(sum / 1e4, <, 1.15);
+}
+
 static void each_schedule_has_its_rounds(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
@@ -363,5 +379,6 @@ int main(int argc, char **argv)
     ADD_TEST(each_objective_is_near_the_best_of_a_search);
     ADD_TEST(the_fourth_pass_is_near_the_best_and_again_after_a_change);
     ADD_TEST(a_slow_fourth_pass_is_rare);
+    ADD_TEST(noisy_times_do_not_swing_the_split);
     return g_test_run();
 }
