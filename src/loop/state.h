@@ -26,16 +26,15 @@ typedef struct Device Device;
 typedef struct Worker {
     _Alignas(CACHE_LINE) Hand hand;
     Span part;
-    int64_t finished_ns;
 
-    _Alignas(CACHE_LINE) JouleryLoop *loop;
+    JouleryLoop *loop;
     Device *device;
     unsigned number;      /* in the loop */
     struct Worker *outer; /* what its thread was doing before, when loops nest */
     Outcome outcome;
     const char *failure; /* what it was doing */
     int status;
-    int64_t one_off_ns;
+    int64_t finished_ns, one_off_ns;
 } Worker;
 
 struct Device {
