@@ -29,8 +29,10 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(man)
-add_subdirectory(packaging)
 add_subdirectory(web)
+
+# Last, since bundling works on all that is installed before it.
+add_subdirectory(packaging)
 
 if(JOULERY_TESTS)
   enable_testing()

@@ -4,7 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test sanitize bench lint format clean for-developers
+.PHONY: all demo deb portable aarch64 test sanitize bench lint format clean for-developers
 
 all:
 	@scripts/install-packages build
@@ -14,6 +14,25 @@ all:
 demo: all
 	@scripts/install-packages demo
 	@scripts/demo $(BUILD)/bin/joulery
+
+deb: all
+	@scripts/install-packages package
+	cd $(BUILD) && cpack -G DEB
+
+# A tarball and an RPM that bring their libraries, and need only glibc 2.28.
+portable:
+	@scripts/install-packages build package portable
+	packaging/portable-tools $(abspath $(BUILD)-portable/tools)
+	cmake -S . -B $(BUILD)-portable --toolchain cmake/portable.cmake \
+	      -DJOULERY_BUNDLE=$(abspath $(BUILD)-portable/tools)
+	cmake --build $(BUILD)-portable -j $(JOBS)
+	cd $(BUILD)-portable && cpack -G 'TGZ;RPM'
+
+aarch64:
+	@scripts/install-packages build aarch64
+	@scripts/install-packages --libraries-for arm64 build
+	cmake -S . -B $(BUILD)-aarch64 --toolchain cmake/aarch64.cmake
+	cmake --build $(BUILD)-aarch64 -j $(JOBS)
 
 test: for-developers
 	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
@@ -37,7 +56,7 @@ format:
 	scripts/lint --fix
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitize portable aarch64)
 
 for-developers:
 	@scripts/install-packages build test lab

@@ -1,8 +1,33 @@
-# The units and Slurm's programs name the prefix, which is known only when installing.
-foreach(unit jouleryd joulery-agent joulery-cluster joulery-portal)
-  install(CODE "configure_file(${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in
-                               ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service @ONLY)")
+# The units name the prefix, which is known only when installing. CPack stages it under a folder of
+# its own, and a tarball's units expect it in /opt/joulery.
+install(CODE [[
+  string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/TGZ/.*" /opt/joulery prefix ${CMAKE_INSTALL_PREFIX})
+  string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/[^/]+/[^/]+" "" prefix ${prefix})]])
+foreach(unit jouleryd joulery-agent joulery-cluster)
+  install(CODE "configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in\"
+                               \"${CMAKE_CURRENT_BINARY_DIR}/${unit}.service\" @ONLY)")
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service DESTINATION lib/systemd/system)
 endforeach()
 install(FILES joulery.sysusers DESTINATION lib/sysusers.d RENAME joulery.conf)
 install(DIRECTORY slurm DESTINATION share/joulery USE_SOURCE_PERMISSIONS)
+
+install(FILES completions/joulery.bash DESTINATION share/bash-completion/completions RENAME joulery)
+install(FILES completions/joulery.zsh DESTINATION share/zsh/site-functions RENAME _joulery)
+install(FILES completions/joulery.fish DESTINATION share/fish/vendor_completions.d)
+install(PROGRAMS completions/candidates DESTINATION ${JOULERY_LIBEXEC} RENAME joulery-candidates)
+
+configure_file(modulefile.in modulefile @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modulefile DESTINATION share/joulery/modulefiles/joulery
+        RENAME ${PROJECT_VERSION})
+install(DIRECTORY ../python/ DESTINATION share/joulery/python
+        PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN *.egg-info EXCLUDE)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/joulery)
+install(DIRECTORY ../docs DESTINATION share/doc/joulery)
+
+set(JOULERY_BUNDLE "" CACHE PATH "A conda environment whose libraries are installed with joulery")
+if(JOULERY_BUNDLE)
+  install(CODE "execute_process(COMMAND \"${CMAKE_CURRENT_SOURCE_DIR}/bundle\" \"${JOULERY_BUNDLE}\"
+                                \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\" COMMAND_ERROR_IS_FATAL ANY)")
+endif()
+
+include(CPackSettings.cmake)

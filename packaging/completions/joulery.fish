@@ -1,0 +1,15 @@
+# Completion for joulery. joulery-candidates reads the words from --help.
+function __joulery_candidates
+    set -l words (commandline -opc) (commandline -ct)
+    set -l program (command -s $words[1]); or return
+    set -l candidates (command (dirname (realpath $program))/../libexec/joulery/joulery-candidates $words[2..-1])
+    if string match -q ':command*' -- "$candidates[1]"
+        set -l length (string split ' ' $candidates[1])[2]
+        complete --do-complete="$words[-$length..-1]"
+    else if set -q candidates[1]
+        printf '%s\n' $candidates
+    else
+        __fish_complete_path (string replace -r -- '^-.*=' '' $words[-1])
+    end
+end
+complete -c joulery -f -a '(__joulery_candidates)'
