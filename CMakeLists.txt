@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.16)
 project(joulery VERSION 0.1.0 LANGUAGES C)
 
 option(JOULERY_TESTS "Build the tests and benchmarks" OFF)
+option(JOULERY_CLUSTER "Build the cluster's programs, if their libraries are found" ON)
+option(JOULERY_PORTAL "Build the portal, if its libraries are found" ON)
+option(JOULERY_REDFISH "Build the Redfish collector, if libcurl is found" ON)
 option(JOULERY_WERROR "Treat compiler warnings as errors" OFF)
 option(JOULERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -15,10 +18,18 @@ find_package(Threads REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.56)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
-pkg_check_modules(CLUSTER IMPORTED_TARGET GLOBAL libcurl libmicrohttpd munge sqlite3>=3.24)
+if(JOULERY_CLUSTER)
+  pkg_check_modules(CLUSTER IMPORTED_TARGET GLOBAL libcurl libmicrohttpd munge sqlite3>=3.24)
+else()
+  set(CLUSTER_FOUND OFF)
+endif()
 add_feature_info(cluster CLUSTER_FOUND
                  "the controller and the agent (libcurl, libmicrohttpd, MUNGE and SQLite)")
-pkg_check_modules(PORTAL IMPORTED_TARGET GLOBAL libmicrohttpd libseccomp libsodium sqlite3>=3.24)
+if(JOULERY_PORTAL)
+  pkg_check_modules(PORTAL IMPORTED_TARGET GLOBAL libmicrohttpd libseccomp libsodium sqlite3>=3.24)
+else()
+  set(PORTAL_FOUND OFF)
+endif()
 add_feature_info(portal PORTAL_FOUND
                  "for 'joulery serve' (libmicrohttpd, libseccomp, libsodium and SQLite)")
 

@@ -1,0 +1,3 @@
+repo:
+  namespace: joulery
+  api: v2.0

@@ -1,0 +1,67 @@
+/* Takes the probes into an Apptainer container, whose options may hide our folders and variables.
+ *
+ * This is done only where the command itself starts the container. A launcher would pass the binds
+ * on to nodes that lack the folder, and the container would not start there.
+ */
+#include <string.h>
+
+#include "job/observer.h"
+#include "probe/format.h"
+
+/* `singularity` may be either program. */
+static const char *const RUNTIMES[] = {"APPTAINER", "SINGULARITY"};
+
+static gboolean starts_container(const char *program)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    return strcmp(name, "apptainer") == 0 || strcmp(name, "singularity") == 0 ||
+           g_str_has_suffix(name, ".sif");
+}
+
+/* Sets a variable of both runtimes, after any items that the user gave it. */
+static void append(GStrv *environment, const char *suffix, const char *separator, const char *item)
+{
+    g_autofree char *list = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES) && !list; i++) {
+        g_autofree char *name = g_strconcat(RUNTIMES[i], suffix, NULL);
+        const char *old = separator ? g_environ_getenv(*environment, name) : NULL;
+        list = old && *old ? g_strconcat(old, separator, item, NULL) : NULL;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++) {
+        g_autofree char *name = g_strconcat(RUNTIMES[i], suffix, NULL);
+        *environment = g_environ_setenv(*environment, name, list ? list : item, TRUE);
+    }
+}
+
+/* A list of binds has no way to quote its separators. */
+static gboolean bind_path(GStrv *environment, const char *path)
+{
+    if (strpbrk(path, ",:"))
+        return FALSE;
+    append(environment, "_BINDPATH", ",", path);
+    return TRUE;
+}
+
+static gboolean container_prepare(const JobOptions *options, const json_t *handout,
+                                  GStrv *environment, G_GNUC_UNUSED GError **error)
+{
+    const char *folder = json_get_string(handout, "probes", NULL);
+    if (!folder || !starts_container(options->command[0]) || !bind_path(environment, folder))
+        return TRUE;
+    append(environment, "ENV_" PROBE_VARIABLE, NULL, folder);
+    if (!options->openmp && !options->mpi)
+        return TRUE;
+
+    /* The regions' observer has put the probe first, perhaps as a link in the folder. */
+    const char *preloads = g_environ_getenv(*environment, "LD_PRELOAD");
+    g_autofree char *probe = g_strndup(preloads, strcspn(preloads, ":"));
+    g_autofree char *target = g_file_read_link(probe, NULL);
+    if (bind_path(environment, target ? target : probe)) {
+        append(environment, "ENV_LD_PRELOAD", ":", probe);
+        if (options->openmp)
+            append(environment, "ENV_OMP_TOOL_LIBRARIES", ":", probe);
+    }
+    return TRUE;
+}
+
+const Observer CONTAINER_OBSERVER = {.prepare = container_prepare};
