@@ -32,7 +32,7 @@ set(CPACK_RPM_PACKAGE_SUGGESTS "bubblewrap, freeipmi, libpfm, munge")
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/postinst)
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none\n%define __strip /bin/true")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
-    sbin libexec lib/systemd lib/systemd/system lib/sysusers.d ${CMAKE_INSTALL_LIBDIR}/cmake
+    sbin libexec lib/systemd lib/systemd/system lib/sysusers.d lib/cmake
     ${CMAKE_INSTALL_LIBDIR}/pkgconfig share/man share/man/man1 share/man/man8 share/bash-completion
     share/bash-completion/completions share/zsh share/zsh/site-functions share/fish
     share/fish/vendor_completions.d)

@@ -2,10 +2,12 @@
 function __joulery_candidates
     set -l words (commandline -opc) (commandline -ct)
     set -l program (command -s $words[1]); or return
-    set -l candidates (command (dirname (realpath $program))/../libexec/joulery/joulery-candidates $words[2..-1])
+    set -l folder (dirname (realpath $program))
+    set -l candidates ($folder/../libexec/joulery/joulery-candidates $words[2..-1])
     if string match -q ':command*' -- "$candidates[1]"
         set -l length (string split ' ' $candidates[1])[2]
-        complete --do-complete="$words[-$length..-1]"
+        set -l typed $words[-$length..-1]
+        complete --do-complete="$typed"
     else if set -q candidates[1]
         printf '%s\n' $candidates
     else

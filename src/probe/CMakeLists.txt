@@ -31,7 +31,8 @@ add_library(joulery::joulery ALIAS libjoulery_shared)
 
 install(TARGETS libjoulery_shared libjoulery_static EXPORT joulery)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/joulery)
+# Of the library folders, lib is the one that CMake searches on every distribution.
+set(package_folder lib/cmake/joulery)
 install(EXPORT joulery NAMESPACE joulery:: FILE joulery-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(joulery-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/joulery-config-version.cmake DESTINATION ${package_folder})
