@@ -5,8 +5,8 @@ function __joulery_candidates
     set -l folder (dirname (realpath $program))
     set -l candidates ($folder/../libexec/joulery/joulery-candidates $words[2..-1])
     if string match -q ':command*' -- "$candidates[1]"
-        set -l length (string split ' ' $candidates[1])[2]
-        set -l typed $words[-$length..-1]
+        set -l first -(string split ' ' $candidates[1])[2]
+        set -l typed $words[$first..-1]
         complete --do-complete="$typed"
     else if set -q candidates[1]
         printf '%s\n' $candidates

@@ -33,34 +33,48 @@ static void append(GStrv *environment, const char *suffix, const char *separator
     }
 }
 
-/* A list of binds has no way to quote its separators. */
-static gboolean bind_path(GStrv *environment, const char *path)
+/* Whether an option may give the container a /dev/shm of its own. */
+static gboolean is_contained(char *const *command)
+{
+    for (char *const *word = command + 1; *word; word++) {
+        if (g_regex_match_simple("^(--contain(all)?|--compat|-[a-zA-Z]*[cC][a-zA-Z]*)$", *word, 0,
+                                 0))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Returns the path inside. It is at the top, since no mount point can be made in a contained /dev
+ * or home. NULL for a path that a list of binds has no way to quote. */
+static char *bind_path(GStrv *environment, const char *path)
 {
     if (strpbrk(path, ",:"))
-        return FALSE;
-    append(environment, "_BINDPATH", ",", path);
-    return TRUE;
+        return NULL;
+    char *inside = g_strconcat("/.", strrchr(path, '/') + 1, NULL);
+    g_autofree char *pair = g_strconcat(path, ":", inside, NULL);
+    append(environment, "_BINDPATH", ",", pair);
+    return inside;
 }
 
 static gboolean container_prepare(const JobOptions *options, const json_t *handout,
                                   GStrv *environment, G_GNUC_UNUSED GError **error)
 {
     const char *folder = json_get_string(handout, "probes", NULL);
-    if (!folder || !starts_container(options->command[0]) || !bind_path(environment, folder))
+    if (!folder || !starts_container(options->command[0]))
         return TRUE;
-    append(environment, "ENV_" PROBE_VARIABLE, NULL, folder);
+    g_autofree char *bound = is_contained(options->command) ? bind_path(environment, folder) : NULL;
+    append(environment, "ENV_" PROBE_VARIABLE, NULL, bound ? bound : folder);
     if (!options->openmp && !options->mpi)
         return TRUE;
 
-    /* The regions' observer has put the probe first, perhaps as a link in the folder. */
+    /* The regions' observer has put the probe first. */
     const char *preloads = g_environ_getenv(*environment, "LD_PRELOAD");
-    g_autofree char *probe = g_strndup(preloads, strcspn(preloads, ":"));
-    g_autofree char *target = g_file_read_link(probe, NULL);
-    if (bind_path(environment, target ? target : probe)) {
+    g_autofree char *outside = g_strndup(preloads, strcspn(preloads, ":"));
+    g_autofree char *probe = bind_path(environment, outside);
+    if (probe)
         append(environment, "ENV_LD_PRELOAD", ":", probe);
-        if (options->openmp)
-            append(environment, "ENV_OMP_TOOL_LIBRARIES", ":", probe);
-    }
+    if (probe && options->openmp)
+        append(environment, "ENV_OMP_TOOL_LIBRARIES", ":", probe);
     return TRUE;
 }
 

@@ -128,8 +128,19 @@ def test_apptainer_is_told_of_the_probes(joulery, tmp_path):
     runtime = tmp_path / "apptainer"
     runtime.write_text("#!/usr/bin/python3\nimport os, json\nprint(json.dumps(dict(os.environ)))")
     runtime.chmod(0o755)
-    seen = json.loads(joulery("run", "--mpi", runtime, env={"APPTAINER_BINDPATH": "/data"}).stdout)
-    folder, probe = seen["JOULERY_PROBES"], seen["LD_PRELOAD"].split(":")[0]
-    assert seen["APPTAINER_BINDPATH"] == seen["SINGULARITY_BINDPATH"] == f"/data,{folder},{probe}"
-    assert (seen["APPTAINERENV_JOULERY_PROBES"], seen["APPTAINERENV_LD_PRELOAD"]) == (folder, probe)
+
+    def seen(*words):
+        return json.loads(joulery("run", *words, env={"APPTAINER_BINDPATH": "/data"}).stdout)
+
+    plain = seen(runtime, "exec", "--cleanenv")
+    assert plain["APPTAINERENV_JOULERY_PROBES"] == plain["JOULERY_PROBES"]
+    assert plain["APPTAINER_BINDPATH"] == "/data"
+
+    hidden = seen("--mpi", runtime, "exec", "--containall")
+    binds = [
+        f"{hidden[name]}:{hidden['APPTAINERENV_' + name]}"
+        for name in ("JOULERY_PROBES", "LD_PRELOAD")
+    ]
+    assert hidden["APPTAINER_BINDPATH"].split(",") == ["/data", *binds]
+    assert hidden["SINGULARITY_BINDPATH"] == hidden["APPTAINER_BINDPATH"]
     assert "APPTAINER" not in joulery("run", "env").stdout
