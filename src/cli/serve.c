@@ -31,6 +31,11 @@ static void greet(const Portal *portal, gboolean is_token_new)
         cli_warn("passwords will cross the network in the clear; put a proxy with TLS in front");
 }
 
+static void stop(G_GNUC_UNUSED int signal_number)
+{
+    _exit(0);
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *listen = NULL, *data = NULL, *token = g_strdup(g_getenv("JOULERY_TOKEN"));
@@ -45,11 +50,6 @@ int main(int argc, char **argv)
         return cli_fail(error);
     g_unsetenv("JOULERY_TOKEN");
 
-    sigset_t endings;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigprocmask(SIG_BLOCK, &endings, NULL);
     signal(SIGPIPE, SIG_IGN);
     const Settings *settings = settings_load(data, listen, &error);
     const Portal *portal = settings ? portal_start(settings, token, &error) : NULL;
@@ -58,6 +58,8 @@ int main(int argc, char **argv)
     greet(portal, !token || !*token);
 
     /* There is nothing to wind down, since the next server must cope with a kill anyway. */
-    sigwait(&endings, &(int){0});
-    _exit(0);
+    signal(SIGINT, stop);
+    signal(SIGTERM, stop);
+    for (;;)
+        pause();
 }

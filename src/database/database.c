@@ -69,6 +69,16 @@ static void bind_value(sqlite3_stmt *statement, int index, const json_t *value)
         sqlite3_bind_text(statement, index, json_dumps(value, JSON_COMPACT), -1, free);
 }
 
+static void bind_values(sqlite3_stmt *statement, const json_t *values)
+{
+    for (int i = 1; values && i <= sqlite3_bind_parameter_count(statement); i++) {
+        bind_value(statement, i,
+                   json_is_array(values)
+                       ? json_array_get(values, (size_t)i - 1)
+                       : json_object_get(values, sqlite3_bind_parameter_name(statement, i) + 1));
+    }
+}
+
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, json_t *values, GError **error)
 {
     g_autoptr(json_t) owned = values;
@@ -77,12 +87,7 @@ sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, json_t *values, GEr
         database_fail(db, error);
         return NULL;
     }
-    for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++) {
-        bind_value(statement, i,
-                   json_is_array(owned)
-                       ? json_array_get(owned, (size_t)i - 1)
-                       : json_object_get(owned, sqlite3_bind_parameter_name(statement, i) + 1));
-    }
+    bind_values(statement, owned);
     return statement;
 }
 
@@ -98,11 +103,8 @@ static json_t *read_column(sqlite3_stmt *statement, int column)
     }
 }
 
-json_t *database_run(sqlite3 *db, const char *sql, json_t *values, GError **error)
+static json_t *read_rows(sqlite3_stmt *statement, GError **error)
 {
-    g_autoptr(sqlite3_stmt) statement = database_prepare(db, sql, values, error);
-    if (!statement)
-        return NULL;
     g_autoptr(json_t) rows = json_array();
     int result = 0;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
@@ -111,7 +113,25 @@ json_t *database_run(sqlite3 *db, const char *sql, json_t *values, GError **erro
             json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i));
         json_array_append_new(rows, row);
     }
-    return result == SQLITE_DONE || database_fail(db, error) ? g_steal_pointer(&rows) : NULL;
+    return result == SQLITE_DONE || database_fail(sqlite3_db_handle(statement), error)
+               ? g_steal_pointer(&rows)
+               : NULL;
+}
+
+json_t *database_run(sqlite3 *db, const char *sql, json_t *values, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = database_prepare(db, sql, values, error);
+    return statement ? read_rows(statement, error) : NULL;
+}
+
+json_t *database_rerun(sqlite3_stmt *statement, json_t *values, GError **error)
+{
+    g_autoptr(json_t) owned = values;
+    bind_values(statement, owned);
+    json_t *rows = read_rows(statement, error);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return rows;
 }
 
 gboolean database_do(sqlite3 *db, const char *sql, json_t *values, GError **error)

@@ -24,6 +24,9 @@ sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, json_t *values, GEr
 /* The rows, as objects without their NULL columns. */
 json_t *database_run(sqlite3 *db, const char *sql, json_t *values, GError **error);
 
+/* The same with a statement that was prepared without values, and can be run again. */
+json_t *database_rerun(sqlite3_stmt *statement, json_t *values, GError **error);
+
 gboolean database_do(sqlite3 *db, const char *sql, json_t *values, GError **error);
 
 /* Ends what "BEGIN" began: commits if all went well, and else rolls back. */

@@ -276,7 +276,7 @@ GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid)
 char *cgroups_own_folder(const char *controller, gboolean *is_v2)
 {
     g_autoptr(Sysroot) root = sysroot_new("", NULL);
-    g_autofree char *text = sysroot_read(root, "/proc/self/cgroup");
+    g_autofree char *text = root ? sysroot_read(root, "/proc/self/cgroup") : NULL;
     g_auto(GStrv) memberships = g_strsplit(text ? text : "", "\n", -1);
     Cgroups cgroups = {.root = root, .memberships = memberships};
     const char *path = membership(&cgroups, controller, is_v2);

@@ -132,8 +132,8 @@ static gboolean reply_with_file(const Request *request, GError **error)
 static gboolean serve(Request *request, GError **error)
 {
     const RouteRow *row = find_route(request, error);
-    if (!row || !guard_check_origin(request->portal, request->call, error) ||
-        !admit(request, row->audience, error) || !parse_body(request, error))
+    if (!row || !admit(request, row->audience, error) ||
+        !guard_check_origin(request->portal, request->call, error) || !parse_body(request, error))
         return FALSE;
     g_autoptr(json_t) document = row->route(request, error);
     if (!document ||

@@ -18,13 +18,13 @@ static gboolean is_in_state(const json_t *job, const char *state)
 
 json_t *request_job(const Request *request, json_int_t id, GError **error)
 {
-    g_autoptr(json_t) job =
-        records_one(request->portal->records,
-                    "SELECT " JOB_COLUMNS ", name AS user FROM jobs JOIN users ON users.id = "
-                    "jobs.user WHERE jobs.id = ? AND (jobs.user = ? OR ?)",
-                    json_pack("[IIb]", id, row_integer(request->user, "id"),
-                              account_is_lecturer(request->user)),
-                    error);
+    g_autoptr(json_t) job = records_one(request->portal->records,
+                                        "SELECT " JOB_COLUMNS ", name AS user "
+                                        "FROM jobs JOIN users ON users.id = jobs.user "
+                                        "WHERE jobs.id = ? AND (jobs.user = ? OR ?)",
+                                        json_pack("[IIb]", id, row_integer(request->user, "id"),
+                                                  account_is_lecturer(request->user)),
+                                        error);
     if (!job || json_object_size(job) > 0)
         return g_steal_pointer(&job);
     refuse(error, REFUSAL_NOT_FOUND, "you have no submission %lld", id);

@@ -33,41 +33,41 @@ gboolean guard_check_host(const Portal *portal, const Call *call, GError **error
     g_autofree char *public = url ? host_of(url) : NULL;
     const char *const known[] = {"localhost", "127.0.0.1", "[::1]", own, public, NULL};
     return g_strv_contains(known, host) ||
-           refuse(
-               error, REFUSAL_FORBIDDEN,
-               "this server does not go by the name '%s'; its administrator can set [portal] url",
-               host);
+           refuse(error, REFUSAL_FORBIDDEN, "this server is not '%s' (see [portal] url)", host);
+}
+
+static const char *bearer_token(const Call *call)
+{
+    const char *header = call_header(call, "Authorization");
+    gboolean is_bearer = header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
+    return is_bearer ? header + strlen(BEARER) : NULL;
+}
+
+static gboolean is_own_origin(const Portal *portal, const Call *call, const char *origin)
+{
+    g_autofree char *from = authority_of(origin), *own = authority_of(call_header(call, "Host"));
+    g_autofree char *public = portal->settings->url ? authority_of(portal->settings->url) : NULL;
+    return g_strv_contains((const char *[]){own, public, NULL}, from);
 }
 
 gboolean guard_check_origin(const Portal *portal, const Call *call, GError **error)
 {
     const char *origin = call_header(call, "Origin"), *site = call_header(call, "Sec-Fetch-Site");
-    g_autofree char *from = origin ? authority_of(origin) : NULL,
-                    *own = authority_of(call_header(call, "Host"));
-    g_autofree char *public = portal->settings->url ? authority_of(portal->settings->url) : NULL;
-    if ((from && !g_strv_contains((const char *[]){own, public, NULL}, from)) ||
+    if ((origin && !is_own_origin(portal, call, origin)) ||
         (site && !g_strv_contains((const char *[]){"same-origin", "none", NULL}, site)))
         return refuse(error, REFUSAL_FORBIDDEN, "requests from other sites' pages are refused");
 
     /* No browser sends either of these to another site without asking it first. */
-    const char *type = call_header(call, "Content-Type"),
-               *authorization = call_header(call, "Authorization");
-    return strcmp(call->method, "GET") == 0 ||
-           (type && g_str_has_prefix(type, "application/json")) ||
-           (authorization && g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) == 0) ||
-           (strcmp(call->path, "/api/session") != 0 && !guard_token(portal, call) &&
-            !portal->proxy_secret) ||
-           refuse(error, REFUSAL_FORBIDDEN,
-                  "send 'Content-Type: application/json', which shows that no other site's form "
-                  "sent this");
+    const char *type = call_header(call, "Content-Type");
+    gboolean is_deliberate =
+        bearer_token(call) || (type && g_str_has_prefix(type, "application/json"));
+    return is_deliberate || strcmp(call->method, "GET") == 0 ||
+           refuse(error, REFUSAL_FORBIDDEN, "send 'Content-Type: application/json'");
 }
 
 const char *guard_token(const Portal *portal, const Call *call)
 {
-    const char *header = call_header(call, "Authorization");
-    return header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0
-               ? header + strlen(BEARER)
-               : call_cookie(call, portal->cookie);
+    return bearer_token(call) ? bearer_token(call) : call_cookie(call, portal->cookie);
 }
 
 /* A proxy on this machine appends the address that it saw. */

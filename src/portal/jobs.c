@@ -16,15 +16,30 @@
     "max((SELECT max(turn) FROM users), 1 + (SELECT turn FROM users WHERE id = :user),"            \
     " 1 + (SELECT coalesce(max(turn), 0) FROM jobs WHERE user = :user AND state = 'queued'))"
 
+#define INSERT_JOB                                                                                 \
+    "INSERT INTO jobs (user, title, language, state, submitted_s, turn, expected_s) "              \
+    "VALUES (:user, :title, :language, 'queued', :now, " NEXT_TURN ", " EXPECTED_S ")"
+
+#define SELECT_NEXT                                                                                \
+    "SELECT id, user, turn, ? AS now FROM jobs WHERE state = 'queued' ORDER BY turn, id LIMIT 1"
+
+/* A running job that is overdue is given a little longer. */
+#define SELECT_PLACE                                                                               \
+    "SELECT 1 + count(*) AS position, (total(expected_s) + "                                       \
+    "  (SELECT total(max(expected_s - (:now - started_s), expected_s / 4)) "                       \
+    "   FROM jobs WHERE state = 'running')) / :n AS wait_s "                                       \
+    "FROM jobs WHERE state = 'queued' AND (turn, id) < (SELECT turn, id FROM jobs WHERE id = :id)"
+
 static gboolean check_room(Records *records, const Settings *settings, const json_t *user,
                            GError **error)
 {
     if (account_is_lecturer(user))
         return TRUE;
-    g_autoptr(json_t) counts = records_one(
-        records,
-        "SELECT count(*) AS kept, total(finished_s IS NULL) AS queued FROM jobs WHERE user = :id",
-        json_incref((json_t *)user), error);
+    g_autoptr(json_t) counts =
+        records_one(records,
+                    "SELECT count(*) AS kept, total(state IN ('queued', 'running')) AS queued "
+                    "FROM jobs WHERE user = :id",
+                    json_incref((json_t *)user), error);
     double queued = settings_limit(settings, "queued"), kept = settings_limit(settings, "kept");
     if (counts && json_get_number(counts, "queued") >= queued)
         return refuse(error, REFUSAL_TOO_MANY,
@@ -47,11 +62,7 @@ json_int_t jobs_add(Records *records, const Settings *settings, const json_t *us
     g_autoptr(json_t) row = NULL;
     gboolean went_well =
         records_begin(records, error) && check_room(records, settings, user, error) &&
-        records_do(records,
-                   "INSERT INTO jobs (user, title, language, state, submitted_s, turn, expected_s) "
-                   "VALUES (:user, :title, :language, 'queued', :now, " NEXT_TURN ", " EXPECTED_S
-                   ")",
-                   json_incref(values), error) &&
+        records_do(records, INSERT_JOB, json_incref(values), error) &&
         records_do(records, "INSERT INTO sources VALUES (last_insert_rowid(), :program)",
                    json_incref(values), error) &&
         (row = records_one(records, "SELECT last_insert_rowid() AS id", NULL, error));
@@ -63,10 +74,7 @@ json_int_t jobs_claim(Records *records, GError **error)
     g_autoptr(json_t) job = NULL;
     gboolean went_well =
         records_begin(records, error) &&
-        (job = records_one(records,
-                           "SELECT id, user, turn, ? AS now FROM jobs WHERE state = 'queued' ORDER "
-                           "BY turn, id LIMIT 1",
-                           json_pack("[f]", records_now_s()), error)) &&
+        (job = records_one(records, SELECT_NEXT, json_pack("[f]", records_now_s()), error)) &&
         records_do(records, "UPDATE jobs SET state = 'running', started_s = :now WHERE id = :id",
                    json_incref(job), error) &&
         records_do(records, "UPDATE users SET turn = :turn WHERE id = :user", json_incref(job),
@@ -107,15 +115,10 @@ gboolean jobs_finish(Records *records, json_int_t id, const char *state, const j
 
 gboolean jobs_add_place(Records *records, json_t *job, double n_at_once, GError **error)
 {
-    g_autoptr(json_t) place = records_one(
-        records,
-        "SELECT 1 + count(*) AS position, (total(expected_s) + (SELECT total(max(expected_s - "
-        "  (:now - started_s), expected_s / 4)) FROM jobs WHERE state = 'running')) / :n AS wait_s "
-        "FROM jobs WHERE state = 'queued' AND (turn, id) < (SELECT turn, id FROM jobs WHERE id = "
-        ":id)",
-        json_pack("{sI sf sf}", "id", row_integer(job, "id"), "now", records_now_s(), "n",
-                  n_at_once),
-        error);
+    g_autoptr(json_t) place = records_one(records, SELECT_PLACE,
+                                          json_pack("{sI sf sf}", "id", row_integer(job, "id"),
+                                                    "now", records_now_s(), "n", n_at_once),
+                                          error);
     return place && json_object_update(job, place) == 0;
 }
 

@@ -1,9 +1,9 @@
-/* The runner as the server's child. It holds a lock for as long as it lives, so a server that
- * starts after a kill cannot measure beside what is left of the last one's job. */
+/* The runner as the server's child. Its standard output is a lock that it holds until it ends, so a
+ * server that starts after a kill cannot measure beside what is left of the last one's job. */
+#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <spawn.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,10 +11,6 @@
 #include "base/install.h"
 #include "portal/backend.h"
 #include "portal/runner/order.h"
-
-typedef struct {
-    int lock, log;
-} Inheritance;
 
 static int take_machine(const Settings *settings)
 {
@@ -24,35 +20,31 @@ static int take_machine(const Settings *settings)
     return lock;
 }
 
-static void prepare_child(gpointer data)
+/* A fork would stall every connection's thread while it copied their memory map. */
+static int spawn_runner(const char *folder, int lock, pid_t *pid)
 {
-    const Inheritance *inheritance = data;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    fcntl(inheritance->lock, F_SETFD, 0);
-    dup2(inheritance->log, STDOUT_FILENO);
-    dup2(inheritance->log, STDERR_FILENO);
+    g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");
+    g_autofree char *log = g_build_filename(folder, ORDER_LOG_FILE, NULL);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, lock, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
+    int cause = posix_spawn(pid, runner, &actions, NULL,
+                            (char *[]){runner, (char *)folder, "--tied", NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
 }
 
 static gboolean local_run(const Settings *settings, const char *folder, GError **error)
 {
-    g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");
-    g_autofree char *log = g_build_filename(folder, ORDER_LOG_FILE, NULL);
-    Inheritance inheritance = {take_machine(settings),
-                               open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-    GPid pid = 0;
-    gboolean is_started =
-        ((inheritance.lock >= 0 && inheritance.log >= 0) ||
-         error_system(error, "cannot write in %s", settings->data)) &&
-        g_spawn_async(NULL, (char *[]){runner, (char *)folder, NULL}, NULL,
-                      G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, &inheritance, &pid, error);
-    close(inheritance.lock);
-    close(inheritance.log);
-    if (is_started)
-        waitpid(pid, NULL, 0);
-    return is_started;
+    pid_t pid = 0;
+    int lock = take_machine(settings);
+    int cause = lock < 0 ? errno : spawn_runner(folder, lock, &pid);
+    close(lock);
+    if ((errno = cause) != 0)
+        return error_system(error, "cannot start joulery-runner");
+    waitpid(pid, NULL, 0);
+    return TRUE;
 }
 
 static void local_rejoin(const Settings *settings, G_GNUC_UNUSED const char *folder)

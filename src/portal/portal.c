@@ -13,6 +13,9 @@
 #include "portal/secrets.h"
 
 #define LEAST_PUBLIC_TOKEN 16
+#define REQUEST_BURST_S 5
+#define GUESSES_AT_A_NAME 5
+#define GUESSES_FROM_AN_ADDRESS 300 /* a whole class may be behind one */
 
 /* The editor and the plots make style sheets, but no script comes from anywhere but portal.js. */
 static const char *const SAFETY_HEADERS[][2] = {
@@ -75,14 +78,15 @@ Portal *portal_start(const Settings *settings, const char *token, GError **error
 {
     static Portal portal;
     double per_minute = settings_limit(settings, "per_minute");
+    double per_s = settings_limit(settings, "requests_per_s");
     portal = (Portal){
         .settings = settings,
         .http = {answer, &portal, (size_t)settings_limit(settings, "request_bytes")},
         .token = token && *token ? g_strdup(token) : secret_new_token(),
-        .requests = throttle_new(500, 100),
+        .requests = throttle_new(REQUEST_BURST_S * per_s, per_s),
         .submissions = throttle_new(per_minute, per_minute / 60),
-        .guesses_at = throttle_new(5, 1.0 / 60),
-        .guesses_from = throttle_new(300, 1),
+        .guesses_at = throttle_new(GUESSES_AT_A_NAME, 1.0 / 60),
+        .guesses_from = throttle_new(GUESSES_FROM_AN_ADDRESS, 1),
     };
     cage_make_room();
     if (!take_data(settings, error) ||

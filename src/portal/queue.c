@@ -33,7 +33,7 @@ static gboolean needs_cgroups(const Queue *queue)
            (queue->settings->proxy_header || row_integer(row, "n") != 1);
 }
 
-/* A runner that leaves no result was killed, unless it says why not. */
+/* A runner that leaves no result was killed, or could not start. The log may say which. */
 static json_t *collect_result(const char *folder)
 {
     json_t *result = order_load(folder, ORDER_RESULT_FILE);
@@ -42,7 +42,7 @@ static json_t *collect_result(const char *folder)
     g_autoptr(json_t) log = order_text(folder, ORDER_LOG_FILE);
     return json_string_length(log) == 0 || order_has(folder, ORDER_CANCEL_FILE)
                ? order_stopped(folder)
-               : order_result("error", "%s", json_string_value(log));
+               : order_result("interrupted", "it ended with no result: %s", json_string_value(log));
 }
 
 static json_t *carry_out(const Queue *queue, json_t *order, const char *folder)

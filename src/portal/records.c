@@ -21,7 +21,8 @@ static const char *const MIGRATIONS[] = {
     "  expected_s REAL NOT NULL, submitted_s REAL NOT NULL, started_s REAL, finished_s REAL,"
     "  outcome TEXT, message TEXT, runs INTEGER, time_s REAL, job_energy_j REAL, basis TEXT);"
     "CREATE INDEX jobs_by_turn ON jobs (state, turn);"
-    "CREATE INDEX jobs_by_user ON jobs (user);"
+    "CREATE INDEX jobs_by_user ON jobs (user, state, turn);"
+    "CREATE INDEX jobs_measured ON jobs (user, title) WHERE runs > 0;"
     "CREATE TABLE sources (job INTEGER PRIMARY KEY, program TEXT NOT NULL)",
     NULL,
 };
@@ -29,8 +30,14 @@ static const char *const MIGRATIONS[] = {
 struct Records {
     sqlite3 *db;
     int log; /* the write-ahead log, which SQLite keeps for as long as we have it open */
+    GHashTable *statements; /* by their text; preparing one costs more than running it */
     GRecMutex lock;
 };
+
+static void finalize(gpointer statement)
+{
+    sqlite3_finalize(statement);
+}
 
 Records *records_open(const char *folder, GError **error)
 {
@@ -46,13 +53,15 @@ Records *records_open(const char *folder, GError **error)
         return NULL;
     }
     Records *records = g_new(Records, 1);
-    *records = (Records){g_steal_pointer(&db), log};
+    *records = (Records){g_steal_pointer(&db), log,
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize)};
     g_rec_mutex_init(&records->lock);
     return records;
 }
 
 void records_close(Records *records)
 {
+    g_hash_table_unref(records->statements);
     sqlite3_close(records->db);
     close(records->log);
     g_rec_mutex_clear(&records->lock);
@@ -61,8 +70,12 @@ void records_close(Records *records)
 
 json_t *records_all(Records *records, const char *sql, json_t *values, GError **error)
 {
+    g_autoptr(json_t) owned = values;
     g_rec_mutex_lock(&records->lock);
-    json_t *rows = database_run(records->db, sql, values, error);
+    sqlite3_stmt *statement = g_hash_table_lookup(records->statements, sql);
+    if (!statement && (statement = database_prepare(records->db, sql, NULL, error)))
+        g_hash_table_insert(records->statements, g_strdup(sql), statement);
+    json_t *rows = statement ? database_rerun(statement, json_incref(owned), error) : NULL;
     g_rec_mutex_unlock(&records->lock);
     return rows;
 }

@@ -27,6 +27,7 @@ static const struct {
     {"repeats", "repeats", COUNT, 10},
     {"queued", "queued", COUNT, 5},
     {"per-minute", "per_minute", COUNT, 20},
+    {"requests", "requests_per_s", COUNT, 100},
     {"kept", "kept", COUNT, 1000},
     {"slurm-jobs", "slurm_jobs", COUNT, 4},
 };

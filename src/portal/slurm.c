@@ -1,7 +1,6 @@
 /* The runner as an exclusive Slurm job on one node. The job is named after its folder, so a server
  * that is killed at any moment can find it again. */
 #include <math.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -20,20 +19,13 @@ static char *name_option(const char *option, const char *folder)
     return g_strdup_printf("%s=joulery-%s-%.8s", option, id, digest);
 }
 
-static void unblock_signals(G_GNUC_UNUSED gpointer unused)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 /* What the command printed, or NULL. */
-static char *ask(const char *folder, char **command, GError **error)
+static char *ask(char **command, GError **error)
 {
     g_autofree char *output = NULL, *complaint = NULL;
     int status = 0;
-    if (!g_spawn_sync(folder, command, NULL, G_SPAWN_SEARCH_PATH, unblock_signals, NULL, &output,
-                      &complaint, &status, error))
+    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint,
+                      &status, error))
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);
@@ -49,13 +41,13 @@ static void slurm_rejoin(G_GNUC_UNUSED const Settings *settings, const char *fol
     for (int64_t due_ns = clock_now_ns() + ASK_EVERY_NS; !order_has(folder, ORDER_RESULT_FILE);
          g_usleep(LOOK_EVERY_US)) {
         if (!is_cancelled && order_has(folder, ORDER_CANCEL_FILE)) {
-            g_free(ask(folder, (char *[]){"scancel", name, NULL}, NULL));
+            g_free(ask((char *[]){"scancel", name, NULL}, NULL));
             is_cancelled = TRUE;
         }
         if (clock_now_ns() < due_ns)
             continue;
         g_autofree char *jobs =
-            ask(folder, (char *[]){"squeue", "--noheader", "--format=%i", name, NULL}, NULL);
+            ask((char *[]){"squeue", "--noheader", "--format=%i", name, NULL}, NULL);
         if (jobs ? !*jobs : is_cancelled)
             return;
         due_ns = clock_now_ns() + ASK_EVERY_NS;
@@ -72,15 +64,17 @@ static gboolean slurm_run(const Settings *settings, const char *folder, GError *
     g_ptr_array_add(command, g_strdup_printf("--time=%.0f", ceil(time_s / 60) + SPARE_MINUTES));
     for (char **option = settings->slurm_options; option && *option; option++)
         g_ptr_array_add(command, g_strdup(*option));
-    static const char *const fixed[] = {"--exclusive", "--nodes=1", "--no-requeue", "--output",
-                                        ORDER_LOG_FILE};
+    static const char *const fixed[] = {"--exclusive", "--nodes=1", "--no-requeue"};
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         g_ptr_array_add(command, g_strdup(fixed[i]));
+    g_auto(GStrv) around_percents = g_strsplit(folder, "%", -1);
+    g_autofree char *pattern = g_strjoinv("%%", around_percents);
+    g_ptr_array_add(command, g_strdup_printf("--output=%s/" ORDER_LOG_FILE, pattern));
     g_ptr_array_add(command, name_option("--job-name", folder));
     g_ptr_array_add(command, g_strdup_printf("--wrap=exec %s %s", quoted_runner, quoted_folder));
     g_ptr_array_add(command, NULL);
 
-    g_autofree char *receipt = ask(folder, (char **)command->pdata, error);
+    g_autofree char *receipt = ask((char **)command->pdata, error);
     if (receipt)
         slurm_rejoin(settings, folder);
     return receipt != NULL;

@@ -73,7 +73,10 @@ class Portal:
     def start(self, token=TOKEN, env=None, **options):
         arguments = ["serve", "--listen", "127.0.0.1:0", "--data", self.data]
         env = {"JOULERY_TOKEN": token, **(env or {})}
-        self.process = self.joulery.start(*arguments, env=env, **options)
+        return self.adopt(self.joulery.start(*arguments, env=env, **options))
+
+    def adopt(self, process):
+        self.process = process
         self.link = self.process.stdout.readline().removeprefix("Open ").strip()
         assert self.link, self.process.stderr.read()
         self.port = int(self.process.stderr.readline().rsplit(":", 1)[1])

@@ -148,6 +148,13 @@ def test_size_and_rate_limits(portal):
     assert "4 times a minute" in refusals[-1]
 
 
+def test_one_students_flood_leaves_the_others_alone(portal):
+    portal.configure(requests=1)
+    ann, bob = portal.start().user("ann"), portal.user("bob")
+    assert 429 in (ann.send("GET", "/api/jobs").status for _ in range(200))
+    bob.get("jobs")
+
+
 def test_a_proxy_says_who_is_asking_if_it_knows_the_secret(portal):
     portal.configure(proxy_header="X-Remote-User")
     assert "password" not in portal.start().accounts("add", "dr", "--lecturer")[0]

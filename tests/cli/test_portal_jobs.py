@@ -3,9 +3,12 @@
 import csv
 import io
 import json
+import random
+import shlex
 import signal
 
 import pytest
+from conftest import flag_codes
 from waiting import wait_until
 
 GREETER = """
@@ -51,6 +54,15 @@ def test_files_options_arguments_input_and_threads_arrive_as_written(portal):
     assert job["summary"]["environment"]["OMP_NUM_THREADS"] == "3"
 
 
+def test_any_arguments_arrive_unchanged(portal):
+    chance = random.Random(11)
+    marks = "a é$`'\"\\#*?;&|<>(){}~!\n\t-="
+    words = ["".join(chance.choices(marks, k=chance.randrange(8))) for _ in range(200)]
+    source = "import json, sys; print(json.dumps(sys.argv[1:]))"
+    job = portal.start().owner.run(source, "python", arguments=shlex.join(words))
+    assert json.loads(job["stdout"]) == words
+
+
 def test_ranks(portal):
     owner = portal.start().owner
     [mpi] = [row for row in owner.get("languages")["languages"] if row["name"] == "c-mpi"]
@@ -68,6 +80,10 @@ def test_failures_say_what_happened(portal):
     assert (job["stdout"], job["stderr"]) == ("a\ufffdb\ufffd", "bad\n")
     assert "status 3" in job["message"] and job["runs"] == 1 and "job_energy_j" not in job
     assert "Segmentation" in owner.run("kill -SEGV $$")["message"]
+    job = owner.run("mkdir once", repeats=3)
+    assert (job["state"], job["runs"]) == ("failed", 1) and "repeats-cut" in flag_codes(
+        job["summary"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ gboolean layout_make(Layout *layout, const json_t *order, gboolean limits_proces
     add(layout, "--uid", INSIDE_ID, "--gid", INSIDE_ID, "--proc", "/proc", "--dev", "/dev");
     add(layout, "--size", disk, "--tmpfs", "/tmp", "--size", disk, "--tmpfs", "/dev/shm");
     add(layout, "--dir", WORK_FOLDER, "--chdir", WORK_FOLDER);
-    show_matches(layout, json_object_get(order, "folders"), "--ro-bind");
+    show_matches(layout, json_object_get(order, "folders"), "--ro-bind-try");
     show_matches(layout, json_object_get(order, "devices"), "--dev-bind");
     hide(layout, json_object_get(order, "hidden"), "--tmpfs");
     hide(layout, json_object_get(order, "hidden"), "--remount-ro");

@@ -1,4 +1,7 @@
-/* Carries out the order in a job's folder: joulery-runner FOLDER. See order.h. */
+/* Carries out the order in a job's folder: joulery-runner FOLDER [--tied]. See order.h.
+ * A runner that is tied stops its job when its parent ends. */
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "portal/runner/order.h"
@@ -6,7 +9,9 @@
 
 int main(int argc, char **argv)
 {
-    g_autoptr(json_t) order = argc == 2 ? order_load(argv[1], ORDER_FILE) : NULL;
+    if (argc > 2)
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+    g_autoptr(json_t) order = argc > 1 ? order_load(argv[1], ORDER_FILE) : NULL;
     if (json_get_number(order, "format") != ORDER_FORMAT) {
         fputs("joulery-runner: no order of this version's in that folder; with Slurm, every node "
               "must see [portal] jobs-folder and the same joulery\n",
