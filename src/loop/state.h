@@ -29,12 +29,13 @@ typedef struct Worker {
 
     JouleryLoop *loop;
     Device *device;
-    unsigned number;      /* in the loop */
     struct Worker *outer; /* what its thread was doing before, when loops nest */
+    unsigned number;      /* in the loop */
+
     Outcome outcome;
     const char *failure; /* what it was doing */
-    int status;
     int64_t finished_ns, one_off_ns;
+    int status;
 } Worker;
 
 struct Device {
