@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 import sqlite3
 import statistics
 import time
+from datetime import datetime
 
 from harness import report
 from on_lab import Lab, open_lab
@@ -12,20 +14,26 @@ from on_lab import Lab, open_lab
 N_JOBS = 1_000_000
 N_USERS = 1000
 
-TIME_STARTS = """
-for round in $(seq 40); do for node in n1 n2; do
-    began=$(date +%s%N); echo $node $(($(srun -w $node date +%s%N) - began)); sleep 0.3
-done; done"""
+LOG_TIMES = """
+echo SlurmctldLogFile=/srv/log/times.log >>/etc/slurm/slurm.conf
+lab-on n2 mount --bind /dev/null /etc/slurm/plugstack.conf
+lab-on n2 sh -c 'lab-service slurmd stop; lab-service slurmd start'
+lab-service slurmctld stop; lab-service slurmctld start"""
+
+
+def start_ms(lab: Lab, node: str) -> float:
+    """From Slurm's allocation of a job to the first line of its script."""
+    job = lab.submit(f"-w {node}", "date +%s.%N")
+    lab.await_state(job, "COMPLETED")
+    stamp = re.findall(rf"\[(.*?)\].*(?:Allocate|Started) JobId={job} ", lab.log("times"))[0]
+    return 1e3 * (float(lab.output(job).split()[0]) - datetime.fromisoformat(stamp).timestamp())
 
 
 def job_start(lab: Lab) -> None:
-    lab.node("n2", "mount --bind /dev/null /etc/slurm/plugstack.conf")
-    lab.node("n2", "lab-service slurmd stop; lab-service slurmd start")
+    lab.root(LOG_TIMES)
     lab.await_idle()
-    rows = [line.split() for line in lab.user(TIME_STARTS).splitlines()]
-    ours, plain = (
-        statistics.median(int(ns) for name, ns in rows if name == node) / 1e6 for node in lab.nodes
-    )
+    rounds = [[start_ms(lab, node) for node in lab.nodes] for _ in range(25)]
+    ours, plain = map(statistics.median, zip(*rounds))
     figures = f"{ours - plain:.1f} ms: {ours:.0f} ms, and {plain:.0f} ms without the plugin"
     report("added to a job's start", figures, "20 ms", ours - plain < 20)
 
@@ -41,7 +49,7 @@ def idle_node(lab: Lab) -> None:
             used.append(
                 [
                     sum(map(int, lab.node("n1", count % name).split()))
-                    for name in ("jouleryd", "joulery-agent")
+                    for name in ("jouleryd", "-f ^agent")
                 ]
             )
             time.sleep(pause_s)
@@ -52,7 +60,7 @@ def idle_node(lab: Lab) -> None:
 
 def fill_books(lab: Lab) -> None:
     """Copies a real job's summary into a year of jobs."""
-    summary = json.dumps(lab.run("-N2", "srun true", 2)[1], separators=(",", ":"))
+    summary = json.dumps(lab.run("-w n1", "srun true")[1], separators=(",", ":"))
     draw = random.Random(1)
     with sqlite3.connect(lab.folder / "var/joulery-cluster/books.db") as db:
         for key in range(1000, 1000 + N_JOBS):

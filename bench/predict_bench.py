@@ -66,7 +66,7 @@ def ear_energy(folder: Path, others: list[Sweep], own: Row, top: float, to: floa
         rows = [{**terms(s[top]), "y": terms(s[to])[name]} for s in others if top in s and to in s]
         table = write(folder / "ear.csv", [{k: repr(v) for k, v in row.items()} for row in rows])
         fit = run("regress", table, "--outcome=y", f"--predictors={name},tpi")["coefficients"]
-        values = {**terms(own), "intercept": 1}
+        values = {**terms(own), "intercept": 1.0}
         return float(sum(fit[key]["estimate"] * values[key] for key in fit))
 
     return project("power") * float(own["time_s"]) * project("cpi") / terms(own)["cpi"] * top / to

@@ -78,7 +78,10 @@ json_t *hook_send(const Request *request, GError **error)
     }
     struct timeval patience = {is_start ? START_PATIENCE_S : PATIENCE_S};
     setsockopt(daemon, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    json_t *reply = daemon_ask(daemon, request, error);
+    /* A step waits only where the clock must be given up before Slurm sets it. */
+    gboolean is_hurried = request->type == REQUEST_STEP_START && !request->job.sets_clock &&
+                          send(daemon, request, sizeof *request, MSG_NOSIGNAL) > 0;
+    json_t *reply = is_hurried ? json_object() : daemon_ask(daemon, request, error);
     close(daemon);
     return reply;
 }

@@ -106,7 +106,7 @@ def user(joulery, tmp_path):
     """The options that make a command run as an ordinary user, from a place that they can reach."""
     if os.geteuid() != 0:
         pytest.skip("only root can play another user")
-    for folder in tmp_path, *tmp_path.parents[:2]:
+    for folder in tmp_path, *(p for p in tmp_path.parents if "pytest-of-" in str(p)):
         folder.chmod(0o755)
     with tempfile.TemporaryDirectory() as home:
         os.chown(home, NOBODY, NOBODY)
