@@ -75,6 +75,21 @@ static void announce(Hand *hand, uint32_t state)
         syscall(SYS_futex, &hand->state, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
+/* The kernel may wake a thread on its waker's CPU, where the two would take turns. It is moved
+ * off, but not bound, since the program or its launcher may have plans for the CPUs. */
+static void leave_callers_cpu(const Hand *hand)
+{
+    int cpu = hand->cpus[1];
+    cpu_set_t allowed, others;
+    if (hand->is_crowded || sched_getcpu() != cpu ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *serve(void *data)
 {
     Hand *hand = data;
@@ -83,6 +98,7 @@ static void *serve(void *data)
         wait_while(hand, IDLE);
         if (state_of(hand) == STOPPING)
             return NULL;
+        leave_callers_cpu(hand);
         hand->work(hand);
         announce(hand, IDLE);
     }
