@@ -33,7 +33,7 @@ static json_t *load_rows(const Request *request, GError **error)
                *title = call_query(request->call, "title");
     for (size_t i = 0; i < G_N_ELEMENTS(VIEWS); i++) {
         if (!show || strcmp(show, VIEWS[i][0]) == 0)
-            return records_all(
+            return records_survey(
                 request->portal->records, VIEWS[i][1],
                 json_pack("{so*}", "title", title && *title ? json_text(title) : NULL), error);
     }

@@ -88,6 +88,13 @@ json_t *records_one(Records *records, const char *sql, json_t *values, GError **
     return json_array_size(rows) ? json_incref(json_array_get(rows, 0)) : json_object();
 }
 
+json_t *records_survey(Records *records, const char *sql, json_t *values, GError **error)
+{
+    g_autoptr(json_t) owned = values;
+    g_autoptr(sqlite3) db = database_open_to_read(sqlite3_db_filename(records->db, "main"), error);
+    return db ? database_run(db, sql, json_incref(owned), error) : NULL;
+}
+
 gboolean records_do(Records *records, const char *sql, json_t *values, GError **error)
 {
     g_autoptr(json_t) rows = records_all(records, sql, values, error);

@@ -17,6 +17,9 @@ json_t *records_all(Records *records, const char *sql, json_t *values, GError **
 /* The first row, or an empty object if there is none. */
 json_t *records_one(Records *records, const char *sql, json_t *values, GError **error);
 
+/* For a long query, which reads through a connection of its own and so holds up no other. */
+json_t *records_survey(Records *records, const char *sql, json_t *values, GError **error);
+
 gboolean records_do(Records *records, const char *sql, json_t *values, GError **error);
 
 /* Between these, no other thread reads or writes. Call both, whatever the first returns. */

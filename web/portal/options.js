@@ -38,7 +38,7 @@ export function optionsForm(limits) {
     note(
       "Several runs tell a real difference from noise. ",
       `Together they may take ${limits.time_s} s, `,
-      `with ${limits.memory_bytes / 1e9} GB of memory and no network.`,
+      `with ${limits.memory_bytes / 1e9}\u00a0GB of memory and no network.`,
     ),
   );
 

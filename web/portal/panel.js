@@ -29,7 +29,7 @@ function progress({ state, stage, run, position = 1, wait_s = 0, message, runs }
     return `${position > 1 ? `Number ${position}` : "Next"} in the queue, with about ${wait} to wait.`;
   if (stage === "measuring") return `Measuring run ${run}.`;
   if (state === "running") return stage === "compiling" ? "Compiling." : "Starting.";
-  return message ? sentence(message) : runs ? "It ran and was measured." : "It compiled.";
+  return message ? sentence(message) : runs ? "It ran to its end." : "It compiled.";
 }
 
 /**
