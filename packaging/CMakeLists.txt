@@ -22,6 +22,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modulefile DESTINATION share/joulery/m
 install(DIRECTORY ../python/ DESTINATION share/joulery/python
         PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN *.egg-info EXCLUDE)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/joulery)
+install(FILES ../LICENSE DESTINATION share/doc/joulery RENAME copyright)
 install(DIRECTORY ../docs DESTINATION share/doc/joulery)
 
 set(JOULERY_BUNDLE "" CACHE PATH "A conda environment whose libraries are installed with joulery")

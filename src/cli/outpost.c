@@ -99,7 +99,7 @@ static void meter_node(Sensors *sensors, const json_t *brief, int stop)
     if (end && !json_object_get(end, "exit_status"))
         return;
     if (!end)
-        run_writer_flag(writer, "nodes-cut", "Slurm ended this meter before the command had ended");
+        run_writer_flag(writer, "nodes-cut", "Slurm ended the nodes' meters before the command");
     recorder_finish(recorder, end ? (int)json_get_number(end, "exit_status") : -1);
 }
 

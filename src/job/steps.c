@@ -20,6 +20,7 @@ struct Steps {
     char *siblings; /* the file that lists all slurmstepds, which detach to one parent */
     char *title;
     GArray *living;
+    GHashTable *strangers; /* those of the siblings that are known to be no steps of the job */
     double ended_s;
     int64_t glance_due_ns;
 };
@@ -28,6 +29,14 @@ static gboolean is_of_job(const char *title, pid_t pid)
 {
     g_auto(GStrv) arguments = process_arguments(pid);
     return arguments[0] && g_str_has_prefix(arguments[0], title);
+}
+
+/* A slurmstepd takes its title only a moment after it has detached. */
+static gboolean is_stranger(const char *title, pid_t pid)
+{
+    g_auto(GStrv) arguments = process_arguments(pid);
+    const char *name = arguments[0];
+    return name && !g_str_has_prefix(name, title) && (strchr(name, '[') || !strstr(name, "slurm"));
 }
 
 static Step look_at(Steps *steps, pid_t pid, ProcessVisitor visit, gpointer data)
@@ -58,8 +67,13 @@ double steps_cpu_s(Steps *steps, ProcessVisitor visit, gpointer data)
     g_autofree char *list = NULL;
     char *next = g_file_get_contents(steps->siblings, &list, NULL, NULL) ? list : "";
     GArray *living = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_autoptr(GHashTable) known = steps->strangers;
+    steps->strangers = g_hash_table_new(NULL, NULL);
     for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
-        if (pid != steps->own && is_of_job(steps->title, pid)) {
+        gpointer key = GINT_TO_POINTER(pid); /* NOLINT(performance-no-int-to-ptr) */
+        if (pid == steps->own || g_hash_table_contains(known, key) || is_stranger(steps->title, pid)) {
+            g_hash_table_add(steps->strangers, key);
+        } else if (is_of_job(steps->title, pid)) {
             Step step = look_at(steps, pid, visit, data);
             g_array_append_val(living, step);
         }
@@ -82,7 +96,7 @@ Steps *steps_open(void)
         Steps *steps = g_new(Steps, 1);
         *steps =
             (Steps){pid, g_strdup_printf("/proc/%d/task/%d/children", status.parent, status.parent),
-                    g_steal_pointer(&title), g_array_new(FALSE, FALSE, sizeof(Step))};
+                    g_steal_pointer(&title), g_array_new(FALSE, FALSE, sizeof(Step)), g_hash_table_new(NULL, NULL)};
         steps->ended_s = -steps_cpu_s(steps, NULL, NULL);
         return steps;
     }
@@ -94,6 +108,7 @@ void steps_close(Steps *steps)
     g_free(steps->siblings);
     g_free(steps->title);
     g_array_unref(steps->living);
+    g_hash_table_unref(steps->strangers);
     g_free(steps);
 }
 
