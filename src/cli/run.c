@@ -93,6 +93,12 @@ static JobResult measure(const JobOptions *options, int repeats, GError **error)
                    : job_run(sensors, options, error);
 }
 
+static gboolean check_counters(const char *list, GError **error)
+{
+    g_autoptr(GArray) terms = list ? counter_terms(list, error) : NULL;
+    return !list || terms;
+}
+
 int run_main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *sysroot = NULL, *rate = NULL, *tag = NULL,
@@ -125,15 +131,13 @@ int run_main(int argc, char **argv)
     g_autofree GOptionEntry *entries = steering_options_append(&steering, own_entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) labels = json_object();
-    g_autoptr(GArray) terms = NULL;
     g_autoptr(GRegex) work_pattern = NULL;
     JobOptions options = {.labels = labels};
     reserve_standard_streams();
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !tag_check_name("--tag", tag, &error) ||
         !steering_options_parse(&steering, tag, &options.steering, &error) ||
-        !job_parse_rate(rate, &options.rate_hz, &error) ||
-        (counters && !(terms = counter_terms(counters, &error))) ||
+        !job_parse_rate(rate, &options.rate_hz, &error) || !check_counters(counters, &error) ||
         (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
         (pattern && !(work_pattern = tally_pattern(pattern, &error))) ||
         (export && !cli_check_writable(export, &error))) {

@@ -71,7 +71,8 @@ double steps_cpu_s(Steps *steps, ProcessVisitor visit, gpointer data)
     steps->strangers = g_hash_table_new(NULL, NULL);
     for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
         gpointer key = GINT_TO_POINTER(pid); /* NOLINT(performance-no-int-to-ptr) */
-        if (pid == steps->own || g_hash_table_contains(known, key) || is_stranger(steps->title, pid)) {
+        if (pid == steps->own || g_hash_table_contains(known, key) ||
+            is_stranger(steps->title, pid)) {
             g_hash_table_add(steps->strangers, key);
         } else if (is_of_job(steps->title, pid)) {
             Step step = look_at(steps, pid, visit, data);
@@ -96,7 +97,8 @@ Steps *steps_open(void)
         Steps *steps = g_new(Steps, 1);
         *steps =
             (Steps){pid, g_strdup_printf("/proc/%d/task/%d/children", status.parent, status.parent),
-                    g_steal_pointer(&title), g_array_new(FALSE, FALSE, sizeof(Step)), g_hash_table_new(NULL, NULL)};
+                    g_steal_pointer(&title), g_array_new(FALSE, FALSE, sizeof(Step)),
+                    g_hash_table_new(NULL, NULL)};
         steps->ended_s = -steps_cpu_s(steps, NULL, NULL);
         return steps;
     }

@@ -103,11 +103,12 @@ def test_a_login_node_is_left_out(lab):
 
 
 def test_a_cancelled_job_keeps_every_nodes_record(lab):
-    job = lab.submit("-N 2", f"{RUN} srun -u sh -c 'echo up; sleep 1000'")
-    lab.await_output(job, "up\nup\n")
+    job = lab.submit("-N 2", f"{RUN} srun sleep 1000")
+    wait_until(lambda: "on n[1-2]" in lab.user(f"joulery show {job}", status=None))
     lab.user(f"scancel {job}")
-    summary = finish(lab, job, "CANCELLED")
-    assert len(summary["nodes"]) == 2 and summary["exit_status"] != 0
+    lab.await_state(job, "CANCELLED")
+    summary = json.loads(lab.user(f"joulery show {job} --json"))
+    assert summary["nodes"] == ["n1", "n2"] and summary["exit_status"] != 0
 
 
 def test_one_node_on_request(lab):
