@@ -1,6 +1,7 @@
 """What joulery costs a cluster, on the lab: a job's start, an idle node, and the accounts."""
 
 import json
+import os
 import random
 import re
 import sqlite3
@@ -76,6 +77,7 @@ def fill_books(lab: Lab) -> None:
                 "INSERT INTO parts VALUES (?, ?, 'r', ?, ?, 1e6)", (key, f"n{key % 500}", *row[-2:])
             )
     db.close()
+    os.sync()
 
 
 def accounts(lab: Lab) -> None:

@@ -108,7 +108,7 @@ def simulate(lab: Lab, queue: list[Job], mode: str) -> Any:
     return lab.json(
         f"sim /tmp/log.txt {policy} --profiles /tmp/profiles.json "
         "--uncapped 141 --base-power 10 --idle-power 34 "
-        "--least-size 25% --node-memory 0 --grow-time 4s --resize-interval 10s"
+        "--least-size 25% --node-memory 0 --grow-time 0 --restart-time 4s --resize-interval 10s"
     )
 
 

@@ -136,7 +136,8 @@ static json_t *read_accounts(const Ask *ask, GError **error)
         }
         json_object_set_new(ask->request, "tariff", tariff_to_json(tariff));
     }
-    if (ask->is_administrator && !json_object_get(ask->request, "job_id")) {
+    if (ask->is_administrator && !json_object_get(ask->request, "job_id") &&
+        !json_object_get(ask->request, "uid")) {
         totals_flush(ask->cluster);
         json_object_set_new(ask->request, "running_j", json_real(reports_running_j(ask->cluster)));
     }

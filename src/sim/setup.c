@@ -43,6 +43,8 @@ const SettingInfo SIM_SETTINGS[N_SETTINGS] = {
     [SET_LINK_RATE] = {"link-rate", "BYTES", "What a link carries in a second", "1GB"},
     [SET_GROW_TIME] = {"grow-time", "TIME", "How long a job that grows waits for its new nodes",
                        "72.73s"},
+    [SET_RESTART_TIME] = {"restart-time", "TIME",
+                          "What every resize costs besides, as by checkpoint and requeue", "0s"},
     [SET_LEAST_SIZE] = {"least-size", "P%",
                         "The part of its nodes that a job can do with (default: drawn)"},
     [SET_PLAN_EVERY] = {"plan-every", "TIME", "The least time between two decisions", "0s"},
@@ -108,6 +110,7 @@ static void read_policy(Reader *reader, json_t *labels)
     if ((planner->resize.link_bytes_per_s = reader_quantity(reader, SET_LINK_RATE, UNIT_BYTE, 0)) <=
         0)
         reader_reject(reader, SET_LINK_RATE, "is not above zero");
+    scenario->restart_s = reader_quantity(reader, SET_RESTART_TIME, UNIT_S, 0);
     planner->resize.boot_s = reader_quantity(reader, SET_GROW_TIME, UNIT_S, 0);
     if ((scenario->least_size = reader_quantity(reader, SET_LEAST_SIZE, UNIT_PERCENT, 0) / 100) > 1)
         reader_reject(reader, SET_LEAST_SIZE, "is over 100%");

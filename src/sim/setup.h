@@ -34,6 +34,7 @@ typedef enum {
     SET_NODE_MEMORY,
     SET_LINK_RATE,
     SET_GROW_TIME,
+    SET_RESTART_TIME,
     SET_LEAST_SIZE,
     SET_PLAN_EVERY,
     SET_START,

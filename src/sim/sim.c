@@ -73,6 +73,7 @@ static void submit(Sim *sim)
 
     Job *job = g_new(Job, 1);
     *job = (Job){.plan = {.asked_nodes = entry->nodes,
+                          .restart_s = scenario->restart_s,
                           .submit_s = next_submit_s(sim),
                           .priority = 1,
                           .is_malleable = scenario->resize == RESIZE_MALLEABLE,

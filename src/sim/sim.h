@@ -25,6 +25,7 @@ typedef struct {
 
     double arrival_scale; /* the simulation's submit times are the log's, times this */
     guint32 seed;
+    double restart_s;         /* that every resize costs */
     double least_size;        /* as a part of a job's request; 0 to draw it */
     const GHashTable *fitted; /* see profiles.h */
 

@@ -9,7 +9,8 @@ from lab import obstacle, running_lab
 from waiting import wait_until
 
 # Eight nodes draw 240 W idle and 1,200 W flat out, and can be held to 540 W.
-BUSY = "echo up; srun burn 6000"
+MEMORY_W = 10
+BUSY = "echo up; srun lab-work"
 SET_AN_END = (
     '[ "$SLURM_RESTART_COUNT" = 2 ] && set 200 $(($(od -An -j4 -N4 -td4 ./*.checkpoint) + 20))'
 )
@@ -54,6 +55,11 @@ def limit_w(lab, node):
     return int(lab.hardware(node, path)) / 1e6
 
 
+def is_at_fallback(lab, node):
+    stored = json.loads((lab.folder / f"nodes/{node}/var/joulery/grant.json").read_text())
+    return limit_w(lab, node) + MEMORY_W <= stored["fallback_w"]
+
+
 def test_a_budget_that_cannot_be_held_is_refused_with_the_arithmetic(lab):
     for budget in "400W", "08:00=900W,20:00=400W":
         refusal = lab.root(f"joulery budget {budget}", status=1)
@@ -86,11 +92,9 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     # A node that is cut off goes to its fallback, and is charged that.
     lab.root("ip link set n1 down")
     wait_until(lambda: lab.states()["n1"] == "silent")
-    wait_until(lambda: limit_w(lab, "n1") <= 68)
-    assert (
-        67 <= lab.json("power status")["nodes"][0]["charged_w"]
-        and lab.json("budget")["granted_w"] <= 620
-    )
+    wait_until(lambda: is_at_fallback(lab, "n1"))
+    assert lab.json("power status")["nodes"][0]["charged_w"] >= limit_w(lab, "n1") + MEMORY_W
+    assert lab.json("budget")["granted_w"] <= 620
     lab.root("ip link set n1 up")
     wait_until(lambda: lab.states()["n1"] == "busy")
 
@@ -109,7 +113,7 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
 
     # The fallback outlasts a reboot with no controller.
     lab.root("lab-service controller kill; lab-resume n2")
-    wait_until(lambda: limit_w(lab, "n2") <= 68)
+    wait_until(lambda: is_at_fallback(lab, "n2"))
     ended_s = time.monotonic()
     lab.root("lab-service controller start")
 
@@ -119,7 +123,7 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
 
 def test_unused_watts_move_to_the_node_that_is_held_back(lab):
     hold(lab, 560)
-    lab.submit("-N7 --ntasks-per-node=1 -w n[1-7]", "burn 6000")
+    lab.submit("-N7 --ntasks-per-node=1 -w n[1-7]", "exec lab-work")
     wait_until(lambda: (caps_w(lab)["n1"] or 0) > 110 and lab.states()["n7"] == "busy")
     assert all(caps_w(lab)[node] < 70 for node in lab.nodes[1:])
 

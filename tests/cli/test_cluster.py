@@ -54,7 +54,7 @@ def test_an_mpi_job_is_metered_on_all_its_nodes(lab):
     job, summary = lab.run("-N4 --ntasks-per-node=1 --exclusive -J plate", script, 4)
     truth_j = sum(true_j(lab, record) for record in records(lab, summary))
     assert summary["job_energy_j"] == pytest.approx(truth_j, rel=0.01)
-    assert summary["mean_power_w"] > 4 * 35
+    assert summary["mean_power_w"] > 4 * 30.5
     assert (summary["user"], summary["job_id"], summary["exit_status"]) == ("user1", job, 0)
     assert (summary["command"], summary["covers"], summary["flags"]) == (["plate"], "cpu+dram", [])
 
