@@ -1,6 +1,7 @@
 /* What the store runs when a job id is not among its own: prints the folder of a copy. */
 #include "uplink/fetch.h"
 #include "cli/cli.h"
+#include "view/summary_view.h"
 
 static const Usage USAGE = {
     .name = "fetch",
@@ -11,11 +12,28 @@ static const Usage USAGE = {
     .examples = "  joulery-fetch 4711\n",
 };
 
+/* For srun, whose user is waiting. */
+static int print_line(Uplink *uplink, const char *job_id)
+{
+    uplink_set_patience(uplink, 1);
+    g_autoptr(json_t) accounts =
+        fetch_settled(uplink, "/v1/acct", json_pack("{ss s{}}", "job_id", job_id, "tariff"), NULL);
+    const json_t *jobs = json_object_get(accounts, "jobs");
+    const json_t *summary = json_array_get(jobs, json_array_size(jobs) - 1);
+    if (summary)
+        summary_print_job_line(summary, (int)json_array_size(json_object_get(summary, "nodes")),
+                               stdout);
+    return cli_done();
+}
+
 int main(int argc, char **argv)
 {
-    gboolean is_brief = FALSE;
+    gboolean is_brief = FALSE, wants_line = FALSE;
     const GOptionEntry entries[] = {
-        {"no-traces", 0, 0, G_OPTION_ARG_NONE, &is_brief, "Copy only the records", NULL}, {NULL}};
+        {"no-traces", 0, 0, G_OPTION_ARG_NONE, &is_brief, "Copy only the records", NULL},
+        {"line", 0, 0, G_OPTION_ARG_NONE, &wants_line, "Print its energy instead, or nothing",
+         NULL},
+        {NULL}};
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
         return cli_fail(error);
@@ -23,6 +41,8 @@ int main(int argc, char **argv)
     if (!config || !cluster_is_configured(config))
         return 0;
     g_autoptr(Uplink) uplink = uplink_open(&error);
+    if (uplink && wants_line)
+        return print_line(uplink, argv[1]);
     g_autofree char *folder = uplink ? fetch_job(uplink, argv[1], !is_brief, &error) : NULL;
     fputs(folder ? folder : error->message, stdout);
     return folder ? cli_done() : error->code;

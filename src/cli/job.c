@@ -7,6 +7,8 @@
 #include "control/hook.h"
 #include "job/environment.h"
 #include "job/wishes.h"
+#include "store/summary.h"
+#include "view/summary_view.h"
 
 static const Usage USAGE = {
     .name = "job",
@@ -43,9 +45,14 @@ static json_t *send_as(RequestType type, Request *request)
 static void report(Request *request)
 {
     g_autoptr(json_t) reply = send_as(REQUEST_JOB_REPORT, request);
-    g_autofree char *line = hook_describe_energy(reply);
-    if (line)
-        puts(line);
+    g_autoptr(json_t) records = json_pack("[O]", json_object_get(reply, "record"));
+    g_autoptr(json_t) summary = records ? summary_merge(records) : NULL;
+    if (!summary)
+        return;
+    int n_nodes = (int)json_get_number(reply, "nodes");
+    if (n_nodes > 0)
+        json_object_set(summary, "job_energy_j", json_object_get(reply, "job_energy_j"));
+    summary_print_job_line(summary, n_nodes, stdout);
 }
 
 static gboolean stop(Request *request, GError **error)

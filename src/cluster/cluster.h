@@ -71,7 +71,7 @@ typedef struct {
         COMMENT_SENT,
         COMMENT_DONE
     } comment;
-    double total_j;
+    double total_j, total_asked_s;
 
     /* Under the budget. */
     double watched_s, lost_s, held_s, cap_ws;

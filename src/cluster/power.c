@@ -200,13 +200,12 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
     if (floors_w + silent_w <= budget_w)
         return NULL;
     g_autofree char *others =
-        n_silent
-            ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f W",
-                              n_silent, silent_w)
-            : NULL;
+        n_silent ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f "
+                                   "W (less, once they have reported)",
+                                   n_silent, silent_w)
+                 : NULL;
     return g_strdup_printf("%s cannot be held to %.0f W: the lowest caps of %d nodes add up to "
-                           "%.0f W%s, so it needs at "
-                           "least %.0f W",
+                           "%.0f W%s, so it needs at least %.0f W",
                            g_array_index(cluster->charter->racks, Rack, pool).name, budget_w,
                            n_heard, floors_w, others ? others : "", ceil(floors_w + silent_w));
 }

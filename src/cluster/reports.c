@@ -18,6 +18,9 @@
 #define HURRY_S 0.02
 #define HURRY_FOR_S 3
 
+/* A job's total waits so long for its other nodes to report the end of their steps. */
+#define STEPS_PATIENCE_S 0.5
+
 typedef struct {
     Cluster *cluster;
     Member *member;
@@ -85,10 +88,28 @@ double reports_total_j(const Cluster *cluster, const Job *job)
     return energy_j;
 }
 
+static gboolean works_elsewhere(const Job *job, const Member *member)
+{
+    const char *name = NULL;
+    const json_t *part = NULL;
+    json_object_foreach (job->attempt.parts, name, part) {
+        if (strcmp(name, member->name) != 0 && json_is_true(json_object_get(part, "is_working")))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Slurm takes an admin comment only while the job runs, so the job is kept waiting for that. */
 static void give_total(Exchange *exchange, Job *job)
 {
     Attempt *attempt = &job->attempt;
+    if (attempt->comment == COMMENT_DUE && attempt->total_asked_s == 0)
+        attempt->total_asked_s = steady_s();
+    if (attempt->comment == COMMENT_DUE && steady_s() - attempt->total_asked_s < STEPS_PATIENCE_S &&
+        works_elsewhere(job, exchange->member)) {
+        hurry(exchange, attempt->total_asked_s);
+        return;
+    }
     if (attempt->comment == COMMENT_DUE) {
         attempt->total_j = reports_total_j(exchange->cluster, job);
         attempt->ended_s = steady_s();

@@ -8,7 +8,6 @@
 #include "control/grant.h"
 #include "control/rules.h"
 #include "job/environment.h"
-#include "store/summary.h"
 #include "wire/client.h"
 
 /* Longer than any lease, and than a node's safe period has reason to be. */
@@ -84,24 +83,4 @@ json_t *hook_send(const Request *request, GError **error)
     json_t *reply = is_hurried ? json_object() : daemon_ask(daemon, request, error);
     close(daemon);
     return reply;
-}
-
-char *hook_describe_energy(const json_t *reply)
-{
-    json_t *record = json_object_get(reply, "record");
-    if (!record)
-        return NULL;
-    g_autoptr(json_t) records = json_pack("[O]", record);
-    g_autoptr(json_t) summary = summary_merge(records);
-    int n_nodes = (int)json_get_number(reply, "nodes");
-    double energy_j = json_get_number(n_nodes > 0 ? reply : summary, "job_energy_j");
-    const char *id = json_get_string(record, "job_id", "");
-    g_autofree char *where = n_nodes > 0
-                                 ? g_strdup_printf("%d node%s", n_nodes, n_nodes > 1 ? "s" : "")
-                                 : g_strdup(json_get_string(record, "node", ""));
-    return g_strdup_printf(
-        "joulery: job %s used %s (%.3g kWh, %s) on %s in %s; see 'joulery show %s'", id,
-        quantity_format(energy_j, UNIT_J).text, energy_j / 3.6e6,
-        json_get_string(summary, "basis", ""), where,
-        quantity_format(json_get_number(record, "time_s"), UNIT_S).text, id);
 }

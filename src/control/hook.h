@@ -9,6 +9,3 @@ void hook_read_environment(Request *request);
 /* Sends a request and waits for the reply. A job's start waits for as long as the cluster's budget
  * needs it to, even where there is no daemon. */
 json_t *hook_send(const Request *request, GError **error);
-
-/* One line on the energy in a reply to REQUEST_JOB_REPORT, or NULL if it has none. */
-char *hook_describe_energy(const json_t *reply);

@@ -46,7 +46,12 @@ static char *values[COUNT(options)];
 
 static char output[1024];
 
-/* Runs `joulery job`, and leaves what it prints on one of its streams in `output`. */
+/* In an srun that has made an allocation of its own. */
+static int is_whole_job;
+static char whole_job[16];
+
+/* Runs the helper that the first argument names, and leaves what it prints on one of its streams in
+ * `output`. */
 static int run_helper(char **arguments, char **environment, int stream)
 {
     Dl_info self;
@@ -54,8 +59,8 @@ static int run_helper(char **arguments, char **environment, int stream)
     int ends[2], status = -1;
     *output = '\0';
     if (!dladdr(options, &self) || !strrchr(self.dli_fname, '/') ||
-        asprintf(&path, "%.*s/joulery-job", (int)(strrchr(self.dli_fname, '/') - self.dli_fname),
-                 self.dli_fname) < 0)
+        asprintf(&path, "%.*s/joulery-%s", (int)(strrchr(self.dli_fname, '/') - self.dli_fname),
+                 self.dli_fname, arguments[0]) < 0)
         return -1;
     if (pipe2(ends, O_CLOEXEC) == 0) {
         posix_spawn_file_actions_t actions;
@@ -159,6 +164,7 @@ static void tell_step(spank_t spank, char *verb)
 int slurm_spank_init_post_opt(spank_t spank, int argc __attribute__((unused)),
                               char **argv __attribute__((unused)))
 {
+    is_whole_job = spank_context() == S_CTX_LOCAL && !getenv("SLURM_JOB_ID");
     if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
         submit(spank);
     if (spank_context() == S_CTX_REMOTE)
@@ -166,14 +172,24 @@ int slurm_spank_init_post_opt(spank_t spank, int argc __attribute__((unused)),
     return 0;
 }
 
+int slurm_spank_local_user_init(spank_t spank, int argc __attribute__((unused)),
+                                char **argv __attribute__((unused)))
+{
+    uint32_t job = 0;
+    if (is_whole_job && spank_get_item(spank, S_JOB_ID, &job) == ESPANK_SUCCESS)
+        snprintf(whole_job, sizeof whole_job, "%u", job);
+    return 0;
+}
+
 /* What is logged here goes to the job's standard error. */
 int slurm_spank_exit(spank_t spank, int argc __attribute__((unused)),
                      char **argv __attribute__((unused)))
 {
-    if (spank_context() != S_CTX_REMOTE)
-        return 0;
     *output = '\0';
-    tell_step(spank, "stop");
+    if (spank_context() == S_CTX_REMOTE)
+        tell_step(spank, "stop");
+    else if (*whole_job && isatty(STDERR_FILENO))
+        run_helper((char *[]){"fetch", "--line", whole_job, NULL}, environ, STDOUT_FILENO);
     if (*output)
         slurm_spank_log("%s", output);
     return 0;

@@ -226,3 +226,18 @@ TextGrid *summary_add_to_list(TextGrid *grid, const json_t *summary)
         note_on(summary), json_get_string(summary, "tag", ""), command);
     return grid;
 }
+
+void summary_print_job_line(const json_t *summary, int n_nodes, FILE *stream)
+{
+    const char *id = json_get_string(summary, "job_id", "");
+    double energy_j = json_get_number(summary, "job_energy_j");
+    fprintf(stream, "joulery: job %s used %s (%.3g kWh, %s) on ", id,
+            quantity_format(energy_j, UNIT_J).text, energy_j / 3.6e6,
+            json_get_string(summary, "basis", ""));
+    if (n_nodes > 0)
+        fprintf(stream, "%d node%s", n_nodes, n_nodes > 1 ? "s" : "");
+    else
+        fputs(json_string_value(json_array_get(json_object_get(summary, "nodes"), 0)), stream);
+    fprintf(stream, " in %s; see 'joulery show %s'\n",
+            format_member(summary, "time_s", UNIT_S).text, id);
+}

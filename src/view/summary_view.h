@@ -7,6 +7,10 @@
 /* One run, or the mean of several. */
 void summary_print(const json_t *summary, gboolean is_brief, FILE *stream);
 
+/* The line that ends a scheduler's job's output. With 0 nodes, the figure is the first one's alone.
+ */
+void summary_print_job_line(const json_t *summary, int n_nodes, FILE *stream);
+
 /* Adds a line to a list of runs, which is NULL at first, and returns the list. */
 TextGrid *summary_add_to_list(TextGrid *grid, const json_t *summary);
 

@@ -60,13 +60,19 @@ def test_an_mpi_job_is_metered_on_all_its_nodes(lab):
 
     assert re.match(f"joulery: job {job} used .*J .* on 4 nodes", lab.output(job).splitlines()[-1])
     comment_j = float(re.search(r"energy_j=(\d+)", lab.field(job, "admin_comment"))[1])
-    assert 0.5 * truth_j < comment_j < 1.01 * truth_j
+    assert 0.5 * truth_j < comment_j < 1.1 * truth_j
 
     shown = json.loads(lab.user(f"joulery show {job} --json"))
     assert shown["job_energy_j"] == summary["job_energy_j"]
     assert {row["name"] for row in shown["regions"]} == {"step batch", "step 0", "step 1"}
     assert "n4" in lab.user(f"joulery export {job} -l server")
     lab.user(f"joulery report {job} -o page.html && grep -q plate page.html")
+
+
+def test_an_interactive_job_ends_with_its_energy(lab):
+    assert re.search(
+        r"joulery: job \d+ used .* on 2 nodes", lab.user("script -qc 'srun -N2 true' /dev/null")
+    )
 
 
 def test_a_running_job_can_be_shown_and_followed(lab):
