@@ -11,6 +11,7 @@
 #include "portal/runner/order.h"
 
 #define RETRY_US G_USEC_PER_SEC
+#define QUIET_US (2 * G_USEC_PER_SEC)
 
 struct Queue {
     const Settings *settings;
@@ -82,10 +83,12 @@ static json_int_t await_job(Queue *queue)
         json_int_t id = jobs_claim(queue->records, &error);
         if (id)
             return id;
-        if (error)
+        if (error) {
             wait_out(&error);
-        else
+        } else if (!g_async_queue_timeout_pop(queue->news, QUIET_US)) {
+            records_tidy(queue->records);
             g_async_queue_pop(queue->news);
+        }
     }
 }
 

@@ -32,6 +32,9 @@ struct Records {
     int log; /* the write-ahead log, which SQLite keeps for as long as we have it open */
     GHashTable *statements; /* by their text; preparing one costs more than running it */
     GRecMutex lock;
+    GMutex flushing;
+    _Atomic guint64 n_asked; /* how many flushes have been asked for */
+    guint64 n_flushed;
 };
 
 static void finalize(gpointer statement)
@@ -45,6 +48,7 @@ Records *records_open(const char *folder, GError **error)
     g_autofree char *log_path = g_strconcat(path, "-wal", NULL);
     g_autoptr(sqlite3) db = database_open(path, MIGRATIONS, error);
     if (!db || !database_do(db, "PRAGMA synchronous = NORMAL", NULL, error) ||
+        !database_do(db, "PRAGMA wal_autocheckpoint = 10000", NULL, error) ||
         !database_do(db, "SELECT count(*) FROM users", NULL, error))
         return NULL;
     int log = open(log_path, O_RDONLY | O_CLOEXEC);
@@ -56,6 +60,7 @@ Records *records_open(const char *folder, GError **error)
     *records = (Records){g_steal_pointer(&db), log,
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize)};
     g_rec_mutex_init(&records->lock);
+    g_mutex_init(&records->flushing);
     return records;
 }
 
@@ -65,6 +70,7 @@ void records_close(Records *records)
     sqlite3_close(records->db);
     close(records->log);
     g_rec_mutex_clear(&records->lock);
+    g_mutex_clear(&records->flushing);
     g_free(records);
 }
 
@@ -116,7 +122,20 @@ gboolean records_end(Records *records, gboolean went_well, GError **error)
 
 gboolean records_flush(Records *records, GError **error)
 {
-    return fdatasync(records->log) == 0 || error_system(error, "cannot write the database");
+    guint64 ticket = ++records->n_asked;
+    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&records->flushing);
+    if (records->n_flushed >= ticket)
+        return TRUE;
+    guint64 covered = records->n_asked;
+    if (fdatasync(records->log) != 0)
+        return error_system(error, "cannot write the database");
+    records->n_flushed = covered;
+    return TRUE;
+}
+
+void records_tidy(Records *records)
+{
+    records_do(records, "PRAGMA wal_checkpoint", NULL, NULL);
 }
 
 json_int_t row_integer(const json_t *row, const char *column)

@@ -26,9 +26,13 @@ gboolean records_do(Records *records, const char *sql, json_t *values, GError **
 gboolean records_begin(Records *records, GError **error);
 gboolean records_end(Records *records, gboolean went_well, GError **error);
 
-/* What is committed outlives the process. After this it also outlives a power cut. It holds no
- * lock, so requests that come together wait for the drive together. */
+/* What is committed outlives the process. After this it also outlives a power cut. Requests that
+ * come together share one wait for the drive, and hold up no reader meanwhile. */
 gboolean records_flush(Records *records, GError **error);
+
+/* Empties the log into the database. That holds everyone up, so it is for quiet moments, and is
+ * otherwise put off until the log has 40 MB. */
+void records_tidy(Records *records);
 
 /* A row's integer column, or 0. */
 json_int_t row_integer(const json_t *row, const char *column);

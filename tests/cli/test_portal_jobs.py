@@ -6,6 +6,7 @@ import json
 import random
 import shlex
 import signal
+import time
 
 import pytest
 from conftest import flag_codes
@@ -150,6 +151,14 @@ def test_live_output_and_power_then_cancelling(portal):
     owner("DELETE", f"jobs/{running}", status=409)
     assert [owner.cancel(job)["stdout"] for job in (queued, running)] == ["", "started\n"]
     owner("POST", f"jobs/{running}/cancel", status=409)
+
+
+def test_a_job_can_be_cancelled_at_any_moment_of_its_start(portal):
+    owner, chance = portal.start().owner, random.Random(11)
+    for _ in range(40):
+        job = owner.submit("sleep 100")
+        time.sleep(chance.uniform(0, 0.012))
+        assert owner.cancel(job)["outcome"] == "cancelled"
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])

@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "job/cgroup.h"
 
@@ -15,6 +14,7 @@
 #define PREFIX "joulery-sandbox-"
 #define OOM_COUNT "oom_kill "
 #define REMOVAL_TRIES 200
+#define ABANDONED_AFTER_NS (600 * NS_PER_S)
 
 typedef struct {
     char *folder;
@@ -52,19 +52,20 @@ void cage_make_room(void)
     }
 }
 
-/* A runner that was killed leaves an empty group. */
+/* A runner that was killed leaves an empty group. That of a living one is empty only at first, and
+ * its process id would prove nothing, since it may be from another namespace. */
 static void remove_abandoned(const char *parent)
 {
     g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(parent, name, NULL);
         if (g_str_has_prefix(name, PREFIX) &&
-            kill((pid_t)strtol(name + strlen(PREFIX), NULL, 10), 0) != 0 && errno == ESRCH)
+            g_ascii_strtoll(name + strlen(PREFIX), NULL, 10) < clock_now_ns() - ABANDONED_AFTER_NS)
             rmdir(path);
     }
 }
 
-static gboolean group_make(Group *group, const char *controller, GError **error)
+static gboolean group_make(Group *group, const char *controller, int64_t now_ns, GError **error)
 {
     g_autofree char *parent = cgroups_own_folder(controller, &group->is_v2);
     if (!parent)
@@ -72,7 +73,7 @@ static gboolean group_make(Group *group, const char *controller, GError **error)
     if (g_str_has_suffix(parent, "/" SERVER_LEAF))
         *strrchr(parent, '/') = '\0';
     remove_abandoned(parent);
-    group->folder = g_strdup_printf("%s/" PREFIX "%d", parent, getpid());
+    group->folder = g_strdup_printf("%s/" PREFIX "%" G_GINT64_FORMAT, parent, now_ns);
     g_autofree char *members = g_build_filename(group->folder, "cgroup.procs", NULL);
     return ((mkdir(group->folder, 0755) == 0 || errno == EEXIST) &&
             (group->members = open(members, O_WRONLY | O_CLOEXEC)) >= 0) ||
@@ -83,10 +84,12 @@ Cage *cage_new(double memory_bytes, double processes, GError **error)
 {
     Cage *cage = g_new0(Cage, 1);
     cage->memory.members = cage->pids.members = -1;
+    int64_t now_ns = clock_now_ns();
     const Group *memory = &cage->memory;
     g_autofree char *bytes = g_strdup_printf("%.0f", memory_bytes);
     g_autofree char *count = g_strdup_printf("%.0f", processes);
-    if (!group_make(&cage->memory, "memory", error) || !group_make(&cage->pids, "pids", error) ||
+    if (!group_make(&cage->memory, "memory", now_ns, error) ||
+        !group_make(&cage->pids, "pids", now_ns, error) ||
         !put(memory->folder, memory->is_v2 ? "memory.max" : "memory.limit_in_bytes", bytes,
              error) ||
         !put(cage->pids.folder, "pids.max", count, error)) {

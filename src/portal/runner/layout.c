@@ -124,7 +124,7 @@ gboolean layout_make(Layout *layout, const json_t *order, gboolean limits_proces
         return error_system(error, "cannot read %s", keeper);
 
     add(layout, bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--as-pid-1");
-    add(layout, "--die-with-parent", "--new-session", "--hostname", "sandbox");
+    add(layout, "--die-with-parent", "--hostname", "sandbox");
     add(layout, "--uid", INSIDE_ID, "--gid", INSIDE_ID, "--proc", "/proc", "--dev", "/dev");
     add(layout, "--size", disk, "--tmpfs", "/tmp", "--size", disk, "--tmpfs", "/dev/shm");
     add(layout, "--dir", WORK_FOLDER, "--chdir", WORK_FOLDER);

@@ -51,12 +51,13 @@ static void note_signal(int number)
     signal_received = number;
 }
 
-/* The keeper dies with bubblewrap, and the rest with the keeper. */
+/* The group is bubblewrap and the keeper, with whom the rest die. Bubblewrap alone would leave a
+ * sandbox that is still being built waiting for ever. */
 static void end_for(Sandbox *sandbox, Breach breach)
 {
     Breach none = BREACH_NONE;
     if (atomic_compare_exchange_strong(&sandbox->breach, &none, breach) && !sandbox->is_over)
-        kill(sandbox->pid, SIGKILL);
+        kill(-sandbox->pid, SIGKILL);
 }
 
 static void add_memory(pid_t pid, G_GNUC_UNUSED const char *name, gpointer bytes)
@@ -127,20 +128,27 @@ static void start_watcher(Sandbox *sandbox)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static void give_up(const char *what)
+{
+    perror(what);
+    _exit(EXIT_FAILURE);
+}
+
 static void prepare_child(gpointer data)
 {
-    static const char complaint[] = "cannot enter the cgroup, or give up root\n";
     const Sandbox *sandbox = data;
     const struct passwd *user = sandbox->user;
+    setsid();
     dup2(sandbox->channel[1], STDIN_FILENO);
     dup2(sandbox->pipes[0][1], STDOUT_FILENO);
     dup2(sandbox->pipes[1][1], STDERR_FILENO);
     for (guint i = 0; i < sandbox->layout.fds->len; i++)
         fcntl(g_array_index(sandbox->layout.fds, int, i), F_SETFD, 0);
     signal(SIGPIPE, SIG_DFL);
-    if ((sandbox->cage && !cage_enter(sandbox->cage)) ||
-        (user && (setgroups(0, NULL) || setgid(user->pw_gid) || setuid(user->pw_uid))))
-        _exit(write(STDERR_FILENO, complaint, strlen(complaint)) != 0);
+    if (sandbox->cage && !cage_enter(sandbox->cage))
+        give_up("cannot enter its cgroup");
+    if (user && (setgroups(0, NULL) || setgid(user->pw_gid) || setuid(user->pw_uid)))
+        give_up("cannot give up root");
 }
 
 static gboolean choose_user(Sandbox *sandbox, GError **error)

@@ -69,6 +69,7 @@ static bool reopen(int stream, const char *path, int flags)
 static void execute(KeeperStep step)
 {
     bool is_compiling = step == KEEPER_COMPILE;
+    setsid();
     if (reopen(STDIN_FILENO, is_compiling ? "/dev/null" : KEEPER_INPUT, O_RDONLY) &&
         (!is_compiling || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) &&
         (step != KEEPER_RUN_AGAIN || reopen(STDOUT_FILENO, "/dev/null", O_WRONLY)))
