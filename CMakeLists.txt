@@ -52,6 +52,7 @@ if(JOULERY_TESTS)
   add_subdirectory(examples/in-situ)
   add_subdirectory(examples/jacobi)
   add_subdirectory(examples/loop)
+  add_subdirectory(examples/nbody)
   add_subdirectory(examples/tasks)
 endif()
 
