@@ -21,7 +21,8 @@ static const UnitInfo UNITS[] = {
     [UNIT_MHZ] = {"2.4GHz", {{"MHz", 1}, {"GHz", 1e3}, {"kHz", 1e-3, TRUE}, {"Hz", 1e-6, TRUE}}},
     [UNIT_W] = {"150W", {{"mW", 1e-3}, {"W", 1}, {"kW", 1e3}, {"MW", 1e6}}},
     [UNIT_J] = {"2kJ",
-                {{"mJ", 1e-3},
+                {{"uJ", 1e-6},
+                 {"mJ", 1e-3},
                  {"J", 1},
                  {"kJ", 1e3},
                  {"MJ", 1e6},
@@ -99,6 +100,8 @@ QuantityText quantity_format(double value, Unit unit)
     }
 
     double scaled = value / best->factor;
+    if (fabs(scaled) < 1e-6)
+        scaled = 0;
     double size = fabs(scaled);
     int decimals = size == 0 || size >= 100 * almost ? 0 : size >= 10 * almost ? 1 : 2;
     if (size > 0 && size < 0.1 && unit != UNIT_PERCENT)

@@ -35,6 +35,12 @@ typedef struct {
      "What to choose the setting for", "min-energy|min-time|min-edp"}, \
     {"max-slowdown", 0, 0, G_OPTION_ARG_FILENAME, slowdown, \
      "How much longer than at the default a run may take (default for min-energy: 10%)", "P%"}
+#define CLI_OPTIONS_PROBES(openmp, mpi) \
+    {"openmp", 0, 0, G_OPTION_ARG_NONE, openmp, \
+     "Find the energy of each OpenMP region, barrier, task and lock", NULL}, \
+    {"mpi", 0, 0, G_OPTION_ARG_NONE, mpi, "Find the energy of each MPI call and rank", NULL}
+#define CLI_OPTION_HIDE_OUTPUT(flag) \
+    {"hide-output", 0, 0, G_OPTION_ARG_NONE, flag, "Discard what the commands print", NULL}
 #define CLI_OPTION_STORE(path) \
     {"store", 'd', 0, G_OPTION_ARG_FILENAME, path, \
      "Where runs are kept (default: $JOULERY_STORE, else ~/.local/share/joulery)", "DIR"}

@@ -33,15 +33,16 @@ static void show_progress(int done, void *progress)
 
 /* With --json, standard output is ours, so the commands' goes to standard error. */
 static json_t *measure_sides(char **commands, int repeats, JobOptions options, gboolean json,
-                             GError **error)
+                             gboolean hides_output, GError **error)
 {
     int output = dup(STDOUT_FILENO);
     if (json)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    Progress progress =
-        progress_start("runs", repeats * (int)g_strv_length(commands), isatty(STDOUT_FILENO));
+    g_auto(Streams) streams = streams_open(hides_output);
+    Progress progress = progress_start("runs", repeats * (int)g_strv_length(commands),
+                                       !hides_output && isatty(STDOUT_FILENO));
     g_autoptr(json_t) groups =
-        job_interleave(commands, repeats, options, show_progress, &progress, error);
+        job_interleave(commands, repeats, options, &streams, show_progress, &progress, error);
     progress_finish(&progress);
     dup2(output, STDOUT_FILENO);
     close(output);
@@ -56,18 +57,33 @@ static json_t *measure_sides(char **commands, int repeats, JobOptions options, g
     return sides;
 }
 
+static void suggest_report(const json_t *comparison)
+{
+    const json_t *side = NULL;
+    size_t i = 0;
+    fputs("\nFor the plots: joulery report", stderr);
+    json_array_foreach (json_object_get(comparison, "sides"), i, side) {
+        g_auto(GStrv) ids = json_to_strv(json_object_get(side, "runs"));
+        fprintf(stderr, " %s", ids[0] ? ids[0] : "");
+    }
+    fputc('\n', stderr);
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *sysroot = NULL, *limit = NULL, *export = NULL;
     int repeats = DEFAULT_REPEATS;
-    gboolean commands = FALSE, json = FALSE;
+    gboolean commands = FALSE, json = FALSE, hides_output = FALSE;
+    JobOptions options = {0};
     TariffOptions rates = {0};
     const GOptionEntry entries[] = {
         {"commands", 0, 0, G_OPTION_ARG_NONE, &commands,
          "The operands are shell commands: measure them in turn", NULL},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &repeats, "Run each command N times (default: 10)", "N"},
+        CLI_OPTION_HIDE_OUTPUT(&hides_output),
+        CLI_OPTIONS_PROBES(&options.openmp, &options.mpi),
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
-         "Exit with 1 if energy rose by more than this, and not by noise", "PERCENT"},
+         "Exit with 1 if energy rose by more than this, and not by noise", "P%"},
         TARIFF_OPTIONS(&rates),
         CLI_OPTION_JSON(&json),
         CLI_OPTION_EXPORT_JSON(&export),
@@ -84,10 +100,18 @@ int main(int argc, char **argv)
         (export && !cli_check_writable(export, &error)) || !(tariff = tariff_read(&rates, &error)))
         return cli_fail(error);
 
+    if (!commands && (options.openmp || options.mpi)) {
+        error_input(&error,
+                    "--openmp and --mpi need --commands: stored runs are as they were measured");
+        return cli_fail(error);
+    }
+
     g_autofree char *store = store_locate(store_option);
-    JobOptions options = {.store = store, .sysroot = sysroot};
-    g_autoptr(json_t) sides = commands ? measure_sides(argv + 1, repeats, options, json, &error)
-                                       : sides_load(store, argv + 1, &error);
+    options.store = store;
+    options.sysroot = sysroot;
+    g_autoptr(json_t) sides =
+        commands ? measure_sides(argv + 1, repeats, options, json, hides_output, &error)
+                 : sides_load(store, argv + 1, &error);
     if (!sides || !sides_add_cost(sides, tariff, &error))
         return cli_fail(error);
 
@@ -96,6 +120,8 @@ int main(int argc, char **argv)
         json_print(comparison, stdout);
     else
         comparison_print(comparison, commands ? stderr : stdout);
+    if (commands && !json)
+        suggest_report(comparison);
     int status = cli_done();
     if ((export && !cli_export_json(comparison, export, &error)) ||
         (limit && (!comparison_check_fair(comparison, &error) ||

@@ -74,7 +74,7 @@ int main(int argc, char **argv)
         {"recursive", 'r', 0, G_OPTION_ARG_NONE, &selection.is_recursive,
          "Also every measured level below", NULL},
         {"summary", 's', 0, G_OPTION_ARG_NONE, &summary, "Totals instead of traces", NULL},
-        {"activity", 'a', 0, G_OPTION_ARG_NONE, &activity,
+        {"activity", 0, 0, G_OPTION_ARG_NONE, &activity,
          "Each server's power beside its CPU, memory, disk, network and GPU use", NULL},
         {"topology", 0, 0, G_OPTION_ARG_FILENAME, &selection.topology,
          "Which nodes each rack holds (default: Slurm's topology.conf)", "FILE"},

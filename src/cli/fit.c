@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     static TableOptions reading;
     gboolean json = FALSE;
     const GOptionEntry entries[] = {
-        {"tag", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &tags,
+        {"tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tags,
          "Fit only this tag's stored runs; may be repeated", "NAME"},
         {"machine", 0, 0, G_OPTION_ARG_FILENAME, &machine,
          "Fit only the runs on this machine or node type", "NAME"},

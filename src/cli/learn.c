@@ -119,7 +119,7 @@ int main(int argc, char **argv)
         CLI_OPTION_VARY(&vary),
         {"kernel", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &kernels,
          "A command to use in place of the built-in kernels; give several", "COMMAND"},
-        {"time", 0, 0, G_OPTION_ARG_FILENAME, &time,
+        {"step", 0, 0, G_OPTION_ARG_FILENAME, &time,
          "About how long each built-in kernel runs at each setting (default: 2s)", "TIME"},
         CLI_OPTION_STORE(&store_option),
         CLI_OPTION_SYSROOT(&sysroot),
@@ -131,7 +131,7 @@ int main(int argc, char **argv)
     Sysroot *root = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !steering_parse_varied(vary, &lab.scope.control, &error) ||
-        (time && !quantity_parse("--time", time, UNIT_S, &time_s, &error)) ||
+        (time && !quantity_parse("--step", time, UNIT_S, &time_s, &error)) ||
         !(root = sysroot_new(sysroot, &error)))
         return cli_fail(error);
 

@@ -71,7 +71,7 @@ int main(int argc, char **argv)
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &size, "The oldest runs, until the rest fit",
          "SIZE"},
         {"yes", 'y', 0, G_OPTION_ARG_NONE, &yes, "Delete without asking", NULL},
-        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Only list them", NULL},
+        {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, "Only list them", NULL},
         CLI_OPTION_JSON(&json),
         CLI_OPTION_STORE(&store_option),
         {NULL},

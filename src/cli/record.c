@@ -22,7 +22,7 @@ static const Usage USAGE = {
         "make one run. --merge makes one run of runs that were recorded apart.",
     .examples =
         "  joulery record --duration 10min\n"
-        "  pdsh -w worker[1-8] joulery record --name sort-1 --nodes worker[1-8] --duration 1h\n"
+        "  pdsh -w worker[1-8] joulery record --name sort-1 --nodelist worker[1-8] --duration 1h\n"
         "  joulery record --merge last copied/20270102-161500-3f9a\n",
 };
 
@@ -118,7 +118,7 @@ int main(int argc, char **argv)
          "TIME"},
         {"name", 0, 0, G_OPTION_ARG_FILENAME, &choices.name,
          "Join the other nodes that record under this name", "NAME"},
-        {"nodes", 0, 0, G_OPTION_ARG_FILENAME, &choices.nodes,
+        {"nodelist", 0, 0, G_OPTION_ARG_FILENAME, &choices.nodes,
          "The nodes that should, so that the run can name any that did not", "LIST"},
         {"merge", 0, 0, G_OPTION_ARG_NONE, &choices.merge,
          "Record nothing, and make one run of the RUNs", NULL},

@@ -50,13 +50,15 @@ static JobResult run_repeatedly(Sensors *sensors, const JobOptions *options, int
 {
     g_autoptr(json_t) runs = json_array();
     Progress progress = progress_start("runs", count, isatty(STDOUT_FILENO));
+    g_auto(Streams) streams = streams_open(FALSE);
     JobResult result = {0};
     for (int i = 0; i < count && result.end.status == 0 && !result.end.interrupt; i++) {
         progress_update(&progress, i);
         const char *first = json_get_string(json_array_get(runs, 0), "id", NULL);
         json_object_set_new(options->labels, "repeat",
                             json_pack("{si si ss*}", "number", i + 1, "of", count, "first", first));
-        result = job_run(sensors, options, error);
+        result = count > 1 ? job_run_again(sensors, options, &streams, error)
+                           : job_run(sensors, options, error);
         if (i == 0 || (result.end.status == 0 && !result.end.interrupt))
             json_array_append(runs, result.summary);
         g_clear_pointer(&result.summary, json_decref);
@@ -111,9 +113,7 @@ int run_main(int argc, char **argv)
         {"tag", 0, 0, G_OPTION_ARG_FILENAME, &tag, "A name for this kind of job", "NAME"},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &repeats,
          "Run N times, and give the mean and its confidence interval", "N"},
-        {"openmp", 0, 0, G_OPTION_ARG_NONE, &openmp,
-         "Find the energy of each OpenMP region, barrier, task and lock", NULL},
-        {"mpi", 0, 0, G_OPTION_ARG_NONE, &mpi, "Find the energy of each MPI call and rank", NULL},
+        CLI_OPTIONS_PROBES(&openmp, &mpi),
         {"work-pattern", 0, 0, G_OPTION_ARG_FILENAME, &pattern,
          "Count a unit of work for each line of output that matches", "REGEX"},
         {"counters", 0, 0, G_OPTION_ARG_FILENAME, &counters,

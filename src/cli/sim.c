@@ -37,11 +37,11 @@ static gboolean parse(Options *options, int *argc, char ***argv, GError **error)
         {"profiles", 0, 0, G_OPTION_ARG_FILENAME, &options->profiles,
          "From 'joulery fit', for jobs of those names", "FILE"},
         TARIFF_OPTIONS(&options->rates),
-        {"threads", 'j', 0, G_OPTION_ARG_INT, &options->n_threads,
+        {"threads", 0, 0, G_OPTION_ARG_INT, &options->n_threads,
          "Simulations to run at once (default: one for each core)", "N"},
         {"export-csv", 0, 0, G_OPTION_ARG_FILENAME, &options->csv, "Also write the schedule",
          "FILE"},
-        {"report", 'o', 0, G_OPTION_ARG_FILENAME, &options->page, "Also write a page", "FILE.html"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->page, "Also write a page", "FILE"},
         CLI_OPTION_JSON(&options->json),
     };
     g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));

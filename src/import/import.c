@@ -62,7 +62,7 @@ static json_t *lay_phases(const GPtrArray *jobs, const char *folder, GError **er
     g_autoptr(json_t) phases = !folder || run ? phases_measure(run, spans, params, error) : NULL;
     if (!folder || !phases)
         return g_steal_pointer(&phases);
-    g_autofree char *path = g_build_filename(folder, PHASES_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, ADDITIONS_FILE, NULL);
     return json_save(phases, path, error) ? summary_load(folder, error) : NULL;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 
-static gboolean run_once(Sensors *sensors, JobOptions options, char *command, json_t *runs,
-                         int rounds, GError **error)
+static gboolean run_once(Sensors *sensors, JobOptions options, Streams *streams, char *command,
+                         json_t *runs, int rounds, GError **error)
 {
     const char *first = json_get_string(json_array_get(runs, 0), "id", NULL);
     g_autoptr(json_t) labels =
@@ -12,7 +12,7 @@ static gboolean run_once(Sensors *sensors, JobOptions options, char *command, js
     json_object_update(labels, options.labels);
     options.labels = labels;
     options.command = (char *[]){"sh", "-c", command, NULL};
-    JobResult result = job_run(sensors, &options, error);
+    JobResult result = job_run_again(sensors, &options, streams, error);
     if (json_array_append_new(runs, result.summary) != 0)
         return FALSE;
     if (result.end.interrupt)
@@ -22,7 +22,7 @@ static gboolean run_once(Sensors *sensors, JobOptions options, char *command, js
                         command, result.end.status);
 }
 
-json_t *job_interleave(char *const *commands, int rounds, JobOptions options,
+json_t *job_interleave(char *const *commands, int rounds, JobOptions options, Streams *streams,
                        void (*on_run)(int done, void *data), void *data, GError **error)
 {
     Sysroot *root = sysroot_new(options.sysroot, error);
@@ -41,8 +41,8 @@ json_t *job_interleave(char *const *commands, int rounds, JobOptions options,
         order[pick] = order[turn];
         order[turn] = next;
         on_run(done, data);
-        if (!run_once(sensors, options, commands[next], json_array_get(groups, next), rounds,
-                      error))
+        if (!run_once(sensors, options, streams, commands[next], json_array_get(groups, next),
+                      rounds, error))
             return NULL;
     }
     return g_steal_pointer(&groups);

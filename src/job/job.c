@@ -54,3 +54,13 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
     g_autoptr(json_t) records = allocation_records(allocation, record);
     return (JobResult){child_end(child), summary_merge(records)};
 }
+
+JobResult job_run_again(Sensors *sensors, const JobOptions *options, Streams *streams,
+                        GError **error)
+{
+    if (!streams_check_input(error) || !streams_enter(streams, STREAMS_COMMAND, error))
+        return (JobResult){{EXIT_OWN_FAILURE}};
+    JobResult result = job_run(sensors, options, error);
+    streams_leave(streams);
+    return result;
+}

@@ -4,6 +4,7 @@
 #include "job/child.h"
 #include "job/launch.h"
 #include "job/options.h"
+#include "job/streams.h"
 #include "sense/sensors.h"
 
 typedef struct {
@@ -13,6 +14,10 @@ typedef struct {
 
 /* Runs the command, stores its run, and returns when it ends. Sets `error` if it did not start. */
 JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error);
+
+/* The same as one of several runs, which all get the same input. */
+JobResult job_run_again(Sensors *sensors, const JobOptions *options, Streams *streams,
+                        GError **error);
 
 /* The same for one rank of a launch. The ranks on a node share one meter, the nodes make one run,
  * and one rank gets the summary. */

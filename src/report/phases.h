@@ -6,5 +6,5 @@
 #include "report/traces.h"
 
 /* `spans` has an array of [from, to] in Unix seconds for each phase's name. Returns the document
- * of PHASES_FILE. Without a run, it has times and no energy. */
+ * of ADDITIONS_FILE. Without a run, it has times and no energy. */
 json_t *phases_measure(const StoredRun *run, json_t *spans, json_t *params, GError **error);

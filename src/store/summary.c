@@ -313,7 +313,7 @@ static json_t *load_merged(const char *folder, GError **error)
 json_t *summary_load(const char *folder, GError **error)
 {
     json_t *summary = load_merged(folder, error);
-    g_autofree char *path = g_build_filename(folder, PHASES_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, ADDITIONS_FILE, NULL);
     g_autoptr(json_t) job = summary ? json_load_file(path, 0, NULL) : NULL;
     if (json_get_number(job, "format") == 1) {
         json_object_set(summary, "phases", json_object_get(job, "phases"));

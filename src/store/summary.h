@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 
-/* In a run's folder: the phases that `import` laid over it, which become part of its summary. */
-#define PHASES_FILE "job.phases.json"
+/* In a run's folder: phases, parameters and flags that `import` or `tune` adds to its summary. */
+#define ADDITIONS_FILE "job.additions.json"
 
 /* There too, with ".json": what a scheduler says of the job, which overrides each record. */
 #define LABELS_STEM "job.labels"

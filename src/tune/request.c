@@ -159,7 +159,7 @@ gboolean tune_request_parse(const TuneRequest *request, Brief *brief, GError **e
     double slowdown_percent = INFINITY;
     brief->space = space_new();
     brief->notes = json_array();
-    brief->hides_output = request->quiet;
+    brief->hides_output = request->hides_output;
     brief->job.openmp = request->openmp;
     brief->job.counters = request->counters;
     if (!brief->command[0])

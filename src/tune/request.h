@@ -12,7 +12,7 @@ typedef struct {
     char *hooks[N_HOOKS];
     char *minimize, *max_slowdown, *runs, *repeat, *timeout, *seed;
     char *counters, *work_pattern;
-    gboolean openmp, grid, random, quiet;
+    gboolean openmp, grid, random, hides_output;
 } TuneRequest;
 
 void tune_request_clear(TuneRequest *request);

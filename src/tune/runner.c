@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/flag.h"
 #include "job/job.h"
+#include "job/streams.h"
 #include "report/caveats.h"
 #include "sense/pmu.h"
 #include "store/store.h"
 #include "store/summary.h"
-#include "tune/streams.h"
 #include "tune/template.h"
 #include "tune/trial.h"
 
@@ -181,7 +181,7 @@ static const char *judge(const JobResult *result, double timeout_s, GError **rea
 static void flag_run(const char *store, const char *id, const char *reason)
 {
     g_autofree char *folder = store_find_run(store, id, NULL);
-    g_autofree char *path = folder ? g_build_filename(folder, PHASES_FILE, NULL) : NULL;
+    g_autofree char *path = folder ? g_build_filename(folder, ADDITIONS_FILE, NULL) : NULL;
     g_autoptr(json_t) addition = json_pack("{si s[]}", "format", 1, "flags");
     flag_add(json_object_get(addition, "flags"), "trial-failed", "as a trial of 'tune', %s",
              reason);

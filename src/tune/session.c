@@ -1,10 +1,10 @@
 #include "tune/session.h"
 
 #include "base/flag.h"
+#include "job/streams.h"
 #include "store/searches.h"
 #include "tune/journal.h"
 #include "tune/result.h"
-#include "tune/streams.h"
 #include "view/progress.h"
 
 typedef struct {

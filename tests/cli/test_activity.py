@@ -32,7 +32,7 @@ def test_totals_become_rates_and_what_is_unknown_stays_empty(joulery, run):
 
 def test_longer_steps_hold_means_in_every_format(joulery, run):
     assert columns(joulery, "--interval", "2s")["gpu0/busy_percent"] == ["", "", "60", "0"]
-    rows = joulery.json("export", "-a", "--interval", "2s")["rows"]
+    rows = joulery.json("export", "--activity", "--interval", "2s")["rows"]
     assert [row["cpu_percent"] for row in rows] == [62.5, 25, 0, 0]
     events = json.loads(joulery("export", "--format", "perfetto").stdout)["traceEvents"]
     assert [e["args"]["value"] for e in events if e["name"] == "gpu0/busy_percent"] == [
@@ -45,8 +45,8 @@ def test_longer_steps_hold_means_in_every_format(joulery, run):
 
 def test_what_cannot_be_exported_is_refused(joulery):
     make_run(joulery.store, {"n1": {"cpu/0": [10]}})
-    assert "no activity" in joulery("export", "-a", status=2).stderr
-    assert "leave out" in joulery("export", "-a", "-l", "rack", status=2).stderr
+    assert "no activity" in joulery("export", "--activity", status=2).stderr
+    assert "leave out" in joulery("export", "--activity", "-l", "rack", status=2).stderr
 
 
 def test_a_report_plots_the_mean_of_the_nodes(joulery, run, browser):  # noqa: F811

@@ -150,8 +150,8 @@ def test_power_moved_from_storage_raises_the_budget(joulery):
 def test_a_sweep_repeats_on_any_number_of_threads(joulery):
     log = swf([Job(i, 40 * i, 300 + 70 * (i % 9), 1 + i % 16, 1000) for i in range(100)], 16)
     options = "--policy", "uniform,parm", "--caps", "30,60", "--budget", 1600, "--seed", "1,2"
-    runs = sim(joulery, log, *options, "-j", 4)["runs"]
-    assert runs == sim(joulery, log, *options, "-j", 1)["runs"]
+    runs = sim(joulery, log, *options, "--threads", 4)["runs"]
+    assert runs == sim(joulery, log, *options, "--threads", 1)["runs"]
     assert [run["name"] for run in runs[:2]] == [f"uniform, cap {w} W, seed 1" for w in (30, 60)]
     assert len(runs) == 6 and runs[4]["energy_j"] != runs[5]["energy_j"]
     assert runs[5]["name"] in joulery("sim", "-", *options, input=log).stdout

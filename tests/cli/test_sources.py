@@ -189,7 +189,7 @@ def test_recordings_make_one_run_and_a_file_server_is_missed_until_merged(jouler
     job = joulery.run("sh", "-c", "exec 3> data; sleep 0.7", env={"SLURMD_NODENAME": "n1"})
     assert "storage-unmetered" in flag_codes(job)
 
-    together = ["record", "--name", "io", "--nodes", "store,n2"]
+    together = ["record", "--name", "io", "--nodelist", "store,n2"]
     first = joulery.json(*together, "--duration", "0.05", env={"SLURMD_NODENAME": "store"})
     assert "nodes-missing" in flag_codes(first)
     process = joulery.start(*together, "--json", env={"SLURMD_NODENAME": "n2"})

@@ -235,7 +235,9 @@ def test_clocks_are_set_for_each_trial_and_restored(joulery, emulate):
 
 def test_a_terminal_shows_the_time_left(joulery):
     screen, terminal = pty.openpty()
-    job = joulery.start("tune", "-q", "--env", "A=1..9", "--runs", 3, "true", stderr=terminal)
+    job = joulery.start(
+        "tune", "--hide-output", "--env", "A=1..9", "--runs", 3, "true", stderr=terminal
+    )
     job.communicate()
     text = b""
     while b"left" not in text and b"For the plots" not in text:

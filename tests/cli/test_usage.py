@@ -1,6 +1,9 @@
 """What every command has in common."""
 
+import os
 import re
+
+import pytest
 
 
 def commands(joulery):
@@ -25,3 +28,26 @@ def test_an_unknown_command_is_bad_usage(joulery):
 
 def test_version(joulery):
     assert re.fullmatch(r"joulery \d+\.\d+\.\d+\n", joulery("--version").stdout)
+
+
+def test_a_short_option_means_one_thing(joulery):
+    names = {}
+    for command in commands(joulery):
+        for short, long in re.findall(r"  -(\w), --([\w-]+)", joulery(command, "--help").stdout):
+            assert names.setdefault(short, long) == long, command
+
+
+@pytest.mark.parametrize(
+    "words", [("run", "--repeat", 4, "cat"), ("compare", "--repeat", 2, "--commands", "cat", "cat")]
+)
+def test_every_repeat_gets_the_same_input(joulery, words):
+    path = joulery.folder / "input"
+    path.write_text("data\n")
+    with path.open() as file, joulery.start(*words, stdin=file) as process:
+        assert process.communicate()[0] == "data\n" * 4
+
+    reader, writer = os.pipe()
+    os.write(writer, b"data\n")
+    with joulery.start(*words, stdin=reader) as process:
+        assert "redirect the input from a file" in process.communicate()[1]
+    assert process.returncode in (2, 125)

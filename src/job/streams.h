@@ -1,6 +1,6 @@
-/* The standard streams of trials and their scripts.
+/* The standard streams of a command that is run again and again, and of its scripts.
  *
- * Every trial must get the same input, or the later ones would win by having nothing to read. So a
+ * Every run must get the same input, or the later ones would win by having nothing to read. So a
  * file is rewound for each, and a pipe, which could feed only the first, feeds none.
  */
 #pragma once
@@ -26,10 +26,11 @@ typedef struct {
 
 Streams streams_open(gboolean hides_output);
 void streams_close(Streams *streams);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Streams, streams_close)
 
 /* Between these two, our own streams are those that a child should inherit. */
 gboolean streams_enter(Streams *streams, StreamsUse use, GError **error);
 void streams_leave(Streams *streams);
 
-/* Fails if a pipe holds input, which no trial would get. */
+/* Fails if a pipe holds input, which no run would get. */
 gboolean streams_check_input(GError **error);

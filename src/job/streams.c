@@ -1,4 +1,4 @@
-#include "tune/streams.h"
+#include "job/streams.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -33,7 +33,7 @@ gboolean streams_check_input(GError **error)
     int waiting = 0;
     if (!isatty(STDIN_FILENO) && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
         ioctl(STDIN_FILENO, FIONREAD, &waiting);
-    return waiting == 0 || error_input(error, "a pipe could feed only the first trial; redirect "
+    return waiting == 0 || error_input(error, "a pipe could feed only the first run; redirect "
                                               "the input from a file, or from /dev/null");
 }
 
