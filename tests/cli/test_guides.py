@@ -1,4 +1,4 @@
-"""Runs the `sh` blocks of each docs/guide-NAME.md, in order and in one shell that stops at a failure.
+"""Runs the `sh` blocks of each docs/guide-NAME.md in order, in a shell that stops at a failure.
 
 A guide joins with a row in GUIDES. What cannot run unattended goes in a `console` block.
 """
