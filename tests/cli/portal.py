@@ -3,6 +3,7 @@
 import http.client
 import json
 import signal
+import subprocess
 
 import pytest
 from waiting import wait_until
@@ -105,6 +106,8 @@ def portal(joulery):
     """Not yet started, so that a test can configure it."""
     if not (joulery.path.parent.parent / "libexec/joulery/joulery-serve").exists():
         pytest.skip("the portal was not built")
+    if subprocess.run(["unshare", "--user", "true"]).returncode:
+        pytest.skip("the sandbox needs user namespaces, which a chroot lacks")
     portal = Portal(joulery)
     yield portal
     portal.stop()

@@ -1,5 +1,7 @@
 """GPUs are measured through NVML, and a job is charged only for those that it was given."""
 
+import os
+
 import pytest
 from conftest import flag_codes
 from pytest import approx
@@ -49,6 +51,10 @@ def test_a_mig_instance_is_charged_by_its_slices(joulery, emulate, instance, sev
     assert charged_w(summary) == approx(400 * sevenths / 7, rel=CLOSE)
 
 
+@pytest.mark.skipif(
+    os.readlink("/proc/self/ns/pid") != "pid:[4026531836]",
+    reason="in a container, no process can be seen to be another's",
+)
 def test_a_job_with_no_allocation_holds_the_gpus_that_others_do_not_use(joulery, emulate):
     machine = emulate("gpu", "[nvidia gpu3]\npids = 1")
     assert charged_w(joulery.run(*machine.burst())) == approx(350, rel=CLOSE)
