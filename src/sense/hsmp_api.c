@@ -4,20 +4,10 @@
 
 #define MW_PER_W 1e3
 
-/* The kernel's struct hsmp_message, whose header older distributions lack. */
-typedef struct {
-    uint32_t id;
-    uint16_t n_arguments, n_answers;
-    uint32_t words[8];
-    uint16_t socket;
-} Letter;
-
-#define EXCHANGE _IOWR(0xF8, 0, Letter)
-
 gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w)
 {
-    Letter letter = {message, .n_answers = 1, .socket = (uint16_t)socket};
-    if (ioctl(fd, EXCHANGE, &letter) != 0)
+    HsmpLetter letter = {message, .n_answers = 1, .socket = (uint16_t)socket};
+    if (ioctl(fd, HSMP_EXCHANGE, &letter) != 0)
         return FALSE;
     *power_w = letter.words[0] / MW_PER_W;
     return TRUE;
@@ -25,7 +15,7 @@ gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w)
 
 gboolean hsmp_set(int fd, int socket, HsmpMessage message, double power_w)
 {
-    Letter letter = {message, .n_arguments = 1, .words = {(uint32_t)(power_w * MW_PER_W + 0.5)},
-                     .socket = (uint16_t)socket};
-    return ioctl(fd, EXCHANGE, &letter) == 0;
+    HsmpLetter letter = {message, .n_arguments = 1, .words = {(uint32_t)(power_w * MW_PER_W + 0.5)},
+                         .socket = (uint16_t)socket};
+    return ioctl(fd, HSMP_EXCHANGE, &letter) == 0;
 }

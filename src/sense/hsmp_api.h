@@ -15,6 +15,16 @@ typedef enum {
     HSMP_GET_MAX_LIMIT = 0x07,
 } HsmpMessage;
 
+/* The kernel's struct hsmp_message, whose header older distributions lack. */
+typedef struct {
+    uint32_t id;
+    uint16_t n_arguments, n_answers;
+    uint32_t words[8];
+    uint16_t socket;
+} HsmpLetter;
+
+#define HSMP_EXCHANGE _IOWR(0xF8, 0, HsmpLetter)
+
 /* FALSE with errno set. */
 gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w);
 gboolean hsmp_set(int fd, int socket, HsmpMessage message, double power_w);

@@ -6,7 +6,6 @@
 #include "sense/nvml_api.h"
 
 #define REFRESH_NS (100 * NS_PER_MS)
-#define FIELD_INSTANT_POWER 186
 #define MAX_PROCESSES 256
 #define NOT_GIVEN "not given to this job"
 
@@ -73,7 +72,7 @@ static GArray *find_slices(const NvmlApi *api, NvmlDevice *device)
 /* On most boards since Ampere the plain power call is a mean over a second. */
 static int read_power_w(const NvmlApi *api, const Board *gpu, double *power_w)
 {
-    NvmlField field = {.id = FIELD_INSTANT_POWER};
+    NvmlField field = {.id = NVML_FIELD_INSTANT_POWER};
     int status = gpu->has_instant_power ? api->fields(gpu->device, 1, &field)
                                         : api->power_mw(gpu->device, &field.value.uint);
     *power_w = field.value.uint / 1e3;

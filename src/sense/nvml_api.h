@@ -12,6 +12,7 @@ enum {
 };
 
 #define NVML_TEXT_SIZE 96
+#define NVML_FIELD_INSTANT_POWER 186
 
 typedef struct {
     unsigned pid;

@@ -1,0 +1,16 @@
+# joulery declares for itself what it needs of others' binary interfaces. Each file here holds those
+# declarations against the owner's header, where that is installed: it passes by compiling.
+file(GLOB clang_folders /usr/lib/llvm-*/lib/clang/*/include)
+function(check_abi name header)
+  find_file(ABI_${name} ${header} HINTS ${ARGN})
+  add_feature_info("check of ${header}" ABI_${name} "needs that header")
+  if(ABI_${name})
+    add_library(abi_${name} OBJECT ${name}.c)
+    target_compile_definitions(abi_${name} PRIVATE OWNERS_HEADER="${ABI_${name}}")
+    target_link_libraries(abi_${name} PRIVATE joulery_base)
+  endif()
+endfunction()
+check_abi(nvml nvml.h $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+check_abi(level_zero level_zero/zes_api.h)
+check_abi(ompt omp-tools.h ${clang_folders})
+check_abi(hsmp asm/amd_hsmp.h)

@@ -1,0 +1,13 @@
+#include <sys/ioctl.h>
+
+#include OWNERS_HEADER
+
+#include "same.h"
+#include "sense/hsmp_api.h"
+
+SAME(HSMP_GET_POWER, HSMP_GET_SOCKET_POWER);
+SAME(HSMP_SET_LIMIT, HSMP_SET_SOCKET_POWER_LIMIT);
+SAME(HSMP_GET_LIMIT, HSMP_GET_SOCKET_POWER_LIMIT);
+SAME(HSMP_GET_MAX_LIMIT, HSMP_GET_SOCKET_POWER_LIMIT_MAX);
+SAME(HSMP_EXCHANGE, HSMP_IOCTL_CMD);
+SAME_PLACE(HsmpLetter, socket, struct hsmp_message, sock_ind);
