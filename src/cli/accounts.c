@@ -54,8 +54,9 @@ static json_t *import(const Context *context, char **operands, GError **error)
     json_t *added =
         people ? accounts_add(context->records, people, context->with_passwords, error) : NULL;
     if (added)
-        fprintf(stderr, "Added %zu of %zu; the rest had accounts already.\n",
-                json_array_size(added), json_array_size(people));
+        fprintf(stderr, "Added %zu of %zu%s.\n", json_array_size(added), json_array_size(people),
+                json_array_size(added) < json_array_size(people) ? "; the rest had accounts already"
+                                                                 : "");
     return added;
 }
 

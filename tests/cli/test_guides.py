@@ -15,14 +15,14 @@ from daemons import NOBODY
 from lab import obstacle, running_lab
 
 
-def at_home(script):
+def at_home(script, stays_root=False):
     """As an ordinary user, whose home has the examples and an installed joulery."""
     with tempfile.TemporaryDirectory() as home:
         install = ["cmake", "--install", BUILD, "--prefix", f"{home}/.local"]
         subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
         shutil.copytree(ROOT / "examples", f"{home}/examples")
         identity = {}
-        if os.geteuid() == 0:
+        if os.geteuid() == 0 and not stays_root:
             os.chown(home, NOBODY, NOBODY)
             subprocess.run(["chown", "-R", str(NOBODY), f"{home}/.local"], check=True)
             identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -43,6 +43,12 @@ def at_home(script):
     return text
 
 
+def on_a_server(script):
+    if os.geteuid() != 0 or not (BUILD / "libexec/joulery/joulery-serve").exists():
+        pytest.skip("a portal for a class needs root, and the portal's libraries")
+    return at_home(script, stays_root=True)
+
+
 def on_the_lab(script):
     """As root on the head node of a lab with two nodes."""
     if obstacle():
@@ -54,6 +60,7 @@ def on_the_lab(script):
 
 # Where each guide runs, and patterns that its output must have.
 GUIDES = {
+    "lecturer": (on_a_server, ["49999995000000", r"s1001,.*Week 1,.*,ok,", "s1002"]),
     "researcher": (at_home, ["10 units of work", r"attract \(nbody.c:\d+\)", r"0\.06 EUR"]),
 }
 
