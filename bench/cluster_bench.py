@@ -34,7 +34,7 @@ def job_start(lab: Lab) -> None:
     lab.root(LOG_TIMES)
     lab.await_idle()
     rounds = [[start_ms(lab, node) for node in lab.nodes] for _ in range(25)]
-    ours, plain = map(statistics.median, zip(*rounds))
+    ours, plain = (statistics.median(times[i] for times in rounds) for i in (0, 1))
     figures = f"{ours - plain:.1f} ms: {ours:.0f} ms, and {plain:.0f} ms without the plugin"
     report("added to a job's start", figures, "20 ms", ours - plain < 20)
 
