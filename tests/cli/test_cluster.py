@@ -82,7 +82,7 @@ def test_a_running_job_can_be_shown_and_followed(lab):
     assert not json.loads(lab.user(f"joulery show {job} --json"))["complete"]
     follow = f"joulery show -f {job} --json 2>live & until [ -s live ]; do sleep 0.05; done"
     assert json.loads(lab.user(f"{follow}; touch enough; wait"))["complete"]
-    assert re.search(r"s +[\d.]+ k?J +[\d.]+ W", lab.user("cat live"))
+    assert re.search(r"s +[\d.]+ [mk]?J +[\d.]+ W", lab.user("cat live"))
 
 
 def test_a_tags_later_runs_get_the_policys_clock_on_every_node(lab):
