@@ -62,6 +62,7 @@ static void check(int is_fine, const char *action, const char *path)
         return;
     fprintf(stderr, "jacobi: cannot %s %s\n", action, path);
     MPI_Abort(MPI_COMM_WORLD, 1);
+    exit(1);
 }
 
 /* The file has the size and the iteration, and then the rows. */
@@ -145,7 +146,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &plate.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &plate.n_ranks);
     plate.size = argc == 4 ? (int)strtol(argv[1], NULL, 10) : 0;
-    check(plate.size >= plate.n_ranks, "run without",
+    check(plate.size > 0 && plate.size >= plate.n_ranks, "run without",
           "SIZE ITERATIONS CHECKPOINT, and a row for each rank");
 
     plate.first_row = (int)((long)plate.size * plate.rank / plate.n_ranks);
@@ -155,10 +156,10 @@ int main(int argc, char **argv)
     check(cells != NULL, "allocate", "the plate");
     plate.now = cells;
     plate.next = cells + n_cells;
-    for (int j = 0; cells && plate.rank == 0 && j < plate.size; j++)
+    for (int j = 0; plate.rank == 0 && j < plate.size; j++)
         plate.now[j] = plate.next[j] = 100;
 
-    int status = cells ? solve(&plate, (int)strtol(argv[2], NULL, 10), argv[3]) : 1;
+    int status = solve(&plate, (int)strtol(argv[2], NULL, 10), argv[3]);
     free(cells);
     MPI_Finalize();
     return status;

@@ -193,8 +193,9 @@ static void fit_drive(Calibration *calibration, const GArray *steps, const Machi
         const Step *step = step_at(steps, i);
         if (step->kind < STRESS_WRITE)
             continue;
-        extra_w[i] = isnan(first->drive_w) ? whole_w[i] - through_knots(knots, step->busy)
-                                           : step->disks_w - step_at(steps, 0)->disks_w;
+        extra_w[i] = whole_w && isnan(first->drive_w)
+                         ? whole_w[i] - through_knots(knots, step->busy)
+                         : step->disks_w - step_at(steps, 0)->disks_w;
         most_w = MAX(most_w, extra_w[i]);
     }
     if (!isnan(first->drive_w))

@@ -94,7 +94,8 @@ static gboolean read_machines(Table *table, json_t *machines, GError **error)
                                     ? g_strdup_printf("row %zu", json_array_size(machines) + 1)
                                     : g_strdup(table_text(table, name_column));
         g_autoptr(GError) cause = NULL;
-        if (json_array_append_new(machines, proportion_of(points, name, &cause)) != 0)
+        json_array_append_new(machines, proportion_of(points, name, &cause));
+        if (cause)
             table_reject(table, -1, "%s", cause->message);
     }
     return table_finish(table, error);

@@ -138,7 +138,7 @@ static Belief belief_from(const GArray *curves, gboolean is_power, guint n_setti
 
 static void belief_observe(Belief *belief, guint at, double value, double noise_variance)
 {
-    g_autofree double *column = g_new(double, belief->n);
+    g_autofree double *column = g_new0(double, belief->n);
     for (guint i = 0; i < belief->n; i++)
         column[i] = COVARIANCE(belief, i, at);
     double variance = column[at] + noise_variance, surprise = value - belief->mean[at];
