@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 
 #define FILE_NAME "joulery.conf"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define LIMIT_MIB 1
 
 struct Config {
     GKeyFile *values;
@@ -55,30 +56,40 @@ static void merge(Config *config, GKeyFile *file, const char *path)
     }
 }
 
+/* Makes the lines as GKeyFile wants them. Returns the number of one that cannot be, or 0. */
+static guint tidy_lines(GStrv lines)
+{
+    gboolean has_section = FALSE;
+    for (guint i = 0; lines[i]; i++) {
+        char *line = g_strstrip(lines[i]);
+        if (*line == ';') /* a comment in other INI files */
+            *line = '#';
+        gboolean is_section = *line == '[' && g_str_has_suffix(line, "]");
+        has_section |= is_section;
+        if (*line && *line != '#' && !is_section && !(has_section && strchr(line + 1, '=')))
+            return i + 1;
+    }
+    return 0;
+}
+
 static gboolean add_file(Config *config, const char *path, gboolean must_exist, GError **error)
 {
-    g_autofree char *text = NULL;
-    g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &cause)) {
-        gboolean is_absent = cause->code == G_FILE_ERROR_NOENT ||
-                             cause->code == G_FILE_ERROR_NOTDIR ||
-                             !g_file_test(path, G_FILE_TEST_EXISTS);
-        return (is_absent && !must_exist) || error_input(error, "%s", cause->message);
-    }
-
-    /* Other INI files take ';' for a comment too. */
-    char *start = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-    for (char *line = start; *line; line += strcspn(line, "\n")) {
-        line += strspn(line, " \t\r\n");
-        if (*line == ';')
-            *line = '#';
-    }
+    if (!must_exist && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    g_autofree char *text = file_read_text(path, LIMIT_MIB, error);
+    if (!text)
+        return FALSE;
+    g_auto(GStrv) lines = g_strsplit(text, strchr(text, '\n') ? "\n" : "\r", -1);
+    guint bad = tidy_lines(lines);
+    g_autofree char *tidy = g_strjoinv("\n", lines);
     g_autoptr(GKeyFile) file = g_key_file_new();
-    if (!g_key_file_load_from_data(file, start, strlen(start), G_KEY_FILE_NONE, NULL))
+    if (bad || !g_key_file_load_from_data(file, tidy, strlen(tidy), G_KEY_FILE_NONE, NULL)) {
+        g_autofree char *where = bad ? g_strdup_printf("%s, line %u", path, bad) : g_strdup(path);
         return error_input(error,
                            "%s: every line must be '[section]', 'key = value' under one, or "
                            "a '# comment'",
-                           path);
+                           where);
+    }
     merge(config, file, path);
     return TRUE;
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#define MAX_NAME 255
+
 typedef struct {
     guint64 first, last;
     int width;
@@ -29,7 +31,7 @@ static gboolean expand_item(const char *item, GPtrArray *names)
     const char *open = strchr(item, '[');
     if (!open) {
         g_ptr_array_add(names, g_strdup(item));
-        return names->len <= HOSTLIST_MAX && !strchr(item, ']');
+        return names->len <= HOSTLIST_MAX && !strchr(item, ']') && strlen(item) <= MAX_NAME;
     }
     const char *close = strchr(open, ']');
     if (!close || close == open + 1)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 
 json_t *json_text(const char *bytes)
 {
@@ -46,6 +47,18 @@ const char *json_get_string(const json_t *object, const char *key, const char *f
 {
     const char *value = json_string_value(json_object_get(object, key));
     return value ? value : fallback;
+}
+
+json_t *json_read(const char *path, size_t limit_mib, GError **error)
+{
+    json_error_t cause;
+    g_autofree char *text = file_read_text(path, limit_mib, error);
+    json_t *document = text ? json_loads(text, 0, &cause) : NULL;
+    if (text && !document && *cause.text)
+        error_input(error, "%s, line %d: not valid JSON: %s", path, cause.line, cause.text);
+    else if (text && !document)
+        error_input(error, "%s does not fit in memory", path);
+    return document;
 }
 
 gboolean json_print(const json_t *document, FILE *stream)

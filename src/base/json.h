@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#define JSON_LIMIT_MIB 16 /* for a document that does not grow with the number of runs */
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* A JSON string from any bytes: those that are not UTF-8 become U+FFFD. NULL gives NULL. */
@@ -22,6 +24,9 @@ json_t *json_join_keys(json_t *object, const char *separator);
 /* A member of an object. Where it is absent or of another type: 0, or the fallback. */
 double json_get_number(const json_t *object, const char *key);
 const char *json_get_string(const json_t *object, const char *key, const char *fallback);
+
+/* The document in a file that a user named. */
+json_t *json_read(const char *path, size_t limit_mib, GError **error);
 
 /* Prints a document and a newline, indented. Returns FALSE with errno set on a write error. */
 gboolean json_print(const json_t *document, FILE *stream);

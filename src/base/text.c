@@ -9,6 +9,12 @@ struct TextGrid {
     GPtrArray *cells;
 };
 
+char *text_folded(const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1), *folded = g_utf8_casefold(valid, -1);
+    return g_utf8_normalize(folded, -1, G_NORMALIZE_ALL);
+}
+
 char *text_slug(const char *text)
 {
     GString *slug = g_string_new(NULL);

@@ -7,6 +7,9 @@
 /* A copy that is safe to print: valid UTF-8, with control characters written as escapes. */
 char *text_printable(const char *text);
 
+/* A key under which names are equal that differ only in letter case, or in how they are encoded. */
+char *text_folded(const char *name);
+
 /* For a file's name: its letters in lower case and its digits, with a dash for each gap. */
 char *text_slug(const char *text);
 

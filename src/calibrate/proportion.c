@@ -132,6 +132,7 @@ static gboolean read_levels(Table *table, json_t *machines, GError **error)
 json_t *proportion_of_table(const char *path, TableOptions options, GError **error)
 {
     options.columns = (const char *[]){"p0", "p100", LOAD_NAMES, POWER_NAMES, NULL};
+    options.row_limit = TABLE_ROW_LIMIT;
     g_autoptr(Table) table = table_open(path, &options, error);
     g_autoptr(json_t) machines = json_array();
     if (!table ||

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,6 +76,20 @@ gboolean cli_export_json(const json_t *document, const char *path, GError **erro
     gboolean is_written = stream && json_print(document, stream);
     return (stream && fclose(stream) == 0 && is_written) ||
            error_system(error, "cannot write %s", path);
+}
+
+int cli_divert_output(gboolean json)
+{
+    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (json)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    return output;
+}
+
+void cli_restore_output(int output)
+{
+    dup2(output, STDOUT_FILENO);
+    close(output);
 }
 
 void cli_warn(const char *message)

@@ -65,6 +65,11 @@ gboolean cli_check_writable(const char *path, GError **error);
 /* Writes a document to a path that the user gave, which may be a pipe or a device. */
 gboolean cli_export_json(const json_t *document, const char *path, GError **error);
 
+/* With --json, standard output is ours, so between these two that of commands goes to standard
+ * error. The second takes what the first returned. */
+int cli_divert_output(gboolean json);
+void cli_restore_output(int output);
+
 /* Prints an error and returns the exit status that it calls for. */
 int cli_fail(const GError *error);
 

@@ -24,40 +24,65 @@ static const Usage USAGE = {
                 "  joulery collector podac channels 0-7,12\n",
 };
 
-static void list(const Config *config)
+static json_t *list(const Config *config)
 {
+    json_t *collectors = json_array();
     g_auto(GStrv) names = config_names(config, "collector");
-    g_autoptr(TextGrid) grid = text_grid_new("lll");
-    text_grid_row(grid, "COLLECTOR", "STATE", "COMMAND");
     for (char **name = names; *name; name++) {
         g_autoptr(GError) error = NULL;
         g_auto(GStrv) command = collector_command(config, *name, &error);
-        g_autofree char *line = command ? g_strjoinv(" ", command) : g_strdup(error->message);
         int console = console_connect(config, *name);
-        text_grid_row(grid, *name, console >= 0 ? "in use" : command ? "free" : "broken", line);
+        json_array_append_new(collectors,
+                              json_pack("{so ss so so*}", "name", json_text(*name), "state",
+                                        console >= 0 ? "in use"
+                                        : command    ? "free"
+                                                     : "broken",
+                                        "command", json_texts(command), "error",
+                                        error ? json_text(error->message) : NULL));
         if (console >= 0)
             close(console);
     }
-    if (names[0])
+    return collectors;
+}
+
+static void print_list(const json_t *collectors)
+{
+    g_autoptr(TextGrid) grid = text_grid_new("lll");
+    text_grid_row(grid, "COLLECTOR", "STATE", "COMMAND");
+    size_t i = 0;
+    const json_t *one = NULL;
+    json_array_foreach (collectors, i, one) {
+        g_auto(GStrv) command = json_to_strv(json_object_get(one, "command"));
+        g_autofree char *line = g_strjoinv(" ", command);
+        text_grid_row(grid, json_get_string(one, "name", ""), json_get_string(one, "state", ""),
+                      json_get_string(one, "error", line));
+    }
+    if (i > 0)
         text_grid_print(grid, "", stdout);
     else
         puts("No collector is configured. Add a section [collector NAME] to joulery.conf.");
 }
 
-static void print_readings(const Protocol *protocol)
+/* Adds a line's readings to the array, or prints them if there is none. */
+static void take_readings(const Protocol *protocol, json_t *readings)
 {
     for (guint i = 0; i < protocol->taken->len; i++) {
         const Taken *taken = &g_array_index(protocol->taken, Taken, i);
         const Channel *channel = channel_at(protocol->channels, taken->channel);
+        gboolean is_power = channel->kind == CHANNEL_POWER;
         g_autofree char *name = text_printable(channel->name);
-        printf("%s%s %.6g %s", i ? ", " : "", name, taken->reading.power_w,
-               channel->kind == CHANNEL_POWER ? "W" : "J");
+        if (readings)
+            json_array_append_new(readings, json_pack("{ss sf}", "channel", name,
+                                                      is_power ? "power_w" : "energy_j",
+                                                      taken->reading.power_w));
+        else
+            printf("%s%s %.6g %s%s", i ? ", " : "", name, taken->reading.power_w,
+                   is_power ? "W" : "J", i + 1 == protocol->taken->len ? "\n" : "");
     }
-    putchar('\n');
     fflush(stdout);
 }
 
-static gboolean watch(Collector *collector, guint64 n_lines, GError **error)
+static gboolean watch(Collector *collector, guint64 n_lines, json_t *readings, GError **error)
 {
     collector_send(collector, "start");
     while (n_lines > 0) {
@@ -68,7 +93,7 @@ static gboolean watch(Collector *collector, guint64 n_lines, GError **error)
         if (heard == HEARD_RUBBISH || heard == HEARD_ERROR)
             return error_failed(error, "%s", collector->protocol->text);
         if (heard == HEARD_READINGS) {
-            print_readings(collector->protocol);
+            take_readings(collector->protocol, readings);
             n_lines--;
         }
     }
@@ -77,7 +102,7 @@ static gboolean watch(Collector *collector, guint64 n_lines, GError **error)
 
 static gboolean converse(int fd, LineStream *answers, const char *command, GError **error)
 {
-    dprintf(fd, "%s\n", command);
+    line_send(fd, command);
     gint64 until_us = g_get_monotonic_time() + ANSWER_PATIENCE_S * G_TIME_SPAN_SECOND;
     for (char *line; g_get_monotonic_time() < until_us &&
                      (line = line_stream_await(answers, ANSWER_PATIENCE_S));) {
@@ -90,11 +115,12 @@ static gboolean converse(int fd, LineStream *answers, const char *command, GErro
     return error_failed(error, "it does not answer commands");
 }
 
-static gboolean command(const Config *config, const char *name, char **words, GError **error)
+static gboolean command(const Config *config, const char *name, char **words, json_t *readings,
+                        GError **error)
 {
     static LineStream console;
     gboolean is_watch = !words[0] || g_str_equal(words[0], "watch");
-    guint64 n_lines = G_MAXUINT64;
+    guint64 n_lines = readings ? 1 : G_MAXUINT64;
     if (is_watch && words[0] && words[1] &&
         !g_ascii_string_to_unsigned(words[1], 10, 1, G_MAXINT, &n_lines, NULL))
         return error_input(error, "'watch' takes a number of lines");
@@ -103,25 +129,30 @@ static gboolean command(const Config *config, const char *name, char **words, GE
         return converse(console.fd, &console, text, error);
 
     g_autoptr(Collector) collector = collector_start(config, name, TRUE, -1, error);
-    return collector && (is_watch ? watch(collector, n_lines, error)
+    return collector && (is_watch ? watch(collector, n_lines, readings, error)
                                   : converse(collector->input, &collector->output, text, error));
 }
 
 int main(int argc, char **argv)
 {
     g_autofree char *sysroot = NULL;
-    const GOptionEntry entries[] = {CLI_OPTION_SYSROOT(&sysroot), {NULL}};
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {CLI_OPTION_JSON(&json), CLI_OPTION_SYSROOT(&sysroot), {NULL}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Sysroot) root = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !(root = sysroot_new(sysroot, &error)))
         return cli_fail(error);
     const Config *config = sysroot_config(root);
     g_auto(GStrv) names = config_names(config, "collector");
-    if (argc == 1)
-        list(config);
-    else if (!g_strv_contains((const char *const *)names, argv[1]))
+    g_autoptr(json_t) rows = argc == 1 ? list(config) : json_array();
+    if (argc == 1 && !json)
+        print_list(rows);
+    else if (argc > 1 && !g_strv_contains((const char *const *)names, argv[1]))
         error_input(&error, "no collector '%s' is configured (see 'joulery collector')", argv[1]);
-    else if (!command(config, argv[1], argv + 2, &error))
+    else if (argc > 1 && !command(config, argv[1], argv + 2, json ? rows : NULL, &error))
         g_prefix_error(&error, "collector %s: ", argv[1]);
-    return error ? cli_fail(error) : cli_done();
+    if (error)
+        return cli_fail(error);
+    g_autoptr(json_t) document = json_pack("{sO}", argc == 1 ? "collectors" : "readings", rows);
+    return json ? cli_print_json(document) : cli_done();
 }

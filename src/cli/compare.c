@@ -31,21 +31,17 @@ static void show_progress(int done, void *progress)
     progress_update(progress, done);
 }
 
-/* With --json, standard output is ours, so the commands' goes to standard error. */
 static json_t *measure_sides(char **commands, int repeats, JobOptions options, gboolean json,
                              gboolean hides_output, GError **error)
 {
-    int output = dup(STDOUT_FILENO);
-    if (json)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
+    int output = cli_divert_output(json);
     g_auto(Streams) streams = streams_open(hides_output);
     Progress progress = progress_start("runs", repeats * (int)g_strv_length(commands),
                                        !hides_output && isatty(STDOUT_FILENO));
     g_autoptr(json_t) groups =
         job_interleave(commands, repeats, options, &streams, show_progress, &progress, error);
     progress_finish(&progress);
-    dup2(output, STDOUT_FILENO);
-    close(output);
+    cli_restore_output(output);
 
     json_t *sides = groups ? json_array() : NULL;
     for (size_t i = 0; i < json_array_size(groups); i++) {

@@ -6,8 +6,6 @@
 #include "sense/machine.h"
 #include "table/machines.h"
 
-#define MACHINE_LIMIT 1000000
-
 static const Usage USAGE = {
     .name = "estimate",
     .operands = "[MACHINES.csv]",
@@ -34,6 +32,7 @@ static gboolean estimate_table(const char *path, TableOptions options, GArray *e
                                GError **error)
 {
     MachineTable machines;
+    options.row_limit = TABLE_ROW_LIMIT;
     if (!machine_table_open(&machines, path, options, error))
         return FALSE;
     g_autoptr(Table) table = machines.table;
@@ -41,8 +40,6 @@ static gboolean estimate_table(const char *path, TableOptions options, GArray *e
         MachineSpec spec = machine_table_spec(&machines);
         Machine machine = {g_strdup(machine_table_cpu(&machines)), wall_estimate(&spec)};
         g_array_append_val(estimates, machine);
-        if (estimates->len > MACHINE_LIMIT)
-            table_reject(table, -1, "past the limit of %d machines", MACHINE_LIMIT);
     }
     return table_finish(table, error) &&
            (estimates->len || error_input(error, "%s has no rows", table_name(table)));

@@ -115,12 +115,14 @@ int main(int argc, char **argv)
 {
     g_autofree char *store_option = NULL, *sysroot = NULL, *vary = NULL, *time = NULL;
     g_auto(GStrv) kernels = NULL;
+    gboolean json = FALSE;
     const GOptionEntry entries[] = {
         CLI_OPTION_VARY(&vary),
         {"kernel", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &kernels,
          "A command to use in place of the built-in kernels; give several", "COMMAND"},
         {"step", 0, 0, G_OPTION_ARG_FILENAME, &time,
          "About how long each built-in kernel runs at each setting (default: 2s)", "TIME"},
+        CLI_OPTION_JSON(&json),
         CLI_OPTION_STORE(&store_option),
         CLI_OPTION_SYSROOT(&sysroot),
         {NULL},
@@ -138,9 +140,16 @@ int main(int argc, char **argv)
     g_autoptr(Sensors) sensors = sensors_open(root, FALSE);
     lab.sensors = sensors;
     g_autofree char *store = store_locate(store_option);
+    int output = cli_divert_output(json);
     g_autofree char *path = learn(&lab, store, kernels, MAX(time_s, 0.01), &error);
+    cli_restore_output(output);
     if (!path)
         return cli_fail(error);
+    g_autoptr(json_t) result =
+        json_pack("{so si si}", "path", json_text(path), "kernels", (int)lab.sweeps->len,
+                  "settings", (int)lab.scope.choices->len);
+    if (json)
+        return cli_print_json(result);
     printf("Ran %u kernels at %u settings, and stored the results in\n%s\n", lab.sweeps->len,
            lab.scope.choices->len, path);
     return cli_done();

@@ -64,12 +64,8 @@ static gboolean parse(Options *options, int *argc, char ***argv, GError **error)
 
 static GHashTable *load_profiles(const char *path, GError **error)
 {
-    json_error_t cause;
-    g_autoptr(json_t) document = json_load_file(path, 0, &cause);
-    if (document)
-        return profiles_from_json(document, path, error);
-    error_input(error, "cannot read %s: %s", path, cause.text);
-    return NULL;
+    g_autoptr(json_t) document = json_read(path, JSON_LIMIT_MIB, error);
+    return document ? profiles_from_json(document, path, error) : NULL;
 }
 
 /* Fails where the figures would mislead, and warns where they need a word. */

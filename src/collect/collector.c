@@ -137,6 +137,5 @@ void collector_free(Collector *collector)
 
 gboolean collector_send(Collector *collector, const char *command)
 {
-    g_autofree char *line = g_strconcat(command, "\n", NULL);
-    return write(collector->input, line, strlen(line)) == (ssize_t)strlen(line);
+    return line_send(collector->input, command);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,6 +51,20 @@ char *line_stream_await_or_stop(LineStream *lines, double patience_s, int stop_f
             return NULL;
     }
     return line;
+}
+
+gboolean line_send(int fd, const char *text)
+{
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    sigset_t broken_pipe, before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    ssize_t n = write(fd, line, strlen(line));
+    if (n < 0 && errno == EPIPE)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return n == (ssize_t)strlen(line);
 }
 
 char *next_word(char **text)

@@ -28,6 +28,9 @@ static inline char *line_stream_await(LineStream *lines, double patience_s)
     return line_stream_await_or_stop(lines, patience_s, -1);
 }
 
+/* Writes a line and its ending. If the reader has gone, that is a failure and not a signal. */
+gboolean line_send(int fd, const char *text);
+
 /* Cuts the first word off a text. "" once there is none. */
 char *next_word(char **text);
 

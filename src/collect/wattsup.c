@@ -20,8 +20,8 @@ double wattsup_power_w(const char *record)
 {
     const char *field = field_of(record, FIELD_POWER);
     char *end = NULL;
-    double tenths = field ? g_ascii_strtod(field, &end) : 0;
-    return field && end > field && *end ? tenths / 10 : NAN;
+    double tenths = field ? (double)g_ascii_strtoll(field, &end, 10) : 0;
+    return field && end > field && (*end == record[2] || *end == ';') ? tenths / 10 : NAN;
 }
 
 gboolean wattsup_is_whole(const char *record)

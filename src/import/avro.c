@@ -4,10 +4,15 @@
 #include <string.h>
 
 #define MAX_DEPTH 32
+#define MAX_PARTS 200000     /* of one value */
+#define MAX_BYTES (16 << 20) /* likewise */
+#define PARTS_PER_BYTE 16    /* some take no bytes, so a small file could ask for any number */
 
 typedef struct {
-    const guint8 *at, *end;
+    Lines *lines;
+    GError **error;
     json_t *named; /* the schema's types, by their short names */
+    int64_t n_parts, n_bytes, credit;
     gboolean is_damaged;
 } Decoder;
 
@@ -24,11 +29,14 @@ static void collect_names(json_t *schema, json_t *named)
 
 static const char *take_bytes(Decoder *decoder, int64_t length)
 {
-    decoder->is_damaged |= length < 0 || length > decoder->end - decoder->at;
+    decoder->is_damaged |= length < 0 || length > MAX_BYTES - decoder->n_bytes;
     if (decoder->is_damaged)
         return NULL;
-    decoder->at += length;
-    return (const char *)decoder->at - length;
+    const char *bytes = lines_take(decoder->lines, (size_t)length, decoder->error);
+    decoder->is_damaged = !bytes;
+    decoder->n_bytes += length;
+    decoder->credit += PARTS_PER_BYTE * length;
+    return bytes;
 }
 
 static int64_t take_long(Decoder *decoder)
@@ -60,7 +68,7 @@ static json_t *decode_blocks(Decoder *decoder, json_t *schema, gboolean is_map, 
     for (int64_t n; !decoder->is_damaged && (n = take_long(decoder));) {
         if (n < 0)
             take_long(decoder);
-        decoder->is_damaged |= n < -G_MAXINT || ABS(n) > decoder->end - decoder->at;
+        decoder->is_damaged |= n < -MAX_PARTS || n > MAX_PARTS;
         for (int64_t i = 0; !decoder->is_damaged && i < ABS(n); i++) {
             g_autoptr(json_t) key = is_map ? take_string(decoder) : NULL;
             json_t *value = decode(decoder, schema, depth);
@@ -86,7 +94,8 @@ static json_t *decode_record(Decoder *decoder, const json_t *fields, int depth)
 
 static json_t *decode(Decoder *decoder, json_t *schema, int depth)
 {
-    decoder->is_damaged |= !schema || ++depth > MAX_DEPTH;
+    decoder->is_damaged |=
+        !schema || ++depth > MAX_DEPTH || ++decoder->n_parts > MAX_PARTS || --decoder->credit < 0;
     if (decoder->is_damaged)
         return NULL;
     if (json_is_array(schema))
@@ -123,20 +132,18 @@ static json_t *decode(Decoder *decoder, json_t *schema, int depth)
     return decode(decoder, json_object_get(decoder->named, dot ? dot + 1 : type), depth);
 }
 
-gboolean avro_decode_all(json_t *schema, GBytes *bytes, void (*take)(const json_t *, void *),
-                         void *data)
+gboolean avro_decode_all(json_t *schema, Lines *lines, void (*take)(const json_t *, void *),
+                         void *data, GError **error)
 {
-    size_t size = 0;
-    const guint8 *start = g_bytes_get_data(bytes, &size);
     g_autoptr(json_t) named = json_object();
     collect_names(schema, named);
-    Decoder decoder = {start, start + size, named};
-    while (!decoder.is_damaged && decoder.at < decoder.end) {
-        const guint8 *before = decoder.at;
+    Decoder decoder = {lines, error, named, .credit = MAX_PARTS};
+    while (!decoder.is_damaged && lines_has_more(lines, error)) {
+        decoder.n_parts = decoder.n_bytes = 0;
         g_autoptr(json_t) value = decode(&decoder, schema, 0);
-        decoder.is_damaged |= decoder.at == before;
+        decoder.is_damaged |= decoder.n_bytes == 0;
         if (!decoder.is_damaged)
             take(value, data);
     }
-    return !decoder.is_damaged;
+    return !decoder.is_damaged && !*error;
 }

@@ -109,9 +109,8 @@ static void read_binary(Reader *reader)
 {
     Log *log = reader->log;
     const char *line = log_next_line(log);
-    g_autoptr(json_t) schema = line ? json_loads(line, 0, NULL) : NULL;
-    g_autoptr(GBytes) rest = log->failure ? NULL : lines_rest(log->lines, &log->failure);
-    if (rest && !avro_decode_all(schema, rest, read_event, reader))
+    g_autoptr(json_t) schema = line ? log_parse_event(log, line) : NULL;
+    if (!log->failure && !avro_decode_all(schema, log->lines, read_event, reader, &log->failure))
         log_fail(log, "is a damaged or unfinished job history");
 }
 

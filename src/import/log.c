@@ -257,6 +257,10 @@ const char *log_part_named(const char *name)
 
 json_t *log_parse_event(Log *log, const char *line)
 {
+    if (strlen(line) > (size_t)JSON_LIMIT_MIB << 20) {
+        log_reject(log, "the event is larger than the limit of %d MiB", JSON_LIMIT_MIB);
+        return NULL;
+    }
     json_error_t cause;
     json_t *event = json_loads(line, JSON_ALLOW_NUL, &cause);
     gboolean is_all = FALSE;

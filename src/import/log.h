@@ -96,7 +96,7 @@ double log_number(const char *text);
 const char *log_part_named(const char *name);
 
 /* A job log's events can be far longer than a table's rows. */
-#define JOB_LOG_LINE_LIMIT (256 << 20)
+#define JOB_LOG_LINE_LIMIT (64 << 20)
 
 /* A line of JSON. The last may be cut short, as in the log of a job that is still running. */
 json_t *log_parse_event(Log *log, const char *line);

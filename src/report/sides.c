@@ -9,6 +9,8 @@
 #include "store/summary.h"
 #include "view/summary_view.h"
 
+#define EXPORT_LIMIT_MIB 128
+
 #define NAME_WIDTH 60
 
 /* Repeats that were cut short are not looked for beyond this many other runs. */
@@ -58,7 +60,9 @@ static gboolean add_tagged(json_t *side, const char *store, const char *tag, GEr
 
 static gboolean add_exported(json_t *side, const char *path, GError **error)
 {
-    g_autoptr(json_t) summary = json_load_file(path, 0, NULL);
+    g_autoptr(json_t) summary = json_read(path, EXPORT_LIMIT_MIB, error);
+    if (!summary)
+        return FALSE;
     if (json_get_number(summary, "format") > RUN_FORMAT)
         return error_input(error, "%s is from a newer joulery; upgrade to read it", path);
     if (!json_is_number(json_object_get(summary, "job_energy_j")))

@@ -15,9 +15,11 @@ static gboolean add_rack(GHashTable *racks, const char *rack, const char *list, 
     /* A node may hang on several switches. The first is taken for its rack. */
     for (char **node = nodes; node && *node; node++) {
         if (!g_hash_table_contains(racks, *node))
-            g_hash_table_insert(racks, g_strdup(*node), g_strdup(rack));
+            g_hash_table_insert(racks, g_strdup(*node), (char *)g_intern_string(rack));
     }
-    return nodes != NULL;
+    return nodes &&
+           (g_hash_table_size(racks) <= HOSTLIST_MAX ||
+            error_input(error, "the racks hold more than the limit of %d nodes", HOSTLIST_MAX));
 }
 
 static gboolean read_table(GHashTable *racks, Lines *lines, GError **error)
@@ -62,7 +64,7 @@ static gboolean read_lines(GHashTable *racks, Lines *lines, GError **error)
 
 GHashTable *topology_read(const char *path, GError **error)
 {
-    g_autoptr(GHashTable) racks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) racks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *slurm_conf = g_getenv("SLURM_CONF");
     g_autofree char *folder = g_path_get_dirname(slurm_conf ? slurm_conf : "/etc/slurm/");
     g_autofree char *slurms = g_build_filename(folder, "topology.conf", NULL);

@@ -87,13 +87,12 @@ static Calibration *from_json(json_t *document)
 /* A file that the configuration names is used whatever machine it was made on. */
 static Calibration *load(const char *path, const MachineFacts *machine, GError **error)
 {
-    json_error_t cause;
-    g_autoptr(json_t) document = json_load_file(path, 0, &cause);
+    g_autoptr(json_t) document = json_read(path, JSON_LIMIT_MIB, error);
+    if (!document)
+        return NULL;
     double ram_gb = json_get_number(json_object_get(document, "machine"), "ram_gb");
     Calibration *calibration = NULL;
-    if (!document)
-        error_input(error, "%s", cause.text);
-    else if (json_get_number(document, "format") > FORMAT)
+    if (json_get_number(document, "format") > FORMAT)
         error_input(error, "it is from a newer joulery");
     else if (machine && fabs(ram_gb - machine->ram_gb) > MEMORY_TOLERANCE * machine->ram_gb)
         error_input(error, "it is for %.0f GB of memory, and this machine has %.0f", ram_gb,

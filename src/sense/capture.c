@@ -27,11 +27,12 @@ Capture *capture_new(void)
 
 Capture *capture_load(const char *path, GError **error)
 {
-    json_error_t cause;
-    g_autoptr(json_t) document = json_load_file(path, 0, &cause);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) document = json_read(path, JSON_LIMIT_MIB, &cause);
     if (!json_is_object(json_object_get(document, "files"))) {
         error_input(error, "the sysroot %s is neither a folder nor a file from '%s'%s%s", path,
-                    "joulery sensors --capture", document ? "" : ": ", document ? "" : cause.text);
+                    "joulery sensors --capture", document ? "" : ": ",
+                    document ? "" : cause->message);
         return NULL;
     }
     if (json_get_number(document, "format") > CAPTURE_FORMAT) {

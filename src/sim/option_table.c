@@ -74,6 +74,7 @@ static void gather(OptionTable *result, const GArray *rows, const GArray *owners
 OptionTable *option_table_read(const char *path, TableOptions reading, GError **error)
 {
     reading.columns = COLUMNS;
+    reading.row_limit = ROW_LIMIT;
     g_autoptr(Table) table = table_open(path, &reading, error);
     int at[N_COLUMNS];
     for (int column = 0; column < N_COLUMNS; column++) {
@@ -109,8 +110,6 @@ OptionTable *option_table_read(const char *path, TableOptions reading, GError **
             table_reject(table, at[JOB], "must name the job");
         if (claim->is_required != first.is_required)
             table_reject(table, at[RUNNING], "differs from the earlier rows of job %s", name);
-        if (rows->len > ROW_LIMIT)
-            table_reject(table, -1, "past the limit of %d rows", ROW_LIMIT);
     }
     if (!table_finish(table, error))
         return NULL;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "tags/scope.h"
@@ -22,6 +23,7 @@ typedef struct {
     GPtrArray *samples;
     GHashTable *by_name;
     GArray *runs;
+    gboolean is_typed; /* its names were, so their letter case is free */
 } Collection;
 
 static void sample_free(gpointer data)
@@ -52,7 +54,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Collection, collection_clear)
 static void collect(Collection *collection, const char *app, const char *input, const char *machine,
                     Run run)
 {
-    g_autofree char *name = g_strjoin("\n", app, input, machine, NULL);
+    g_autofree char *written = g_strjoin("\n", app, input, machine, NULL);
+    g_autofree char *name = collection->is_typed ? text_folded(written) : g_strdup(written);
     if (!(run.sample = g_hash_table_lookup(collection->by_name, name))) {
         run.sample = g_new(Sample, 1);
         *run.sample = (Sample){g_strdup(app), g_strdup(input), g_strdup(machine),
@@ -152,6 +155,7 @@ static Run read_row(Table *table, const int *at)
 GPtrArray *samples_from_table(const char *path, TableOptions options, GError **error)
 {
     options.columns = COLUMNS;
+    options.row_limit = SAMPLES_ROW_LIMIT;
     g_autoptr(Table) table = table_open(path, &options, error);
     int at[N_COLUMNS];
     if (!table || !table_require(table, COLUMNS[TIME], &at[TIME], error))
@@ -164,9 +168,8 @@ GPtrArray *samples_from_table(const char *path, TableOptions options, GError **e
     }
 
     g_auto(Collection) collection = collection_new();
+    collection.is_typed = TRUE;
     while (table_next(table)) {
-        if (collection.runs->len == SAMPLES_ROW_LIMIT)
-            table_reject(table, -1, "past the limit of %d rows", SAMPLES_ROW_LIMIT);
         if (!table_is_missing(table, at[TIME]))
             collect(&collection, table_text(table, at[APP]), table_text(table, at[INPUT]),
                     table_text(table, at[MACHINE]), read_row(table, at));

@@ -44,6 +44,7 @@ static GArray *read_budget_table(Reader *reader)
                                    "budget_w|budget|power_w|power", NULL};
     TableOptions options = *reader->reading;
     options.columns = columns;
+    options.row_limit = TABLE_ROW_LIMIT;
     g_autoptr(Table) table = table_open(reader_word(reader, SET_BUDGET), &options, &reader->error);
     int time = 0, power = 0;
     if (!table || !table_require(table, columns[0], &time, &reader->error) ||

@@ -164,6 +164,8 @@ static Evidence arrange(Layout *layout, const TableOptions *options)
 /* Blanks and comments are in most text, so a reading that rests on them is a last resort. */
 static gboolean is_better(const Evidence *new, const Evidence *old, gboolean is_last_resort)
 {
+    if (is_last_resort && 2 * new->fitting < old->fitting)
+        return FALSE;
     if (new->expected != old->expected)
         return new->expected > old->expected;
     if (!old->names || !new->names)

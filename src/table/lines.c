@@ -116,10 +116,10 @@ void lines_free(Lines *lines)
 
 char *lines_next(Lines *lines, size_t *length, GError **error)
 {
-    for (;;) {
+    for (size_t n = 0;;) {
         char *line = lines->text->str + lines->position;
         size_t available = lines->text->len - lines->position;
-        size_t n = strcspn(line, "\r\n");
+        n += strcspn(line + n, "\r\n");
         if (n > lines->limit) {
             error_input(error, "%s, line %ld: longer than the limit of %zu MiB", lines->name,
                         lines->number + 1, lines->limit >> 20);
@@ -178,13 +178,24 @@ void lines_drop_nuls(Lines *lines)
     drop_nuls(lines->text, lines->position);
 }
 
-GBytes *lines_rest(Lines *lines, GError **error)
+static gboolean have_bytes(Lines *lines, size_t size, GError **error)
 {
-    while (!lines->is_all) {
-        if (!read_block(lines, error))
-            return NULL;
+    while (lines->text->len - lines->position < size) {
+        if (lines->is_all || !read_block(lines, error))
+            return FALSE;
     }
-    size_t from = lines->position;
-    lines->position = lines->text->len;
-    return g_bytes_new(lines->text->str + from, lines->text->len - from);
+    return TRUE;
+}
+
+const char *lines_take(Lines *lines, size_t size, GError **error)
+{
+    if (size > lines->limit || !have_bytes(lines, size, error))
+        return NULL;
+    lines->position += size;
+    return lines->text->str + lines->position - size;
+}
+
+gboolean lines_has_more(Lines *lines, GError **error)
+{
+    return have_bytes(lines, 1, error);
 }

@@ -32,5 +32,7 @@ void lines_set_limit(Lines *lines, size_t bytes);
 /* From here on, passes over NUL bytes, which serial ports put into text. */
 void lines_drop_nuls(Lines *lines);
 
-/* All that is left, for a file that goes on in binary. */
-GBytes *lines_rest(Lines *lines, GError **error);
+/* For a file that goes on in binary: its next bytes, which last until the next call, and whether
+ * any are left. NULL if there are too few, or more are asked for than a line may have. */
+const char *lines_take(Lines *lines, size_t size, GError **error);
+gboolean lines_has_more(Lines *lines, GError **error);

@@ -23,7 +23,7 @@ typedef struct {
 struct Table {
     Lines *lines;
     Row row;
-    long line;
+    long line, n_rows, row_limit;
     Column *columns;
     int n_columns;
     Column spare; /* stands for any column past those that the first rows had */

@@ -87,6 +87,7 @@ static GArray *read_series(const char *path, const char *names, TableOptions opt
                            RateUnit *unit, GError **error)
 {
     options.columns = (const char *const[]){TIME_COLUMNS, names, NULL};
+    options.row_limit = TABLE_ROW_LIMIT;
     g_autoptr(Table) table = table_open(path, &options, error);
     int value = 0;
     if (!table || !find_value_column(table, names, &value, error))

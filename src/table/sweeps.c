@@ -1,9 +1,9 @@
 #include "table/sweeps.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define SETTING_LIMIT 500
-#define ROW_LIMIT 1000000
 
 enum {
     APP,
@@ -75,14 +75,12 @@ static gboolean find_columns(Table *table, int *at, GError **error)
                        table_name(table));
 }
 
-/* Names that differ only in letter case, or in how an accent is encoded, are one application. */
 static Sweep *sweep_named(SweepTable *table, GHashTable *by_name, const char *app)
 {
     Sweep *sweep = g_hash_table_lookup(by_name, app);
     if (sweep)
         return sweep;
-    g_autofree char *valid = g_utf8_make_valid(app, -1), *folded = g_utf8_casefold(valid, -1);
-    char *key = g_utf8_normalize(folded, -1, G_NORMALIZE_ALL);
+    char *key = text_folded(app);
     if (!(sweep = g_hash_table_lookup(by_name, key))) {
         g_ptr_array_add(table->apps, g_strdup(app));
         g_ptr_array_add(table->sweeps, sweep = sweep_new());
@@ -96,6 +94,7 @@ SweepTable *sweep_table_read(const char *path, TableOptions options, GArray *set
                              GError **error)
 {
     options.columns = COLUMNS;
+    options.row_limit = TABLE_ROW_LIMIT;
     g_autoptr(Table) table = table_open(path, &options, error);
     int at[N_COLUMNS];
     if (!table || !find_columns(table, at, error))
@@ -106,16 +105,15 @@ SweepTable *sweep_table_read(const char *path, TableOptions options, GArray *set
                            g_ptr_array_new_with_free_func(g_free),
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (int n_rows = 1; table_next(table); n_rows++) {
+    while (table_next(table)) {
         Observation run = read_run(table, at, result->kind);
         const char *app = table_text(table, at[APP]);
         g_array_append_val(sweep_named(result, by_name, app), run);
         settings_insert(settings, run.setting);
         if (!*app)
             table_reject(table, at[APP], "must name the application");
-        if (settings->len > SETTING_LIMIT || n_rows > ROW_LIMIT)
-            table_reject(table, -1, "past the limit of %d settings or %d rows", SETTING_LIMIT,
-                         ROW_LIMIT);
+        if (settings->len > SETTING_LIMIT)
+            table_reject(table, -1, "past the limit of %d settings", SETTING_LIMIT);
     }
     if (!table_finish(table, error) ||
         (result->apps->len == 0 && !error_input(error, "%s has no rows", table_name(table))))

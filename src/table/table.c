@@ -62,6 +62,7 @@ Table *table_from_lines(Lines *lines, const TableOptions *options, GError **erro
     table->lines = lines;
     table->has_header = !options->no_header;
     table->is_ragged = options->is_ragged || options->no_header;
+    table->row_limit = options->row_limit;
     row_init(&table->row, layout.separator);
     gboolean is_ready =
         read_header(table, &layout, error) && cells_prepare(table, &layout, options, error);
@@ -190,6 +191,10 @@ gboolean table_next(Table *table)
         gboolean is_comment = *row->text == '#' && row->n_cells != table->n_columns;
         if (table->has_header && (is_comment || repeats_header(table) || is_closing_total(table)))
             continue;
+        if (table->row_limit && ++table->n_rows > table->row_limit) {
+            table_reject(table, -1, "past the limit of %ld rows", table->row_limit);
+            return FALSE;
+        }
         /* Between blanks, nothing shows which cell of a short row is the missing one. */
         gboolean is_short = row->separator == SEPARATOR_BLANKS && row->width < table->n_columns;
         if (table->is_ragged || (row->width <= table->n_columns && !is_short))

@@ -24,6 +24,7 @@
 #include "table/lines.h"
 
 #define TABLE_COLUMN_LIMIT 16384
+#define TABLE_ROW_LIMIT 1000000 /* for most callers that need one */
 #define TABLE_NO_TIME INT64_MIN
 
 typedef struct Table Table;
@@ -32,6 +33,7 @@ typedef struct {
     const char *const *columns; /* names to expect, which tell the header from what is above it */
     gboolean no_header;         /* columns go by position, and rows may be of any length */
     gboolean is_ragged;         /* rows may be of any length, even with a header */
+    long row_limit;             /* for a caller that keeps the rows; 0 is none */
     char separator;             /* 0: work it out. A space stands for any run of blanks */
     char *decimal;              /* these three are the user's text, or NULL: see below */
     char *timezone;

@@ -215,3 +215,9 @@ def test_a_collector_that_hangs_as_it_starts_is_ended_with_the_run(joulery):
     run_until(joulery, (joulery.folder / "up").exists)
     is_free = ["flock", "--nonblock", joulery.folder / "lock", "true"]
     wait_until(lambda: subprocess.run(is_free).returncode == 0)
+
+
+def test_a_collector_that_has_ended_is_read_as_json(joulery):
+    script(joulery, "echo '- wall 12.5'")
+    assert [one["state"] for one in joulery.json("collector")["collectors"]] == ["free"]
+    assert joulery.json("collector", "mine") == {"readings": [{"channel": "wall", "power_w": 12.5}]}

@@ -72,3 +72,8 @@ def test_the_held_out_error_on_public_runs(joulery, data, name, most):
 )
 def test_bad_tables_are_named(joulery, table, words):
     assert words in joulery("fit", "-", input=table, status=2).stderr
+
+
+def test_letter_case_does_not_tell_applications_apart(joulery):
+    table = "app,nodes,time_s\nCFD,1,100\ncfd,2,52\nCfd,4,28\n"
+    assert [one["app"] for one in joulery.json("fit", "-", input=table)["profiles"]] == ["CFD"]

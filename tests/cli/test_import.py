@@ -95,6 +95,8 @@ FORMS = {
     "midnight": ("time,watts\n23:59:58,100\n00:00:00,200\n00:00:02,100\n", NODE),
     "suffixes": ("time_ms,gpu_power_mw,cap_w\n" + each("{s}000,{w}000,5\n"), {"gpu": 600}),
     "supplies": ("time,PSU1 [W],PSU2 [W]\n" + each("{s},{w},{w}\n", (50, 100, 50)), NODE),
+    "tabs": ("time\tPSU1 [W]\tPSU2 [W]\n" + each("{s}\t{w}\t{w}\n", (50, 100, 50)), NODE),
+    "spaced": ("time, PSU1 [W], PSU2 [W]\n" + each("{s}, {w}, {w}\n", (50, 100, 50)), NODE),
     "energy": ("time,energy (J)\n" + each("{t},{w}\n", (1000, 1200, 1600)), NODE),
     "wattsup": (each("[{t}] #d,-,18,{w}0,1203,0;\0\r\n"), NODE),
     "sdr elist": (each("{t}\nPwr Consumption | 77h | ok | 7.1 | {w} Watts\n"), NODE),

@@ -149,7 +149,7 @@ def test_a_policy_can_choose_a_cap(joulery, machine):
 
 def test_learn_stores_every_kernel_at_every_setting(joulery, emulate):
     emulate("knobs", "[cpufreq]\ntable_khz = 2400000 1200000")
-    path = joulery("learn", "--step", "20ms").stdout.split()[-1]
+    path = joulery.json("learn", "--step", "20ms")["path"]
     with open(path) as stream:
         kernels = json.load(stream)["kernels"]
     assert len(kernels) == 6
