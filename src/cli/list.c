@@ -37,11 +37,10 @@ static json_t *next_run(Listing *listing)
         if ((listing->has_older = listing->left == 0))
             return NULL;
         g_autoptr(GError) damage = NULL;
-        g_autoptr(json_t) summary = summary_load(folder, &damage);
-        if (!summary) {
+        g_autoptr(json_t) summary = summary_load_tagged(folder, listing->tag, &damage);
+        if (damage) {
             cli_warn(damage->message);
-        } else if (!listing->tag ||
-                   g_strcmp0(json_get_string(summary, "tag", NULL), listing->tag) == 0) {
+        } else if (summary) {
             listing->left--;
             return cost_add(summary, folder, listing->tariff, &listing->failure)
                        ? g_steal_pointer(&summary)

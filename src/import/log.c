@@ -183,7 +183,7 @@ void log_power(Log *log, Feed *feed, int64_t time_ns, double power_w)
 
 void log_energy(Log *log, Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j)
 {
-    if (is_reading(log, to_ns, to_ns < from_ns ? 0 : energy_j, MAX_ENERGY_J) &&
+    if (is_reading(log, MIN(from_ns, to_ns), to_ns < from_ns ? 0 : energy_j, MAX_ENERGY_J) &&
         (to_ns < from_ns || !feed_energy(feed, from_ns, to_ns, energy_j)))
         reject_order(log);
 }

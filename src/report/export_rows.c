@@ -31,7 +31,7 @@ struct Rows {
 
 static int64_t nearest(double value)
 {
-    return (int64_t)(value + copysign(0.5, value));
+    return (int64_t)CLAMP(value + copysign(0.5, value), -9e18, 9e18);
 }
 
 static void flush_block(Rows *rows, FILE *stream)

@@ -48,8 +48,8 @@ static gboolean add_tagged(json_t *side, const char *store, const char *tag, GEr
 {
     g_autoptr(StoreWalk) walk = store_walk_new(store);
     for (const char *folder; (folder = store_walk_next(walk));) {
-        g_autoptr(json_t) summary = summary_load(folder, NULL);
-        if (g_strcmp0(json_get_string(summary, "tag", NULL), tag) == 0 && is_sound(summary))
+        g_autoptr(json_t) summary = summary_load_tagged(folder, tag, NULL);
+        if (is_sound(summary))
             side_add(side, summary, folder);
     }
     json_object_set_new(side, "name", json_text(tag));

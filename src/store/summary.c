@@ -324,6 +324,31 @@ json_t *summary_load(const char *folder, GError **error)
     return summary;
 }
 
+/* Most runs have another tag, and searching their text takes a fraction of parsing it. */
+static gboolean may_have_tag(const char *folder, const char *tag)
+{
+    if (tag[strspn(tag, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS " -_.")])
+        return TRUE; /* JSON could spell it in several ways */
+    g_autofree char *quoted = g_strconcat("\"", tag, "\"", NULL);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
+        if (g_str_has_suffix(name, ".json") &&
+            (!g_file_get_contents(path, &text, NULL, NULL) || strstr(text, quoted)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+json_t *summary_load_tagged(const char *folder, const char *tag, GError **error)
+{
+    g_autoptr(json_t) summary =
+        !tag || may_have_tag(folder, tag) ? summary_load(folder, error) : NULL;
+    return !tag || g_strcmp0(json_get_string(summary, "tag", NULL), tag) == 0
+               ? g_steal_pointer(&summary)
+               : NULL;
+}
+
 static MeanInterval mean_of(const json_t *runs, const char *key)
 {
     size_t n = json_array_size(runs);

@@ -20,5 +20,8 @@ json_t *summary_load_records(const char *folder, GError **error);
 /* The summary of a stored run. That of a finished run on many nodes is cached in its folder. */
 json_t *summary_load(const char *folder, GError **error);
 
+/* The same if the run has a tag, or the tag is NULL. For any other run, NULL with no error. */
+json_t *summary_load_tagged(const char *folder, const char *tag, GError **error);
+
 /* The means of some summaries, in the form of a summary, with "ci95" and "runs" added. */
 json_t *summary_mean(json_t *runs);

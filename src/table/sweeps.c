@@ -34,8 +34,8 @@ void sweep_table_free(SweepTable *table)
 static double positive(Table *table, int column, Unit unit, const char *symbol)
 {
     double value = table_quantity(table, column, unit, symbol);
-    if (!(value > 0))
-        table_reject(table, column, "must be a number above zero");
+    if (!(value > 0 && value < 1e18))
+        table_reject(table, column, "must be a number above zero, and below 1e18");
     return value;
 }
 
