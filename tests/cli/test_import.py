@@ -166,7 +166,7 @@ def test_forms(joulery, form):
         ("time,power\n2,1\n4,1\n3,1\n", "line 4: time goes back"),
         ("time,power\n1,1\n2,-5\n", "line 3: -5 cannot"),
         ("time,power\n1,1\n2,oops\n3,1\n", "line 3, column 'power'"),
-        ("time,energy\nNA,1\n2,2\n3,3\n", "a reading has no time"),
+        (f"time,energy\nNA,1\n{T0},2\n", "a reading has no time"),
         ("time,power\n1,1\n", "too few readings"),
         ("time,left power,right power\n1,1,1\n2,1,1\n", "--column"),
         ("time,host,power\n1,a,1\n1,b,1\n", "differs from 'a'"),
