@@ -11,6 +11,7 @@ const PREFIXES = [
   [1e3, "k"],
   [1, ""],
   [1e-3, "m"],
+  [1e-6, "µ"],
 ];
 
 /** @type {Multiples} */

@@ -30,6 +30,8 @@ Change change_between(const double *before, size_t n_before, const double *after
         return (Change){change, NAN, NAN, verdict};
     double middle = fabs(a.mean) * b.mean / room - copysign(1, a.mean);
     double reach = t * sqrt(var_a * b.mean * b.mean + var_b * room) / room;
-    return (Change){change, fmin(middle - reach, change - CHANGE_RESOLUTION),
+    /* What is never negative cannot fall by more than all of it. */
+    double least = a.mean > 0 && b.mean >= 0 ? -1 : -INFINITY;
+    return (Change){change, fmax(least, fmin(middle - reach, change - CHANGE_RESOLUTION)),
                     fmax(middle + reach, change + CHANGE_RESOLUTION), verdict};
 }

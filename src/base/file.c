@@ -31,6 +31,14 @@ char *file_read_text(const char *path, size_t limit_mib, GError **error)
     return n == 0 ? g_string_free(g_steal_pointer(&text), FALSE) : NULL;
 }
 
+FILE *file_open_output(const char *path)
+{
+    if (strcmp(path, "-") != 0)
+        return fopen(path, "we");
+    fflush(stdout);
+    return fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+}
+
 static gboolean sync_one(const char *path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);

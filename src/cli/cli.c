@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 /* GLib leaves the "--" in place when an operand after it starts with a dash. */
@@ -63,6 +64,8 @@ gboolean cli_check_count(const char *option, int count, int most, GError **error
 gboolean cli_check_writable(const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
+    if (strcmp(path, "-") == 0)
+        return TRUE;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         errno = EISDIR;
     else if (access(path, W_OK) == 0 || (errno == ENOENT && access(folder, W_OK) == 0))
@@ -72,7 +75,7 @@ gboolean cli_check_writable(const char *path, GError **error)
 
 gboolean cli_export_json(const json_t *document, const char *path, GError **error)
 {
-    FILE *stream = fopen(path, "we");
+    FILE *stream = file_open_output(path);
     gboolean is_written = stream && json_print(document, stream);
     return (stream && fclose(stream) == 0 && is_written) ||
            error_system(error, "cannot write %s", path);

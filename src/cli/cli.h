@@ -62,7 +62,7 @@ gboolean cli_check_count(const char *option, int count, int most, GError **error
 /* Checks, before a long job, that its result will have somewhere to go. */
 gboolean cli_check_writable(const char *path, GError **error);
 
-/* Writes a document to a path that the user gave, which may be a pipe or a device. */
+/* Writes a document to a path that the user gave, which may be a pipe, a device or "-". */
 gboolean cli_export_json(const json_t *document, const char *path, GError **error);
 
 /* With --json, standard output is ours, so between these two that of commands goes to standard

@@ -97,6 +97,8 @@ static char *learn(Lab *lab, const char *store, char **kernels, double time_s, G
     }
     /* The connection also keeps a private daemon alive from one run to the next. */
     int daemon = daemon_connect_or_start(sysroot_folder(lab->sensors->root), error);
+    if (daemon < 0)
+        g_prefix_error(error, "cannot vary %s: ", CONTROLS[lab->scope.control].name);
     g_autoptr(json_t) offer =
         daemon < 0 ? NULL : steering_ask_offer(daemon, lab->scope.control, error);
     if (!offer)

@@ -99,6 +99,8 @@ int main(int argc, char **argv)
             return command->main ? command->main(argc - 1, argv + 1) : execute_helper(argv + 1);
     }
     g_autoptr(GError) error = NULL;
-    error_input(&error, "no command '%s' (see 'joulery --help')", argv[1]);
+    g_autofree char *program = g_find_program_in_path(argv[1]);
+    error_input(&error, "no command '%s' (%s)", argv[1],
+                program ? "to measure it, put 'run' before it" : "see 'joulery --help'");
     return cli_fail(error);
 }

@@ -10,7 +10,6 @@
 #include "view/summary_view.h"
 
 #define MAX_SIDES 26
-#define SEARCH_PREFIX "search:"
 #define TITLE_WIDTH 60
 
 static const Usage USAGE = {

@@ -3,9 +3,11 @@
 #include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "store/searches.h"
 #include "store/store.h"
 #include "store/summary.h"
 #include "view/summary_view.h"
+#include "view/tuning_view.h"
 
 /* Longer than a node goes between reports. */
 #define STILL_S 90
@@ -18,6 +20,7 @@ static const Usage USAGE = {
                    "folder, a Slurm job id, or 'last', which is the default.",
     .examples = "  joulery show\n"
                 "  joulery show --follow 4711\n"
+                "  joulery show search:last\n"
                 "  joulery show 20270102-1615 --json\n",
 };
 
@@ -69,13 +72,19 @@ int show_main(int argc, char **argv)
 
     g_autofree char *store = store_locate(store_option);
     const char *name = argc > 1 ? argv[1] : "last";
-    g_autoptr(json_t) summary = load(store, name, &error);
-    if (follows)
+    gboolean is_search = g_str_has_prefix(name, SEARCH_PREFIX);
+    g_autoptr(json_t) summary = is_search
+                                    ? searches_load(store, name + strlen(SEARCH_PREFIX), &error)
+                                    : load(store, name, &error);
+    if (follows && !is_search)
         summary = follow(summary, store, name, &error);
     if (!summary)
         return cli_fail(error);
     if (json)
         return cli_print_json(summary);
-    summary_print(summary, FALSE, stdout);
+    if (is_search)
+        tuning_print(summary, stdout);
+    else
+        summary_print(summary, FALSE, stdout);
     return cli_done();
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,13 +89,23 @@ static int spawn(Child *child, char **command, char **environment)
     return pid < 0 ? errno : cause;
 }
 
+/* For the ways in which a shell's habits lead to a command that is not found. */
+static const char *advice_on(const char *name)
+{
+    if (!strchr(name, '/') && g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        return " (put ./ before it)";
+    if (name[strcspn(name, "= /")] == '=')
+        return " (put 'env' before it, or set it before 'joulery')";
+    return strchr(name, ' ') ? " (leave out the quotation marks, or put 'sh -c' before it)" : "";
+}
+
 gboolean child_start(Child *child, char **command, char **environment, GError **error)
 {
     int cause = spawn(child, command, environment);
     if (cause != 0) {
         child->end.status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-        errno = cause;
-        return error_system(error, "cannot run '%s'", command[0]);
+        return error_failed(error, "cannot run '%s': %s%s", command[0], g_strerror(cause),
+                            cause == ENOENT ? advice_on(command[0]) : "");
     }
     child->witness_due_ns = clock_now_ns() + WITNESS_AFTER_NS;
     return TRUE;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/install.h"
 
 json_t *page_new(const char *title)
@@ -39,11 +40,16 @@ static int write_inert(const char *text, size_t length, void *stream)
 
 gboolean page_write(const json_t *page, const char *path, GError **error)
 {
+    if (g_regex_match_simple("\\.(pdf|png|svg|csv|json)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return error_input(error,
+                           "%s: a page is HTML, so end its name in .html (a browser prints it, and "
+                           "saves its figures)",
+                           path);
     g_autofree char *script = read_view("report.js", error);
     g_autofree char *style = script ? read_view("report.css", error) : NULL;
     if (!style)
         return FALSE;
-    FILE *stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+    FILE *stream = file_open_output(path);
     if (!stream)
         return error_system(error, "cannot write %s", path);
 

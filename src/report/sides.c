@@ -80,6 +80,10 @@ static gboolean add_named(json_t *side, const char *store, const char *name, GEr
     if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return add_exported(side, name, error);
 
+    if (strchr(name, ' ') && !g_file_test(name, G_FILE_TEST_EXISTS))
+        return error_input(
+            error, "'%s' is no run (to measure commands, use 'joulery compare --commands')", name);
+
     g_auto(GStrv) names = g_strsplit(name, ",", g_file_test(name, G_FILE_TEST_EXISTS) ? 1 : -1);
     for (char **one = names; *one; one++) {
         g_autofree char *folder = store_find_run(store, *one, error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "table/writer.h"
 
 #define MOST_NAMED 5
@@ -149,7 +150,7 @@ static void write_stretches(TableWriter *writer, const Case *one, const JobLog *
 gboolean results_write_csv(const GArray *cases, const json_t *results, const JobLog *log,
                            const char *path, GError **error)
 {
-    TableWriter writer = {fopen(path, "we")};
+    TableWriter writer = {file_open_output(path)};
     if (!writer.stream)
         return error_system(error, "cannot write %s", path);
     fprintf(writer.stream, "job,submit_s,start_s,end_s,nodes,cap_w%s\n",

@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 #define SEARCH_FORMAT 1
+#define SEARCH_PREFIX "search:" /* where an operand names a search, and not a run */
 
 /* The path of a file in searches/, which is made if it is not there. */
 char *searches_path(const char *store, const char *name);

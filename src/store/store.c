@@ -288,6 +288,11 @@ static char *find_run(const char *store, const char *name, gboolean with_traces,
     }
     if (holds_run(name))
         return g_strdup(name);
+    if (g_str_has_prefix(name, "tag:")) {
+        error_input(error, "%s stands for several runs; choose one from 'joulery list --tag %s'",
+                    name, name + strlen("tag:"));
+        return NULL;
+    }
 
     /* Digits alone are a job id, and must never be taken for the start of some other run's date. */
     if (g_ascii_isdigit(*name) && name[strspn(name, G_CSET_DIGITS "_")] == '\0') {

@@ -51,15 +51,19 @@ static void add_change(TextGrid *grid, const json_t *cell)
                                                      : verdict);
 }
 
-static void add_row(TextGrid *grid, const json_t *row, size_t side)
+static void add_row(TextGrid *grid, const json_t *row, const json_t *above, size_t side)
 {
     const char *unit = json_get_string(row, "unit", ""),
                *kind = json_get_string(row, "kind", "user");
     const json_t *cells = json_object_get(row, "sides");
     gboolean is_total = strcmp(json_get_string(row, "group", ""), "total") == 0;
     gboolean shows_kind = strcmp(kind, "user") != 0;
-    text_grid_cell(grid, "%s%s%s%s", is_total ? "" : "  ", shows_kind ? kind : "",
-                   shows_kind ? " " : "", json_get_string(row, "name", ""));
+    if (strcmp(unit, "J") != 0 && !is_total &&
+        json_equal(json_object_get(row, "name"), json_object_get(above, "name")))
+        text_grid_cell(grid, "    its %s", strcmp(unit, "W") == 0 ? "power" : "time");
+    else
+        text_grid_cell(grid, "%s%s%s%s", is_total ? "" : "  ", shows_kind ? kind : "",
+                       shows_kind ? " " : "", json_get_string(row, "name", ""));
     add_mean(grid, json_array_get(cells, 0), unit);
     add_mean(grid, json_array_get(cells, side), unit);
     add_change(grid, json_array_get(cells, side));
@@ -79,7 +83,7 @@ static void print_against_first(const json_t *comparison, size_t index, FILE *st
             g_autofree char *heading = g_strconcat("by ", group, NULL);
             text_grid_row(grid, heading, "", "", "", "", "", "", "");
         }
-        add_row(grid, row, index);
+        add_row(grid, row, json_array_get(json_object_get(comparison, "rows"), i - 1), index);
     }
     fputc('\n', stream);
     text_grid_print(grid, "  ", stream);

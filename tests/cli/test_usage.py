@@ -1,5 +1,6 @@
 """What every command has in common."""
 
+import json
 import os
 import re
 
@@ -51,3 +52,31 @@ def test_every_repeat_gets_the_same_input(joulery, words):
     with joulery.start(*words, stdin=reader) as process:
         assert "redirect the input from a file" in process.communicate()[1]
     assert process.returncode in (2, 125)
+
+
+@pytest.mark.parametrize(
+    "words, advice",
+    [
+        (["true"], "put 'run' before it"),
+        (["run", "solver"], "put ./ before it"),
+        (["run", "THREADS=2", "true"], "put 'env' before it"),
+        (["run", "./solver -n=2"], "put 'sh -c' before it"),
+        (["compare", "./solver 1", "./solver 2"], "--commands"),
+        (["show", "tag:a"], "list --tag a"),
+        (["report", "-o", "paper.pdf"], ".html"),
+    ],
+)
+def test_a_likely_mistake_gets_the_next_step(joulery, words, advice):
+    (joulery.folder / "solver").touch()
+    joulery("run", "true")
+    assert advice in joulery(*words, status=None).stderr
+
+
+def test_a_dash_is_standard_output(joulery):
+    assert json.loads(joulery("run", "--export-json", "-", "true").stdout)["command"] == ["true"]
+    assert not (joulery.folder / "-").exists()
+
+
+def test_a_search_is_shown_again(joulery):
+    said = joulery("tune", "--grid", "--env", "A=1,2", "true").stderr
+    assert joulery("show", "search:last").stdout in said
