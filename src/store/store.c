@@ -297,9 +297,13 @@ static char *find_run(const char *store, const char *name, gboolean with_traces,
     /* Digits alone are a job id, and must never be taken for the start of some other run's date. */
     if (g_ascii_isdigit(*name) && name[strspn(name, G_CSET_DIGITS "_")] == '\0') {
         g_autofree char *link = g_build_filename(store, "jobs", name, NULL);
-        char *folder = follow(store, link);
+        /* The cluster's record is of the whole job, where one in the store is of a command in it.
+         */
+        g_autofree char *usual = store_locate(NULL);
         g_autoptr(GError) refusal = NULL;
-        if (folder || (folder = fetch_job(name, with_traces, &refusal)))
+        char *folder = strcmp(store, usual) == 0 ? NULL : follow(store, link);
+        if (folder || (folder = fetch_job(name, with_traces, &refusal)) ||
+            (folder = follow(store, link)))
             return folder;
         if (strlen(name) != DATE_DIGITS) {
             if (!refusal)

@@ -34,7 +34,8 @@ GStrv store_tagged_runs(const char *store, const char *tag, guint most);
 GStrv store_list_tags(const char *store);
 
 /* The folder of a run, from its id, a unique prefix of that, "last", its path or a job id.
- * A job that is not in the store is copied from the cluster's controller, if there is one. */
+ * A job is copied from the cluster's controller, if it has it, unless a store that was asked for by
+ * name does. */
 char *store_find_run(const char *store, const char *name, GError **error);
 
 /* The same for one who needs no traces. */
