@@ -7,6 +7,8 @@
 
 /* SPECpower's full load is a little under 100% of its target. */
 #define END_TOLERANCE 0.03
+#define LEAST_W 1e-6
+#define MOST_W 1e9
 
 #define LOAD_NAMES "load|load_percent|actual_load|utilization|utilisation|level|throughput|ssj_ops"
 #define POWER_NAMES "power_w|power|watts|average_active_power"
@@ -39,7 +41,7 @@ json_t *proportion_of(GArray *points, const char *name, GError **error)
     const LoadPoint *idle = point_at(points, 0),
                     *full = points->len ? idle + points->len - 1 : NULL;
     if (!full || idle->load > END_TOLERANCE || full->load < 1 - END_TOLERANCE ||
-        full->power_w <= 0) {
+        full->power_w < LEAST_W) {
         error_input(error, "%s needs a power at idle and one at full load", name);
         return NULL;
     }
@@ -63,8 +65,8 @@ json_t *proportion_of(GArray *points, const char *name, GError **error)
 static double power_in(Table *table, int column)
 {
     double power_w = table_quantity(table, column, UNIT_W, "W");
-    if (power_w < 0)
-        table_reject(table, column, "is negative");
+    if (power_w < 0 || power_w > MOST_W)
+        table_reject(table, column, "is negative, or too large to be true");
     return power_w;
 }
 

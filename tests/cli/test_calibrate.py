@@ -80,3 +80,8 @@ def test_proportion_measures_each_level(joulery):
     options = ["--levels", "2", "--step", "0.05", "--ask"]
     (machine,) = joulery.json("proportion", *options, input="100\nmany\n0.4 kW\n")["machines"]
     assert (machine["dynamic_range"], machine["proportionality"]) == approx((0.75, 0.75))
+
+
+def test_a_vanishing_peak_is_refused(joulery):
+    table = "load,power_w\n0,1e9\n100,1e-300\n"
+    assert "at full load" in joulery("proportion", "-", input=table, status=2).stderr
