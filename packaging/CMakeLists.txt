@@ -32,3 +32,4 @@ if(JOULERY_BUNDLE)
 endif()
 
 include(CPackSettings.cmake)
+install(DIRECTORY ../examples DESTINATION share/joulery USE_SOURCE_PERMISSIONS PATTERN portal EXCLUDE)

@@ -63,6 +63,13 @@ static json_t *lay_phases(const GPtrArray *jobs, const char *folder, GError **er
     if (!folder || !phases)
         return g_steal_pointer(&phases);
     g_autofree char *path = g_build_filename(folder, ADDITIONS_FILE, NULL);
+    /* The phases replace an earlier import's, but what `tune` said of the run still holds. */
+    g_autoptr(json_t) earlier = json_load_file(path, 0, NULL);
+    const json_t *flags = json_object_get(earlier, "flags");
+    for (size_t i = 0; i < json_array_size(flags); i++) {
+        if (g_str_equal(json_get_string(json_array_get(flags, i), "code", ""), "trial-failed"))
+            json_array_append(json_object_get(phases, "flags"), json_array_get(flags, i));
+    }
     return json_save(phases, path, error) ? summary_load(folder, error) : NULL;
 }
 

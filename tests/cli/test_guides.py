@@ -5,7 +5,6 @@ A guide joins with a row in GUIDES. What cannot run unattended goes in a `consol
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 
@@ -16,11 +15,10 @@ from lab import obstacle, running_lab
 
 
 def at_home(script, stays_root=False):
-    """As an ordinary user, whose home has the examples and an installed joulery."""
+    """As an ordinary user, whose home has an installed joulery."""
     with tempfile.TemporaryDirectory() as home:
         install = ["cmake", "--install", BUILD, "--prefix", f"{home}/.local"]
         subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-        shutil.copytree(ROOT / "examples", f"{home}/examples")
         identity = {}
         if os.geteuid() == 0 and not stays_root:
             os.chown(home, NOBODY, NOBODY)
