@@ -7,6 +7,7 @@
 #include "cluster/models.h"
 #include "cluster/power.h"
 #include "cluster/progress.h"
+#include "cluster/range.h"
 #include "cluster/slurm.h"
 #include "job/wishes.h"
 
@@ -15,14 +16,6 @@
 
 /* One decision spends at most so long on fitting models. The other jobs wait for the next. */
 #define FITTING_S 0.2
-
-/* The means of some nodes. Nodes differ, so the planner is told only what a job adds to their idle
- * power, and that is taken off the budget beforehand. */
-typedef struct {
-    double floor_w, peak_w, idle_w, rest_w;
-    int n_nodes, n_free;
-    int cpus; /* of the largest */
-} Range;
 
 typedef struct {
     PlanJob plan;
@@ -38,31 +31,6 @@ typedef struct {
     GHashTable *partitions; /* of Range */
     double now_s, fit_until_s, top_priority;
 } Round;
-
-static gboolean is_usable(const Member *member)
-{
-    return member->job || (!member->is_drained && member->presence != PRESENCE_UNLISTED &&
-                           member->presence != PRESENCE_DOWN);
-}
-
-/* With a job, only the nodes that are planned for it count. */
-static Range range_of(const GPtrArray *members, const Job *job)
-{
-    Range range = {0};
-    for (guint i = 0; members && i < members->len; i++) {
-        const Member *member = members->pdata[i];
-        if (job ? member->job != job : !is_usable(member))
-            continue;
-        double weight = 1.0 / ++range.n_nodes;
-        range.floor_w += weight * (member->lessee.floor_w - range.floor_w);
-        range.peak_w += weight * (member->lessee.peak_w - range.peak_w);
-        range.idle_w += weight * (power_idle_w(member) - range.idle_w);
-        range.rest_w += weight * (member->rest_w - range.rest_w);
-        range.n_free += !member->job;
-        range.cpus = MAX(range.cpus, member->cpus);
-    }
-    return range;
-}
 
 /* Of a job that may run in several, the one with the most free nodes. */
 static Range *partition_of(Round *round, const Job *job)
@@ -198,7 +166,7 @@ static Site describe_site(const Cluster *cluster, const BudgetStep *limit)
         gboolean is_lost = member_is_silent(cluster, member) &&
                            member->presence != PRESENCE_ASLEEP &&
                            member->presence != PRESENCE_FALLING && !member->job;
-        site.nodes += is_usable(member);
+        site.nodes += member_is_usable(member);
         site.reserved_w += is_lost ? member->lessee.charge_w : power_idle_w(member);
     }
     return site;
@@ -322,59 +290,4 @@ void admission_decide(Cluster *cluster)
         act(cluster, &g_array_index(decisions, Decision, i), !verdict.is_over_budget);
     conclude(&round, &snapshot, &verdict, limit.power_w);
     cluster->division.is_wanted |= decisions->len > 0;
-}
-
-static char *explain_wait(const Cluster *cluster, const Job *job)
-{
-    int nodes = progress_asked_nodes(job);
-    if (job->resize_to > 0)
-        return g_strdup_printf("has checkpointed, and is about to restart on %d nodes",
-                               job->resize_to);
-    if (gate_expects(job))
-        return g_strdup_printf("has been let go, and is about to start on %d nodes", job->size);
-    if (!gate_holds(job))
-        return g_strdup_printf("is not held back by the budget; Slurm's reason is %s",
-                               slurm_text(job->row, "Reason"));
-    if (gate_obstacle(job))
-        return g_strdup_printf("waits because %s", gate_obstacle(job));
-    if (nodes > cluster->free_nodes)
-        return g_strdup_printf("waits for nodes: it needs %d, and the jobs that are running or "
-                               "starting leave %d",
-                               nodes, cluster->free_nodes);
-    return g_strdup_printf(
-        "waits for power: at its lowest cap it adds %.0f W to idle nodes, and %.0f W "
-        "are free. Other jobs gain more from the rest, or its partition is full",
-        job->least_w, MAX(0, cluster->free_w));
-}
-
-char *admission_explain(Cluster *cluster, const Job *job)
-{
-    if (job_is(job, "PENDING"))
-        return explain_wait(cluster, job);
-    const GPtrArray *members = job->attempt.members;
-    if (members->len == 0)
-        return g_strdup_printf("has ended (see 'joulery show %s')", job->id);
-    if (!cluster->binds || cluster->charter->is_advisory)
-        return g_strdup("runs as Slurm placed it: no budget holds it back");
-
-    Range range = range_of(members, NULL);
-    double granted_w = 0, power_w = 0;
-    for (guint i = 0; i < members->len; i++) {
-        const Member *member = members->pdata[i];
-        granted_w += MIN(member->cap_w, member->lessee.peak_w) / members->len;
-        power_w += member->power_w / members->len;
-    }
-    g_autofree char *size = job->size > 0 && job_planned(job, "max") > job_planned(job, "min")
-                                ? g_strdup_printf("the planner's choice from %.0f to %.0f",
-                                                  job_planned(job, "min"), job_planned(job, "max"))
-                                : g_strdup(job->size > 0 ? "as it asked" : "as Slurm chose");
-    return g_strdup_printf("runs on %u nodes, %s. Each is planned at %.0f W, out of %.0f to %.0f "
-                           "W, where it should go at "
-                           "%.2f times its speed on its fewest nodes without a cap. That rests on "
-                           "%s. With the watts that "
-                           "others leave unused, each now holds %.0f W and draws %.0f W",
-                           members->len, size,
-                           range.floor_w + job->level * (range.peak_w - range.floor_w),
-                           range.floor_w, range.peak_w, job->speed,
-                           models_find(cluster, job, INFINITY)->origin, granted_w, power_w);
 }

@@ -6,6 +6,3 @@
 
 /* Decides, and acts on it or, in advisory mode, logs it. */
 void admission_decide(Cluster *cluster);
-
-/* Why a job waits, or why it got its size and its cap. */
-char *admission_explain(Cluster *cluster, const Job *job);

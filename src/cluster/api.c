@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/users.h"
 #include "books/queries.h"
-#include "cluster/admission.h"
+#include "cluster/explain.h"
 #include "cluster/labels.h"
 #include "cluster/naps.h"
 #include "cluster/power.h"
@@ -171,7 +171,7 @@ static json_t *explain(const Ask *ask, GError **error)
                     ask->is_administrator ? "" : " of yours");
         return NULL;
     }
-    g_autofree char *text = admission_explain(ask->cluster, job);
+    g_autofree char *text = explain_job(ask->cluster, job);
     return json_pack("{ss ss so}", "job_id", job->id, "state", slurm_text(job->row, "State"),
                      "explanation", json_sprintf("Job %s %s.", job->id, text));
 }

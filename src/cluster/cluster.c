@@ -95,6 +95,12 @@ gboolean member_has_jobs(const Member *member)
     return member->job || member->job_ids[0];
 }
 
+gboolean member_is_usable(const Member *member)
+{
+    return member->job || (!member->is_drained && member->presence != PRESENCE_UNLISTED &&
+                           member->presence != PRESENCE_DOWN);
+}
+
 static void clear_attempt(Attempt *attempt)
 {
     json_decref(attempt->parts);

@@ -179,6 +179,7 @@ Member *cluster_recover_member(Cluster *cluster, const char *name, double fallba
 gboolean member_is_silent(const Cluster *cluster, const Member *member);
 gboolean member_is_off(const Cluster *cluster, const Member *member);
 gboolean member_has_jobs(const Member *member);
+gboolean member_is_usable(const Member *member);
 
 void job_free(gpointer data);
 void job_start_attempt(Job *job);

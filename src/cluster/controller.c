@@ -12,6 +12,7 @@
 #include "cluster/api.h"
 #include "cluster/gate.h"
 #include "cluster/labels.h"
+#include "cluster/ledger.h"
 #include "cluster/naps.h"
 #include "cluster/power.h"
 #include "cluster/progress.h"
@@ -137,7 +138,7 @@ gboolean controller_run(gboolean is_advisory, GError **error)
                            api_handle,
                            status_metrics,
                            &cluster};
-    if (!cluster.books || !power_open(&cluster, error) || !totals_open(&cluster, error))
+    if (!cluster.books || !ledger_open(&cluster, error) || !totals_open(&cluster, error))
         return FALSE;
     cluster.slurm = worker_new(1, NULL);
     cluster.clerk = worker_new(1, cluster.books);

@@ -3,17 +3,10 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "cluster/ledger.h"
 #include "plan/division.h"
 
-#define STATE_FORMAT 1
 #define IDLE_MARGIN 1.1
-
-/* A node's range wavers with what it cannot cap, so a fall smaller than this is not believed. */
-#define STEADY_BELOW 0.95
-
-/* A lease that frees more than this part of a node's charge is acknowledged at once. */
-#define WORTH_HURRYING 0.02
 
 static Budget budget_of(const GArray *steps)
 {
@@ -57,111 +50,6 @@ gboolean power_is_meeting_nodes(const Cluster *cluster)
             return TRUE;
     }
     return FALSE;
-}
-
-static char *state_path(const Cluster *cluster)
-{
-    return g_build_filename(cluster->charter->state_folder, "budget.json", NULL);
-}
-
-/* A fallback is raised only once it is on disk, so a restart never expects too little of a node. */
-static gboolean save(Cluster *cluster, const double *fallbacks_w, GError **error)
-{
-    json_t *nodes = json_object();
-    g_autofree double *saved_w = g_new(double, cluster->leases.lessees->len + 1);
-    guint i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
-        const Lessee *lessee = &member->lessee;
-        saved_w[i] = MAX(lessee->may_hold.fallback_w, fallbacks_w ? fallbacks_w[i] : 0);
-        if (member->is_known && lessee->peak_w > 0)
-            json_object_set_new(nodes, member->name,
-                                json_pack("{sf sf sf sf so*}", "floor_w", lessee->floor_w, "peak_w",
-                                          lessee->peak_w, "idle_w", member->idle_w, "rest_w",
-                                          member->rest_w, "fallback_w", json_real(saved_w[i])));
-        i++;
-    }
-    g_autofree char *path = state_path(cluster);
-    g_autoptr(json_t) state =
-        json_pack("{si sf ss* so}", "format", STATE_FORMAT, "lease_s", cluster->leases.lease_s,
-                  "budget", cluster->budget_text, "nodes", nodes);
-    if (!json_save(state, path, error) || !file_sync(path, error))
-        return FALSE;
-    i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
-        member->saved_fallback_w = member->is_known ? saved_w[i] : INFINITY;
-        i++;
-    }
-    return TRUE;
-}
-
-gboolean power_open(Cluster *cluster, GError **error)
-{
-    const Charter *charter = cluster->charter;
-    g_autofree char *path = state_path(cluster);
-    json_error_t cause;
-    g_autoptr(json_t) state = json_load_file(path, 0, &cause);
-    if (!state && g_file_test(path, G_FILE_TEST_EXISTS))
-        return error_failed(error, "cannot read %s: %s (remove it to start afresh)", path,
-                            cause.text);
-    if (json_get_number(state, "format") > STATE_FORMAT)
-        return error_failed(error, "%s is from a newer joulery; upgrade to read it", path);
-
-    double lease_s = REPORTS_PER_LEASE * charter->address.report_s;
-    cluster->leases = (Leases){lease_s, g_ptr_array_new(), g_new0(Pool, charter->racks->len),
-                               (int)charter->racks->len, (guint64)g_get_real_time()};
-    cluster->recovered_s = steady_s() + MAX(lease_s, json_get_number(state, "lease_s"));
-    const char *name = NULL;
-    const json_t *node = NULL;
-    json_object_foreach (json_object_get(state, "nodes"), name, node) {
-        double fallback_w = json_get_number(node, "fallback_w");
-        Member *member =
-            cluster_recover_member(cluster, name, fallback_w > 0 ? fallback_w : INFINITY);
-        member->is_known = TRUE;
-        member->lessee.floor_w = json_get_number(node, "floor_w");
-        member->lessee.peak_w = json_get_number(node, "peak_w");
-        member->idle_w = json_get_number(node, "idle_w");
-        member->rest_w = json_get_number(node, "rest_w");
-    }
-    cluster->budget_text = g_strdup(json_get_string(state, "budget", NULL));
-    cluster->budget = charter_parse_budget(
-        path, cluster->budget_text ? cluster->budget_text : charter->budget, error);
-    return cluster->budget != NULL;
-}
-
-static void steady(Cluster *cluster, double *known_w, double reported_w)
-{
-    if (reported_w <= *known_w && reported_w >= STEADY_BELOW * *known_w)
-        return;
-    *known_w = reported_w;
-    cluster->division.is_wanted = TRUE;
-}
-
-static double none_is_infinite(double cap_w)
-{
-    return cap_w > 0 ? cap_w : INFINITY;
-}
-
-void power_take_report(Cluster *cluster, Member *member, const json_t *power)
-{
-    Lessee *lessee = &member->lessee;
-    cluster->division.is_wanted |= member_is_silent(cluster, member);
-    if (!member->is_known)
-        lessee->floor_w = lessee->peak_w = member->idle_w = 0;
-    member->is_known = TRUE;
-    member->is_booting = FALSE;
-    member->heard_s = steady_s();
-    member->power_w = json_get_number(power, "now_w");
-    member->rest_w = json_get_number(power, "rest_w");
-    steady(cluster, &lessee->floor_w, json_get_number(power, "floor_w"));
-    steady(cluster, &lessee->peak_w, json_get_number(power, "peak_w"));
-    steady(cluster, &member->idle_w, ceil(json_get_number(power, "idle_w")));
-    lessee->floor_w = MIN(lessee->floor_w, lessee->peak_w);
-
-    double cap_w = json_get_number(power, "cap_w");
-    double fallback_w = none_is_infinite(json_get_number(power, "fallback_w"));
-    member->cap_w = cap_w > 0 ? cap_w : fallback_w;
-    leases_acknowledge(&cluster->leases, lessee, (guint64)json_get_number(power, "grant"),
-                       fallback_w, member->heard_s);
 }
 
 /* Nodes that have never reported may draw anything, and those that have left Slurm are not ours. */
@@ -295,23 +183,6 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
     return binds;
 }
 
-static void save_if_changed(Cluster *cluster, const double *fallbacks_w)
-{
-    guint i = 0;
-    FOR_EACH_MEMBER (cluster, member) {
-        double expected_w = MAX(fallbacks_w[i], member->lessee.may_hold.fallback_w);
-        cluster->saving.is_wanted |= member->is_known && expected_w != member->saved_fallback_w;
-        i++;
-    }
-    g_autoptr(GError) error = NULL;
-    double now_s = steady_s();
-    if (!cluster->saving.is_wanted || now_s < cluster->saving.next_s)
-        return;
-    if (!save(cluster, fallbacks_w, &error))
-        cluster_log("%s", error->message);
-    cluster->saving = (Pace){.next_s = now_s + cluster->charter->address.report_s};
-}
-
 void power_divide(Cluster *cluster)
 {
     double now_s = steady_s();
@@ -332,7 +203,7 @@ void power_divide(Cluster *cluster)
     gboolean caps = binds && !cluster->charter->is_advisory;
     for (guint i = 0; !caps && i < cluster->leases.lessees->len; i++)
         fallbacks_w[i] = INFINITY;
-    save_if_changed(cluster, fallbacks_w);
+    ledger_keep(cluster, fallbacks_w);
     divide_caps(cluster, limits_w);
     guint i = 0;
     FOR_EACH_MEMBER (cluster, member) {
@@ -340,33 +211,6 @@ void power_divide(Cluster *cluster)
         member->lessee.wanted_fallback_w = MIN(fallbacks_w[i], member->saved_fallback_w);
         i++;
     }
-}
-
-json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, double *again_s)
-{
-    Lessee *lessee = &member->lessee;
-    double report_s = cluster->charter->address.report_s, before_w = lessee->charge_w;
-    lessee->is_idle = !member_has_jobs(member);
-    /* What it wants has not been worked out since it came back, or since a job came to it. */
-    if (cluster->binds && !cluster->charter->is_advisory &&
-        (isinf(lessee->wanted_w) || (!lessee->is_idle && lessee->wanted_w < lessee->floor_w))) {
-        cluster->division.is_wanted = TRUE;
-        *again_s = MIN(*again_s, report_s / 10);
-        lessee->wanted_w = lessee->floor_w;
-        lessee->wanted_fallback_w = MIN(lessee->wanted_fallback_w, lessee->floor_w);
-    }
-    Terms terms = leases_grant(&cluster->leases, lessee, steady_s());
-    if (!lessee->is_idle &&
-        terms.cap_w < (1 - WORTH_HURRYING) * MIN(lessee->wanted_w, lessee->peak_w))
-        *again_s = MIN(*again_s, report_s / (terms.id ? 3 : 10));
-    if (!terms.id || (isinf(terms.cap_w) && json_get_number(power, "fallback_w") == 0))
-        return NULL;
-    if (MIN(terms.cap_w, lessee->peak_w) < (1 - WORTH_HURRYING) * MIN(before_w, member->cap_w))
-        *again_s = MIN(*again_s, report_s / 50);
-    return json_pack("{sI sf sf sf sb}", "id", (json_int_t)terms.id, "cap_w",
-                     isinf(terms.cap_w) ? 0 : terms.cap_w, "fallback_w",
-                     isinf(terms.fallback_w) ? 0 : terms.fallback_w, "duration_s", terms.duration_s,
-                     "is_for_idling", terms.is_for_idling);
 }
 
 gboolean power_set_budget(Cluster *cluster, const char *text, GError **error)
@@ -384,7 +228,7 @@ gboolean power_set_budget(Cluster *cluster, const char *text, GError **error)
 
     g_autofree char *before = cluster->budget_text;
     cluster->budget_text = g_strdup(text);
-    if (!save(cluster, NULL, error)) {
+    if (!ledger_save(cluster, NULL, error)) {
         g_free(cluster->budget_text);
         cluster->budget_text = g_steal_pointer(&before);
         return FALSE;

@@ -1,19 +1,10 @@
-/* The budget on the live cluster: what each node should get, and what it is granted. */
+/* The budget on the live cluster, and what each node should get of it. */
 #pragma once
 
 #include "cluster/cluster.h"
 
-/* Takes up the budget and the nodes' fallbacks where an earlier controller left them. */
-gboolean power_open(Cluster *cluster, GError **error);
-
 /* Works out every node's wanted cap and fallback. */
 void power_divide(Cluster *cluster);
-
-/* `power` is that member of a report. */
-void power_take_report(Cluster *cluster, Member *member, const json_t *power);
-
-/* The lease for the reply, or NULL. It shortens `again_s` where the next report is urgent. */
-json_t *power_grant(Cluster *cluster, Member *member, const json_t *power, double *again_s);
 
 /* From text as charter_parse_budget takes it, or NULL for the configuration's. A budget that cannot
  * be held is refused, with the arithmetic. */

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/flag.h"
+#include "cluster/grants.h"
 #include "cluster/labels.h"
-#include "cluster/power.h"
 #include "cluster/roster.h"
 #include "cluster/slurm.h"
 #include "cluster/steer.h"
@@ -217,11 +217,11 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
     Member *member = exchange.member;
     const json_t *temperature = json_object_get(report, "temperature_c");
     member->temperature_c = temperature ? json_number_value(temperature) : NAN;
-    power_take_report(cluster, member, json_object_get(report, "power"));
+    grants_take_report(cluster, member, json_object_get(report, "power"));
     totals_take_meter(cluster, member, json_object_get(report, "meter"));
     take_parts(&exchange);
     json_t *lease =
-        power_grant(cluster, member, json_object_get(report, "power"), &exchange.again_s);
+        grants_give(cluster, member, json_object_get(report, "power"), &exchange.again_s);
     return json_pack("{so* so sf}", "lease", lease, "orders", exchange.orders, "again_s",
                      exchange.again_s);
 }
