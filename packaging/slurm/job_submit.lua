@@ -54,10 +54,16 @@ local function tell_controller()
     end
 end
 
--- Arrays, interactive jobs and jobs for part of one node are left to Slurm.
+local function has(text)
+    return text ~= nil and text ~= ""
+end
+
+-- The planner does not see reserved nodes. Slurm changes the parts of an array or a heterogeneous job
+-- all together, and scrontab's jobs not at all.
 local function is_planned(job, least, most)
-    local is_array = job.array_inx ~= nil and job.array_inx ~= ""
-    return job.script ~= nil and not is_array and (job.shared == 0 or most > 1 or least > 1)
+    local is_slurms = not job.script or has(job.array_inx) or has(job.reservation)
+        or (job.het_job_offset or NO_VALUE) < NO_VALUE or job.cron_job
+    return not is_slurms and (job.shared == 0 or most > 1 or least > 1)
 end
 
 function joulery.submit(job)
@@ -73,15 +79,18 @@ function joulery.submit(job)
     end
 
     local seconds = gate_s()
-    if seconds and is_planned(job, least, most) then
+    if (seconds or wishes:find("malleable=")) and is_planned(job, least, most) then
         local begin = given(job.begin_time) and job.begin_time or 0
         local plan = string.format("joulery_plan=min=%d,max=%d,begin=%d", least, most, begin)
         if given(job.num_tasks) then
             plan = string.format("%s,tasks=%d", plan, job.num_tasks)
         end
-        table.insert(words, plan)
-        job.begin_time = math.max(begin, os.time() + seconds)
-        tell_controller()
+        -- Slurm forgets the range of a job that runs, which a budget that comes later needs.
+        table.insert(words, seconds and plan or plan .. ",size=0")
+        if seconds then
+            job.begin_time = math.max(begin, os.time() + seconds)
+            tell_controller()
+        end
     end
     if #words > 0 then
         job.admin_comment = table.concat(words, " ")
@@ -92,7 +101,7 @@ end
 -- The controller would take a near begin time for its own, and a past one jumps its queue.
 function joulery.modify(request, job, uid)
     local seconds = gate_s()
-    local is_gated = (job.admin_comment or ""):find("joulery_plan=")
+    local is_gated = (job.admin_comment or ""):find("joulery_plan=%S*begin=")
         and not job.admin_comment:find(",size=")
     if seconds and is_gated and uid ~= 0 and uid == job.user_id and given(request.begin_time)
         and request.begin_time < os.time() + 2 * seconds then

@@ -12,6 +12,7 @@
 #include "job/wishes.h"
 
 #define N_CAPS 8
+#define MAX_BACKLOG 100
 #define UNLIMITED_S (7 * DAY_S)
 
 /* One decision spends at most so long on fitting models. The other jobs wait for the next. */
@@ -32,9 +33,15 @@ typedef struct {
     double now_s, fit_until_s, top_priority;
 } Round;
 
-/* Of a job that may run in several, the one with the most free nodes. */
+static int room_for(const Range *partition, int nodes)
+{
+    return partition->most_nodes >= nodes ? partition->n_free : G_MININT;
+}
+
+/* Of a job that may run in several, the one that takes its size and has the most free nodes. */
 static Range *partition_of(Round *round, const Job *job)
 {
+    int asked = progress_asked_nodes(job);
     const char *list = slurm_text(job->row, "Partition");
     Range *best = g_hash_table_lookup(round->partitions, list);
     g_auto(GStrv) names = best ? NULL : g_strsplit(list, ",", -1);
@@ -42,10 +49,10 @@ static Range *partition_of(Round *round, const Job *job)
         Range *range = g_hash_table_lookup(round->partitions, *name);
         if (!range) {
             range = g_new(Range, 1);
-            *range = range_of(g_hash_table_lookup(round->cluster->partitions, *name), NULL);
+            *range = range_of_partition(g_hash_table_lookup(round->cluster->partitions, *name));
             g_hash_table_insert(round->partitions, g_strdup(*name), range);
         }
-        best = !best || range->n_free > best->n_free ? range : best;
+        best = !best || room_for(range, asked) > room_for(best, asked) ? range : best;
     }
     return best;
 }
@@ -129,8 +136,9 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
         range,
         partition};
     if (nodes == 0 || entry.plan.is_malleable) {
-        gboolean can_mold = charter->may_mold && scaling_is_known(&model->pass.scaling);
-        most = can_mold ? CLAMP(most, asked, MAX(asked, entry.partition->n_nodes)) : asked;
+        gboolean can_mold =
+            charter->may_mold && !job->is_stubborn && scaling_is_known(&model->pass.scaling);
+        most = can_mold ? CLAMP(most, asked, MAX(asked, partition->most_nodes)) : asked;
         list_shapes(&entry, &(JobRequest){most, asked, most, &model->pass});
     }
     if (nodes > 0 && (entry.plan.shape = find_shape(&entry, nodes)) == PLAN_QUEUED) {
@@ -141,6 +149,18 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     }
     entry.plan.work_s = work_left_s(job, &model->pass) / entry.unit_speed;
     g_array_append_val(round->entries, entry);
+}
+
+/* The planner would never start a job that is larger than what it can give, though Slurm may, as in
+ * a reservation. And a wait that it imposed could cost a job its deadline. */
+static void add_waiting(Round *round, Job *job)
+{
+    const Range *partition = partition_of(round, job);
+    if (progress_asked_nodes(job) <= partition->most_nodes &&
+        slurm_number(job->row, "Deadline") == 0)
+        add_entry(round, job, 0, *partition);
+    else if (gate_holds(job) && worker_backlog(round->cluster->slurm) < MAX_BACKLOG)
+        gate_release(round->cluster, job, 0);
 }
 
 static void add_job(Round *round, Job *job)
@@ -155,7 +175,7 @@ static void add_job(Round *round, Job *job)
         add_entry(round, job, range.n_nodes, range);
     } else if ((round->cluster->charter->is_advisory ? job_is(job, "PENDING") : gate_holds(job)) &&
                !gate_obstacle(job)) {
-        add_entry(round, job, 0, *partition_of(round, job));
+        add_waiting(round, job);
     }
 }
 

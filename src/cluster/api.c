@@ -6,6 +6,7 @@
 #include "base/users.h"
 #include "books/queries.h"
 #include "cluster/explain.h"
+#include "cluster/gate.h"
 #include "cluster/labels.h"
 #include "cluster/naps.h"
 #include "cluster/power.h"
@@ -157,6 +158,7 @@ static json_t *set_budget(const Ask *ask, GError **error)
         return json_pack("{sb}", "again", TRUE);
     if (!power_set_budget(ask->cluster, text, error))
         return NULL;
+    gate_step(ask->cluster);
     cluster_log("%s set the budget to %s", user_name(ask->uid),
                 text ? text : "the configuration's");
     return status_budget(ask->cluster);

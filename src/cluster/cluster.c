@@ -37,6 +37,12 @@ void cluster_update(Cluster *cluster, json_t *words, WorkDone done, gpointer dat
     worker_push(cluster->slurm, slurm_command, words, done, data);
 }
 
+Job *cluster_updated_job(const Cluster *cluster, const json_t *words)
+{
+    const char *word = json_string_value(json_array_get(words, 2));
+    return g_hash_table_lookup(cluster->jobs, word + strlen("job="));
+}
+
 static Member *add_member(Cluster *cluster, const char *name)
 {
     Member *member = g_new(Member, 1);
@@ -95,10 +101,21 @@ gboolean member_has_jobs(const Member *member)
     return member->job || member->job_ids[0];
 }
 
+gboolean member_is_working(const Member *member)
+{
+    return member->job_ids[0] || (member->job && !job_is(member->job, "CONFIGURING"));
+}
+
 gboolean member_is_usable(const Member *member)
 {
     return member->job || (!member->is_drained && member->presence != PRESENCE_UNLISTED &&
                            member->presence != PRESENCE_DOWN);
+}
+
+void partition_free(gpointer data)
+{
+    g_ptr_array_unref(((Partition *)data)->members);
+    g_free(data);
 }
 
 static void clear_attempt(Attempt *attempt)

@@ -55,6 +55,11 @@ typedef struct {
     double weight;
 } Member;
 
+typedef struct {
+    GPtrArray *members;
+    int most_nodes; /* for one job */
+} Partition;
+
 /* What belongs to one attempt of a job. */
 typedef struct {
     json_t *parts;  /* each node's latest record so far, by name */
@@ -99,7 +104,7 @@ struct Job {
     double gated_s, released_s, resized_s;
     int size;             /* that it was given, or 0 */
     int resize_to;        /* that it has been asked to restart at, or 0 */
-    gboolean is_stubborn; /* it did not checkpoint when asked */
+    gboolean is_stubborn; /* it did not checkpoint when asked, or Slurm refused its size */
     char *advice;         /* what was last logged of it in advisory mode */
 };
 
@@ -117,8 +122,7 @@ typedef struct {
     double recovered_s; /* when an earlier controller's raised leases have ended */
     double stepped_s;
 
-    GHashTable *members, *jobs, *models;
-    GHashTable *partitions; /* of arrays of members */
+    GHashTable *members, *jobs, *models, *partitions;
     double polled_s;
     gboolean is_polling, has_accounting;
     json_t *lookups; /* the ids of jobs to ask Slurm about */
@@ -129,7 +133,7 @@ typedef struct {
     GArray *budget;
     Leases leases;
     gboolean binds;
-    char *budget_trouble;
+    char *budget_trouble, *sleep_trouble;
     double promised_w; /* to jobs that have been let go and have not started */
     int free_nodes;    /* after the last decision */
     double free_w;
@@ -169,6 +173,9 @@ void cluster_set_trouble(char **trouble, char *message);
 /* Has `scontrol update` run with these words, which it takes. `done` may be NULL. */
 void cluster_update(Cluster *cluster, json_t *words, WorkDone done, gpointer data);
 
+/* The job of an update whose first word was "job=ID", or NULL if it has been forgotten since. */
+Job *cluster_updated_job(const Cluster *cluster, const json_t *words);
+
 /* These add one that is not known. */
 Member *cluster_member(Cluster *cluster, const char *name);
 Job *cluster_job(Cluster *cluster, const char *id);
@@ -179,7 +186,14 @@ Member *cluster_recover_member(Cluster *cluster, const char *name, double fallba
 gboolean member_is_silent(const Cluster *cluster, const Member *member);
 gboolean member_is_off(const Cluster *cluster, const Member *member);
 gboolean member_has_jobs(const Member *member);
+
+/* A job that waits for its other nodes to boot runs on none of them. */
+gboolean member_is_working(const Member *member);
+
+/* Whether the planner counts on it. */
 gboolean member_is_usable(const Member *member);
+
+void partition_free(gpointer data);
 
 void job_free(gpointer data);
 void job_start_attempt(Job *job);

@@ -126,8 +126,7 @@ gboolean controller_run(gboolean is_advisory, GError **error)
         .members = g_hash_table_new(g_str_hash, g_str_equal),
         .jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_free),
         .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .partitions =
-            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .partitions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, partition_free),
         .lookups = json_object(),
         .poll.is_wanted = TRUE,
     };

@@ -50,17 +50,33 @@ gboolean gate_expects(const Job *job)
                                   steady_s() - job->released_s < START_PATIENCE_S);
 }
 
+static gboolean is_moldable(const Job *job)
+{
+    return job_planned(job, "max") > job_planned(job, "min");
+}
+
 /* Slurm derives the tasks and CPUs from the nodes, but only ever upwards. */
-static void add_size(json_t *words, const Job *job, int size)
+static void lower_tasks(json_t *words, const Job *job, double nodes)
 {
     double tasks_per_node = slurm_number(job->row, "NTPerNode");
-    json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
-    if (slurm_number(job->row, "RestartCnt") == 0 ||
-        (tasks_per_node == 0 && job_planned(job, "tasks") > 0))
+    if (tasks_per_node == 0 && job_planned(job, "tasks") > 0)
         return;
-    json_array_append_new(words, json_sprintf("NumTasks=%.0f", size * MAX(tasks_per_node, 1)));
+    json_array_append_new(words, json_sprintf("NumTasks=%.0f", nodes * MAX(tasks_per_node, 1)));
     json_array_append_new(
-        words, json_sprintf("NumCPUs=%.0f", size * MAX(slurm_number(job->row, "MinCpus"), 1)));
+        words, json_sprintf("NumCPUs=%.0f", nodes * MAX(slurm_number(job->row, "MinCpus"), 1)));
+}
+
+/* A job that Slurm would not let go is ours again, and goes the next time without a size. */
+static void on_release(gpointer cluster, json_t *words, G_GNUC_UNUSED json_t *output,
+                       const GError *error)
+{
+    Job *job = error ? cluster_updated_job(cluster, words) : NULL;
+    if (!job || !job_is(job, "PENDING"))
+        return;
+    cluster_log("%s", error->message);
+    job->size = 0;
+    job->is_stubborn = TRUE;
+    json_object_del(job->plan, "size");
 }
 
 void gate_release(Cluster *cluster, Job *job, int size)
@@ -71,9 +87,12 @@ void gate_release(Cluster *cluster, Job *job, int size)
     json_t *words =
         json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
                   json_sprintf("StartTime=now+%.0f", MAX(0, job_planned(job, "begin") - unix_s())));
-    if (size > 0 && job_planned(job, "max") > job_planned(job, "min"))
-        add_size(words, job, size);
-    cluster_update(cluster, words, NULL, NULL);
+    if (size > 0 && is_moldable(job) && !job->is_stubborn) {
+        json_array_append_new(words, json_sprintf("NumNodes=%d-%d", size, size));
+        if (slurm_number(job->row, "RestartCnt") > 0)
+            lower_tasks(words, job, size);
+    }
+    cluster_update(cluster, words, on_release, cluster);
 }
 
 /* The job requeues itself once its checkpoint is whole. If we die then, Slurm restarts it at its
@@ -94,18 +113,31 @@ static void follow_resize(Cluster *cluster, Job *job, double restart_s)
     }
 }
 
-/* Memory, GPUs or features can rule a size out, and Slurm then holds the job. */
+/* Memory, GPUs, features, a reservation or a limit can rule a size out. */
+static gboolean is_size_refused(const Job *job)
+{
+    static const char *const passing[] = {"None",     "Resources",   "Priority",     "BeginTime",
+                                          "Cleaning", "JobHeldUser", "JobHeldAdmin", NULL};
+    const char *reason = slurm_text(job->row, "Reason");
+    return job->size > 0 && job_is(job, "PENDING") && is_moldable(job) &&
+           (gate_expects(job) ? strcmp(reason, "BadConstraints") == 0
+                              : !g_strv_contains(passing, reason));
+}
+
 static void give_range_back(Cluster *cluster, Job *job)
 {
-    cluster_log("Slurm cannot run job %s on %d nodes, so it is left to choose", job->id, job->size);
+    cluster_log("Slurm will not run job %s on %d nodes (%s), so it is left to choose", job->id,
+                job->size, slurm_text(job->row, "Reason"));
+    double least = job_planned(job, "min");
+    gboolean was_raised = job->size > least;
     job->size = 0;
     job->is_stubborn = TRUE;
     job_set_planned(job, "size", 0);
-    cluster_update(cluster,
-                   json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
-                             json_sprintf("NumNodes=%.0f-%.0f", job_planned(job, "min"),
-                                          job_planned(job, "max"))),
-                   NULL, NULL);
+    json_t *words = json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
+                              json_sprintf("NumNodes=%.0f-%.0f", least, job_planned(job, "max")));
+    if (was_raised)
+        lower_tasks(words, job, least);
+    cluster_update(cluster, words, NULL, NULL);
 }
 
 static void write_gate(const Cluster *cluster, gboolean is_shut)
@@ -148,8 +180,7 @@ void gate_step(Cluster *cluster)
         double restart_s = 0;
         if (job->resize_to > 0 && wishes_restart_s(job->wishes, &restart_s, NULL))
             follow_resize(cluster, job, restart_s);
-        if (job->size > 0 && job_planned(job, "max") > job_planned(job, "min") &&
-            strcmp(slurm_text(job->row, "Reason"), "BadConstraints") == 0)
+        if (is_size_refused(job))
             give_range_back(cluster, job);
         if (!gate_holds(job))
             continue;

@@ -48,7 +48,7 @@ json_t *grants_give(Cluster *cluster, Member *member, const json_t *power, doubl
 {
     Lessee *lessee = &member->lessee;
     double report_s = cluster->charter->address.report_s, before_w = lessee->charge_w;
-    lessee->is_idle = !member_has_jobs(member);
+    lessee->is_idle = !member_is_working(member);
     /* What it wants has not been worked out since it came back, or since a job came to it. */
     if (cluster->binds && !cluster->charter->is_advisory &&
         (isinf(lessee->wanted_w) || (!lessee->is_idle && lessee->wanted_w < lessee->floor_w))) {

@@ -21,6 +21,7 @@ static gboolean teaches(const json_t *summary)
            !flag_is_set(flags, "sampling-gap");
 }
 
+/* It has no nodes if they have left the cluster. */
 static PassPoint point_of(const Cluster *cluster, const json_t *summary)
 {
     const json_t *nodes = json_object_get(summary, "nodes");
@@ -39,11 +40,12 @@ static PassPoint point_of(const Cluster *cluster, const json_t *summary)
 static Model *fit(const Cluster *cluster, const char *tag)
 {
     g_autoptr(json_t) runs = tag_load_runs(cluster->charter->store, tag);
-    g_autofree PassPoint *points = g_new(PassPoint, json_array_size(runs) + 1);
+    g_autofree PassPoint *points = g_new0(PassPoint, json_array_size(runs) + 1);
     size_t n = 0;
     for (size_t i = 0; i < json_array_size(runs); i++) {
         if (teaches(json_array_get(runs, i)))
-            points[n++] = point_of(cluster, json_array_get(runs, i));
+            points[n] = point_of(cluster, json_array_get(runs, i));
+        n += points[n].nodes > 0;
     }
     Model *model = g_new(Model, 1);
     *model = (Model){.origin = "caution, since its tag has no finished run"};

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hostlist.h"
+#include "cluster/power.h"
 #include "cluster/slurm.h"
 
 /* A node's weight in Slurm follows its temperature in steps of so many degrees. */
@@ -134,7 +135,7 @@ static void weigh_by_temperature(Cluster *cluster)
 /* Slurm itself wakes the nodes that a job lacks, so the policy is asked for none. */
 void naps_step(Cluster *cluster)
 {
-    const SleepPolicy *policy = &cluster->charter->sleep;
+    SleepPolicy policy = cluster->charter->sleep;
     FOR_EACH_MEMBER (cluster, member) {
         gboolean is_unannounced =
             member->presence == PRESENCE_WAKING && !cluster->charter->resume_program;
@@ -144,16 +145,19 @@ void naps_step(Cluster *cluster)
     }
     if (steady_s() - cluster->polled_s > cluster->leases.lease_s)
         return;
-    if (policy->prefers_cool)
+    if (policy.prefers_cool)
         weigh_by_temperature(cluster);
-    if (isinf(policy->idle_s))
+    if (isinf(policy.idle_s))
         return;
+    cluster_set_trouble(&cluster->sleep_trouble, power_find_boot_shortfall(cluster));
+    if (cluster->sleep_trouble)
+        policy.idle_s = INFINITY;
 
     guint n = 0;
     g_autofree NodeGroup *groups = g_new(NodeGroup, cluster->leases.lessees->len + 1);
     FOR_EACH_MEMBER (cluster, member)
         groups[n++] = group_of(cluster, member);
-    sleep_plan(policy, steady_s(), sleep_week_s(unix_s(), utc_offset_s()), 0, groups, n);
+    sleep_plan(&policy, steady_s(), sleep_week_s(unix_s(), utc_offset_s()), 0, groups, n);
     for (int is_suspend = 0; is_suspend < 2; is_suspend++) {
         g_autofree char **names = g_new0(char *, n + 1);
         for (guint i = 0, n_names = 0; i < n; i++) {

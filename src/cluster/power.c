@@ -89,13 +89,38 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
         return NULL;
     g_autofree char *others =
         n_silent ? g_strdup_printf(", and %d that are silent or asleep may come back holding %.0f "
-                                   "W (less, once they have reported)",
+                                   "W (less, once they have reported: see 'joulery power status')",
                                    n_silent, silent_w)
                  : NULL;
     return g_strdup_printf("%s cannot be held to %.0f W: the lowest caps of %d nodes add up to "
                            "%.0f W%s, so it needs at least %.0f W",
                            g_array_index(cluster->charter->racks, Rack, pool).name, budget_w,
                            n_heard, floors_w, others ? others : "", ceil(floors_w + silent_w));
+}
+
+char *power_find_boot_shortfall(const Cluster *cluster)
+{
+    const Leases *leases = &cluster->leases;
+    g_autofree double *floors_w = g_new0(double, leases->n_pools);
+    FOR_EACH_MEMBER (cluster, member) {
+        floors_w[0] += member->lessee.floor_w;
+        floors_w[member->lessee.rack] += member->lessee.rack ? member->lessee.floor_w : 0;
+    }
+    FOR_EACH_MEMBER (cluster, member) {
+        const Lessee *lessee = &member->lessee;
+        int rack = lessee->rack;
+        int pool =
+            leases->pools[rack].lowest_w - floors_w[rack] < leases->pools[0].lowest_w - floors_w[0]
+                ? rack
+                : 0;
+        if (floors_w[pool] - lessee->floor_w + lessee->peak_w > leases->pools[pool].lowest_w)
+            return g_strdup_printf(
+                "nodes are kept awake, since %.0f W for %s leave no room for one "
+                "to boot while the others work at their lowest caps",
+                leases->pools[pool].lowest_w,
+                g_array_index(cluster->charter->racks, Rack, pool).name);
+    }
+    return NULL;
 }
 
 static Taker fixed_at(const Member *member, double power_w)
@@ -128,7 +153,7 @@ static Taker taker_of(const Cluster *cluster, const Member *member, int index)
         steady_s() - member->boot_asked_s < cluster->leases.lease_s && !member->is_booting;
     if (member_is_silent(cluster, member))
         return fixed_at(member, wants_boot ? lessee->peak_w : lessee->charge_w);
-    if (!member_has_jobs(member))
+    if (!member_is_working(member))
         return fixed_at(member, power_idle_w(member));
 
     /* A job that has just begun has not shown what it draws. */

@@ -17,6 +17,9 @@ gboolean power_is_meeting_nodes(const Cluster *cluster);
 double power_budget_w(const Cluster *cluster);
 double power_limit_w(const Cluster *cluster);
 
+/* Why a node could not boot while all the others work at their lowest caps, or NULL. */
+char *power_find_boot_shortfall(const Cluster *cluster);
+
 /* What an idle node is allowed for. */
 double power_idle_w(const Member *member);
 

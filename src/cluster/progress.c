@@ -56,8 +56,14 @@ static void watch(Job *job, const PassModel *model, double elapsed_s)
         elapsed_s * speed * progress_size_speed(job, model, (int)attempt->members->len);
 }
 
-/* Only a running job is stretched: Slurm would never start one that is over its partition's limit.
- */
+static void set_limit(Cluster *cluster, const Job *job, double limit_s)
+{
+    cluster_update(cluster,
+                   json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
+                             json_sprintf("TimeLimit=%.0f", limit_s / 60)),
+                   NULL, NULL);
+}
+
 static void stretch(Cluster *cluster, Job *job)
 {
     Attempt *attempt = &job->attempt;
@@ -71,16 +77,23 @@ static void stretch(Cluster *cluster, Job *job)
         return;
     attempt->stretched_s = 60 * ceil(owed_s * STRETCH_MARGIN / 60);
     job_set_planned(job, "limit", limit_s);
-    cluster_update(cluster,
-                   json_pack("[s+ o o]", "job=", job->id, job_comment_word(job),
-                             json_sprintf("TimeLimit=%.0f", attempt->stretched_s / 60)),
-                   NULL, NULL);
+    set_limit(cluster, job, attempt->stretched_s);
+}
+
+/* Slurm never starts a job that is over its partition's limit, as one that is requeued may be. */
+static void unstretch(Cluster *cluster, Job *job)
+{
+    double limit_s = job_planned(job, "limit");
+    job_set_planned(job, "limit", 0);
+    set_limit(cluster, job, limit_s);
 }
 
 void progress_step(Cluster *cluster, double elapsed_s)
 {
     double until_s = steady_s() + 0.05;
     FOR_EACH_JOB (cluster, job) {
+        if (job_planned(job, "limit") > 0 && job_is(job, "PENDING"))
+            unstretch(cluster, job);
         if (job->attempt.members->len == 0 || !job_is(job, "RUNNING") || job->attempt.ended_s > 0)
             continue;
         const Model *model = cluster->binds ? models_find(cluster, job, until_s) : NULL;

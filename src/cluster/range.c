@@ -5,7 +5,7 @@
 Range range_of(const GPtrArray *members, const Job *job)
 {
     Range range = {0};
-    for (guint i = 0; members && i < members->len; i++) {
+    for (guint i = 0; i < members->len; i++) {
         const Member *member = members->pdata[i];
         if (job ? member->job != job : !member_is_usable(member))
             continue;
@@ -17,5 +17,14 @@ Range range_of(const GPtrArray *members, const Job *job)
         range.n_free += !member->job;
         range.cpus = MAX(range.cpus, member->cpus);
     }
+    return range;
+}
+
+Range range_of_partition(const Partition *partition)
+{
+    if (!partition)
+        return (Range){0};
+    Range range = range_of(partition->members, NULL);
+    range.most_nodes = MIN(range.n_nodes, partition->most_nodes);
     return range;
 }

@@ -7,8 +7,12 @@
 typedef struct {
     double floor_w, peak_w, idle_w, rest_w;
     int n_nodes, n_free;
-    int cpus; /* of the largest */
+    int most_nodes; /* for one job */
+    int cpus;       /* of the largest */
 } Range;
 
 /* Of the nodes that are usable or, with a job, of those that are planned for it. */
 Range range_of(const GPtrArray *members, const Job *job);
+
+/* One that Slurm has not listed is NULL, and has no nodes. */
+Range range_of_partition(const Partition *partition);

@@ -64,8 +64,7 @@ static void ask_to_steer(Exchange *exchange, Job *job)
 static void on_comment(gpointer data, json_t *words, G_GNUC_UNUSED json_t *output,
                        G_GNUC_UNUSED const GError *error)
 {
-    const char *id = strchr(json_string_value(json_array_get(words, 2)), '=') + 1;
-    Job *job = g_hash_table_lookup(((Cluster *)data)->jobs, id);
+    Job *job = cluster_updated_job(data, words);
     if (job && job->attempt.comment == COMMENT_SENT)
         job->attempt.comment = COMMENT_DONE;
 }

@@ -87,6 +87,22 @@ static Presence presence_of(const char *const *flags)
     return PRESENCE_DOWN;
 }
 
+/* The sizes that its jobs may have are like "4", "1-16" or "1-infinite". */
+static Partition *take_partition(Cluster *cluster, const json_t *row)
+{
+    const char *name = g_intern_string(slurm_text(row, "PartitionName"));
+    Partition *partition = g_hash_table_lookup(cluster->partitions, name);
+    if (partition)
+        return partition;
+    const char *sizes = slurm_text(row, "Size"), *dash = strchr(sizes, '-');
+    guint64 most = G_MAXINT;
+    g_ascii_string_to_unsigned(dash ? dash + 1 : sizes, 10, 1, G_MAXINT, &most, NULL);
+    partition = g_new(Partition, 1);
+    *partition = (Partition){g_ptr_array_new(), (int)most};
+    g_hash_table_insert(cluster->partitions, (gpointer)name, partition);
+    return partition;
+}
+
 static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
 {
     static const char *const closed[] = {"drain",       "down",     "fail",
@@ -95,10 +111,7 @@ static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
     g_hash_table_remove_all(cluster->partitions);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const char *name = g_intern_string(slurm_text(row, "PartitionName"));
-        GPtrArray *partition = g_hash_table_lookup(cluster->partitions, name);
-        if (!partition)
-            g_hash_table_insert(cluster->partitions, (gpointer)name, partition = g_ptr_array_new());
+        GPtrArray *partition = take_partition(cluster, row)->members;
         guint first = partition->len;
         list_members(cluster, partition, slurm_text(row, "NodeList"));
 

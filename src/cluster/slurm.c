@@ -11,9 +11,9 @@ static const char *const JOB_FIELDS[] = {
     "Partition",    "Name",       "NodeList",  "NumNodes", "MaxNodes",      "NumCPUs",
     "TimeLimit",    "SubmitTime", "StartTime", "EndTime",  "EligibleTime",  "RestartCnt",
     "PriorityLong", "Dependency", "exit_code", "Requeue",  "admin_comment", "NTPerNode",
-    "MinCpus",      NULL};
-static const char *const NODE_FIELDS[] = {"NodeList", "PartitionName", "StateComplete",
-                                          "CPUs",     "Reason",        NULL};
+    "MinCpus",      "Deadline",   NULL};
+static const char *const NODE_FIELDS[] = {
+    "NodeList", "PartitionName", "StateComplete", "CPUs", "Reason", "Size", NULL};
 
 /* sacct's name for a field, and then squeue's. */
 static const char *const RECALLED_FIELDS[] = {

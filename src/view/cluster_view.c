@@ -32,7 +32,8 @@ void budget_print(const json_t *budget, gboolean has_changed, FILE *stream)
     text_grid_print(grid, "", stream);
 
     g_autofree char *setting = text_printable(json_get_string(budget, "setting", ""));
-    fprintf(stream, "\nThe budget is %s%s.", has_changed ? "now " : "", setting);
+    fprintf(stream, "\nThe budget is %s%s%s.", has_changed ? "now " : "", setting,
+            *setting && g_ascii_isdigit(setting[strlen(setting) - 1]) ? "W" : "");
     if (!json_is_true(json_object_get(budget, "binds")))
         fputs(" All nodes can run at their peak.\n", stream);
     else if (json_is_true(json_object_get(budget, "advisory")))
