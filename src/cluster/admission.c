@@ -111,9 +111,6 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     Range *partition = partition_of(round, job);
     if (!model || !partition || range.n_nodes == 0)
         return;
-    double for_cpus = ceil(slurm_number(job->row, "NumCPUs") / MAX(range.cpus, 1));
-    if (nodes == 0 && job_planned(job, "min") > 0 && job_planned(job, "min") < for_cpus)
-        job_set_planned(job, "min", for_cpus);
     int asked = progress_asked_nodes(job);
     int most = (int)(job->plan ? job_planned(job, "max") : slurm_number(job->row, "MaxNodes"));
     /* A fixed number of tasks can use no more nodes than that. */
@@ -156,6 +153,10 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
 static void add_waiting(Round *round, Job *job)
 {
     const Range *partition = partition_of(round, job);
+    double for_cpus = ceil(slurm_number(job->row, "NumCPUs") / MAX(partition->cpus, 1));
+    double least = MAX(for_cpus, partition->least_nodes);
+    if (partition->n_nodes > 0 && job_planned(job, "min") > 0 && job_planned(job, "min") < least)
+        job_set_planned(job, "min", least);
     if (progress_asked_nodes(job) <= partition->most_nodes &&
         slurm_number(job->row, "Deadline") == 0)
         add_entry(round, job, 0, *partition);

@@ -57,7 +57,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *members;
-    int most_nodes; /* for one job */
+    int least_nodes, most_nodes; /* for one job */
 } Partition;
 
 /* What belongs to one attempt of a job. */

@@ -135,9 +135,11 @@ static void check_nodes(json_t *findings, const json_t *nodes, gboolean binds)
           "on %s, run: systemctl enable --now jouleryd joulery-agent",
           n ? silent_list : "the nodes");
     if (binds)
-        check(findings, n_fixed == 0, "every node can be capped",
-              "%s are charged their peak; run 'joulery sensors' there as root to see why",
-              fixed_list);
+        check(
+            findings, n_fixed == 0, "every node can be capped",
+            "a job on %s is charged the node's peak; run 'joulery sensors' there as root, and see "
+            "whether the firmware has locked its limits",
+            fixed_list);
 }
 
 /* Returns whether a budget binds. */

@@ -25,6 +25,7 @@ Range range_of_partition(const Partition *partition)
     if (!partition)
         return (Range){0};
     Range range = range_of(partition->members, NULL);
+    range.least_nodes = partition->least_nodes;
     range.most_nodes = MIN(range.n_nodes, partition->most_nodes);
     return range;
 }

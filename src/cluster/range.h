@@ -7,8 +7,8 @@
 typedef struct {
     double floor_w, peak_w, idle_w, rest_w;
     int n_nodes, n_free;
-    int most_nodes; /* for one job */
-    int cpus;       /* of the largest */
+    int least_nodes, most_nodes; /* for one job */
+    int cpus;                    /* of the largest */
 } Range;
 
 /* Of the nodes that are usable or, with a job, of those that are planned for it. */

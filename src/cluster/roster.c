@@ -68,6 +68,10 @@ static void take_job(Cluster *cluster, json_t *row, double began_s, json_t *labe
 
 static Presence presence_of(const char *const *flags)
 {
+    /* Slurm gives a job a sleeping node a moment before it begins to wake it. */
+    if (g_strv_contains(flags, "powered_down") &&
+        (g_strv_contains(flags, "allocated") || g_strv_contains(flags, "mixed")))
+        return PRESENCE_WAKING;
     static const struct {
         const char *flag;
         Presence presence;
@@ -98,7 +102,7 @@ static Partition *take_partition(Cluster *cluster, const json_t *row)
     guint64 most = G_MAXINT;
     g_ascii_string_to_unsigned(dash ? dash + 1 : sizes, 10, 1, G_MAXINT, &most, NULL);
     partition = g_new(Partition, 1);
-    *partition = (Partition){g_ptr_array_new(), (int)most};
+    *partition = (Partition){g_ptr_array_new(), (int)slurm_number(row, "Size"), (int)most};
     g_hash_table_insert(cluster->partitions, (gpointer)name, partition);
     return partition;
 }

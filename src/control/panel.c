@@ -174,8 +174,13 @@ gboolean panel_commit(Panel *panel, GError **error)
     }
 
     int64_t deadline_ns = clock_now_ns() + SETTLE_NS;
-    for (guint i = 0; i < changes->len && is_fine; i++)
-        is_fine = read_back(&g_array_index(changes, Change, i), deadline_ns, error);
+    for (guint i = 0; i < changes->len; i++) {
+        Change *change = &g_array_index(changes, Change, i);
+        is_fine = is_fine && read_back(change, deadline_ns, error);
+        /* What has not been seen to take effect is written again, so the next commit fails too. */
+        if (!is_fine)
+            change->dial->written = 0;
+    }
     return journal_write(panel->journal, is_fine ? error : NULL) && is_fine;
 }
 
