@@ -17,7 +17,7 @@ static const struct {
      (const char *[]){"controller", "listen", "controller-user", "agent-user", "munge-socket",
                       "report-interval", "state", "store", "administrators", "scheduler", NULL}},
     {"budget", (const char *[]){"power", "advisory", "resize", "objective", "gate",
-                                "resize-interval", "profiles", "node-peak", NULL}},
+                                "resize-interval", "profiles", "node-peak", "patience", NULL}},
     {"sleep",
      (const char *[]){"idle-time", "windows", "keep-warm", "exclude", "min-cycle", "safe-period",
                       "prefer-cool", "wake-retries", "resume", "power", NULL}},
@@ -134,6 +134,8 @@ static gboolean read_budget(Charter *charter, GError **error)
         !read_word(config, "budget", "objective", (const char *[]){"response", "paper", NULL},
                    &objective, error) ||
         !config_get_quantity(config, "budget", "gate", UNIT_S, &charter->gate_s, error) ||
+        !config_get_quantity(config, "budget", "patience", UNIT_S, &charter->planner.patience_s,
+                             error) ||
         !config_get_quantity(config, "budget", "resize-interval", UNIT_S, &cost->min_interval_s,
                              error) ||
         !config_get_quantity(config, "budget", "node-peak", UNIT_W, &charter->node_peak_w, error))

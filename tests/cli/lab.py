@@ -128,9 +128,10 @@ class Lab:
 
 
 @contextmanager
-def running_lab(n):
+def running_lab(n, **env):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as parent:
         lab = Lab(Path(parent, "lab"), n)
+        lab.env.update(env)
         try:
             lab.call("up", n)
             yield lab

@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from lab import obstacle, running_lab
+from lab import ROOT, obstacle, running_lab
 from waiting import wait_until
 
 # Eight nodes draw 240 W idle and 1,200 W flat out, and can be held to 540 W.
@@ -153,6 +153,38 @@ def test_a_size_that_slurm_cannot_give_does_not_strand_a_job(lab):
     lab.await_state(job, "COMPLETED")
 
 
+def test_reservations_partitions_and_deadlines_strand_no_job(lab):
+    hold(lab, 1100)
+    lab.root("scontrol create partitionname=narrow nodes=n[1-8] minnodes=2 maxnodes=3")
+    moldable = "-p narrow -N1-8 --ntasks-per-node=1 --energy-tag=narrow"
+    assert [len(lab.run(moldable, "true", n)[1]["nodes"]) for n in (2, 3)] == [2, 3]
+    lab.root("scontrol delete partitionname=narrow")
+
+    lab.root("scontrol create reservation=all start=now duration=9 users=user1 nodes=n[1-8]")
+    late = lab.submit("-N2 -t1 --deadline=now+1hour", "true")
+    lab.run("-N4 --reservation=all", "true", 4)
+    wait_until(lambda: "size=0" in lab.field(late, "admin_comment"))
+    lab.root("scontrol delete reservation=all")
+
+
+def test_a_requeued_job_gets_its_own_time_limit_back(lab):
+    hold(lab, 600)
+    job = lab.submit("-N8 --ntasks-per-node=1 -t 30", BUSY)
+    wait_until(lambda: lab.field(job, "TimeLimit") != "30:00")
+    lab.root(f"scontrol requeue {job}")
+    wait_until(lambda: lab.field(job, "TimeLimit") == "30:00")
+
+
+def test_a_job_wakes_every_node_under_a_budget_that_has_room_for_few_boots(lab):
+    hold(lab, 570)
+    lab.root("joulery power suspend n[1-8]")
+    wait_until(lambda: lab.json("budget")["granted_w"] == 8 * 6)
+    lab.submit("-N8", "true")
+    wait_until(lambda: all(caps_w(lab).values()))
+    events = lab.root("joulery power history n8").split()
+    assert events.count("awake") <= 1
+
+
 def test_jacobi_is_shrunk_and_grown_with_the_same_answer(lab):
     (lab.folder / "etc/joulery/profiles.json").write_text(json.dumps(SCALES))
     lab.configure("[budget]\nprofiles = /etc/joulery/profiles.json\nresize-interval = 1s")
@@ -204,3 +236,18 @@ def test_advisory_mode_only_logs(lab):
     wait_until(lambda: f"advisory: would cap job {job} on 8 nodes at" in lab.log("head-controller"))
     wait_until(lambda: lab.json("budget")["power_w"] > 700)
     assert (lab.field(job, "TimeLimit"), lab.field(job, "admin_comment")) == ("30:00", "(null)")
+
+
+def test_nodes_of_mixed_types_keep_to_the_budget():
+    if obstacle():
+        pytest.skip(obstacle())
+    with running_lab(3, JOULERY_LAB_TYPES=str(ROOT / "tests/lab/types")) as lab:
+        began_s = hold(lab, 600)
+        lab.submit("-N3 --ntasks-per-node=1", BUSY)
+        wait_until(lambda: lab.json("budget")["power_w"] > 570)
+        ended_s = time.monotonic() + 1
+        wait_until(lambda: time.monotonic() > ended_s)
+        assert 500 < lab.peak_w(began_s, ended_s) <= 600
+        gpu, locked, large = lab.json("power status")["nodes"]
+        assert locked["charged_w"] == locked["peak_w"] and gpu["cap_w"] > large["cap_w"]
+        assert "a job on n2 is charged" in lab.root("joulery doctor", status=1)

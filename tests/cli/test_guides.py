@@ -48,16 +48,20 @@ def on_a_server(script):
 
 
 def on_the_lab(script):
-    """As root on the head node of a lab with two nodes."""
+    """As root on the head node of a lab with four nodes."""
     if obstacle():
         pytest.skip(obstacle())
-    with running_lab(2) as lab:
+    with running_lab(4) as lab:
         lab.await_idle()
         return lab.root(f"exec 2>&1\n{script}")
 
 
 # Where each guide runs, and patterns that its output must have.
 GUIDES = {
+    "administrator": (
+        on_the_lab,
+        [r"parm.*350 ?W", "It is advisory", r"\nroot +2 .*measured", "EUR"],
+    ),
     "lecturer": (on_a_server, ["49999995000000", r"s1001,.*Week 1,.*,ok,", "s1002"]),
     "researcher": (at_home, ["10 units of work", r"attract \(nbody.c:\d+\)", r"0\.06 EUR"]),
 }
