@@ -135,7 +135,8 @@ static void add_entry(Round *round, Job *job, int nodes, Range range)
     if (nodes == 0 || entry.plan.is_malleable) {
         gboolean can_mold =
             charter->may_mold && !job->is_stubborn && scaling_is_known(&model->pass.scaling);
-        most = can_mold ? CLAMP(most, asked, MAX(asked, partition->most_nodes)) : asked;
+        most = MIN(most, MIN(partition->most_nodes, partition->n_nodes));
+        most = can_mold ? MAX(most, asked) : asked;
         list_shapes(&entry, &(JobRequest){most, asked, most, &model->pass});
     }
     if (nodes > 0 && (entry.plan.shape = find_shape(&entry, nodes)) == PLAN_QUEUED) {

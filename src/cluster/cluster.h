@@ -42,8 +42,9 @@ typedef struct {
 
     /* From Slurm. */
     Presence presence;
-    gboolean is_drained; /* or otherwise closed to jobs */
-    gboolean is_held;    /* asleep, by an administrator */
+    gboolean is_drained;  /* or otherwise closed to jobs */
+    gboolean is_reserved; /* for some jobs, and not for maintenance */
+    gboolean is_held;     /* asleep, by an administrator */
     int cpus;
     Job *job; /* the one that its cap is planned for */
 

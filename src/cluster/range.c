@@ -26,6 +26,8 @@ Range range_of_partition(const Partition *partition)
         return (Range){0};
     Range range = range_of(partition->members, NULL);
     range.least_nodes = partition->least_nodes;
-    range.most_nodes = MIN(range.n_nodes, partition->most_nodes);
+    for (guint i = 0; i < partition->members->len; i++)
+        range.most_nodes += !((const Member *)partition->members->pdata[i])->is_reserved;
+    range.most_nodes = MIN(range.most_nodes, partition->most_nodes);
     return range;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     double floor_w, peak_w, idle_w, rest_w;
     int n_nodes, n_free;
-    int least_nodes, most_nodes; /* for one job */
+    int least_nodes, most_nodes; /* for one job, once any that are down are back */
     int cpus;                    /* of the largest */
 } Range;
 

@@ -130,6 +130,7 @@ static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
             if (!g_hash_table_add(listed, member) || began_s < member->commanded_s)
                 continue;
             member->is_drained = is_closed;
+            member->is_reserved = strstr(state, "reserved") && !strstr(state, "maintenance");
             naps_observe(cluster, member, presence_of((const char **)flags),
                          slurm_text(row, "Reason"));
         }

@@ -123,9 +123,14 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
 
 def test_unused_watts_move_to_the_node_that_is_held_back(lab):
     hold(lab, 560)
-    lab.submit("-N7 --ntasks-per-node=1 -w n[1-7]", "exec lab-work")
+    job = lab.submit("-N7 --ntasks-per-node=1 -w n[1-7] -t 30", "exec lab-work")
     wait_until(lambda: (caps_w(lab)["n1"] or 0) > 110 and lab.states()["n7"] == "busy")
     assert all(caps_w(lab)[node] < 70 for node in lab.nodes[1:])
+
+    # A limit that stayed stretched could be over its partition's, and the job would never restart.
+    wait_until(lambda: lab.field(job, "TimeLimit") != "30:00")
+    lab.root(f"scontrol requeue {job}")
+    wait_until(lambda: lab.field(job, "TimeLimit") == "30:00")
 
 
 def test_slurms_own_conditions_still_hold(lab):
@@ -157,22 +162,18 @@ def test_reservations_partitions_and_deadlines_strand_no_job(lab):
     hold(lab, 1100)
     lab.root("scontrol create partitionname=narrow nodes=n[1-8] minnodes=2 maxnodes=3")
     moldable = "-p narrow -N1-8 --ntasks-per-node=1 --energy-tag=narrow"
-    assert [len(lab.run(moldable, "true", n)[1]["nodes"]) for n in (2, 3)] == [2, 3]
+    for _ in "the first run", "one that it has taught":
+        job = lab.submit(moldable, "true")
+        lab.await_state(job, "COMPLETED")
+        assert re.search("size=[23]", lab.field(job, "admin_comment"))
+        lab.billed(job, int(lab.field(job, "NumNodes")))
     lab.root("scontrol delete partitionname=narrow")
 
-    lab.root("scontrol create reservation=all start=now duration=9 users=user1 nodes=n[1-8]")
+    lab.root("scontrol create res=all start=now duration=9 flags=ignore_jobs user=user1 nodes=ALL")
     late = lab.submit("-N2 -t1 --deadline=now+1hour", "true")
     lab.run("-N4 --reservation=all", "true", 4)
     wait_until(lambda: "size=0" in lab.field(late, "admin_comment"))
     lab.root("scontrol delete reservation=all")
-
-
-def test_a_requeued_job_gets_its_own_time_limit_back(lab):
-    hold(lab, 600)
-    job = lab.submit("-N8 --ntasks-per-node=1 -t 30", BUSY)
-    wait_until(lambda: lab.field(job, "TimeLimit") != "30:00")
-    lab.root(f"scontrol requeue {job}")
-    wait_until(lambda: lab.field(job, "TimeLimit") == "30:00")
 
 
 def test_a_job_wakes_every_node_under_a_budget_that_has_room_for_few_boots(lab):
