@@ -115,7 +115,7 @@ char *power_find_boot_shortfall(const Cluster *cluster)
                 : 0;
         if (floors_w[pool] - lessee->floor_w + lessee->peak_w > leases->pools[pool].lowest_w)
             return g_strdup_printf(
-                "nodes are kept awake, since %.0f W for %s leave no room for one "
+                "nodes are kept awake, since %.0f W for %s leaves no room for one "
                 "to boot while the others work at their lowest caps",
                 leases->pools[pool].lowest_w,
                 g_array_index(cluster->charter->racks, Rack, pool).name);
@@ -128,6 +128,14 @@ static Taker fixed_at(const Member *member, double power_w)
     return (Taker){{power_w, power_w, power_w, NAN}, power_w, -1, member->lessee.rack};
 }
 
+/* A node cannot be told of a cut in its sleep, so it goes to sleep with the lowest fallback. */
+static gboolean is_drowsy(const Cluster *cluster, const Member *member)
+{
+    return member->presence == PRESENCE_FALLING ||
+           (member->presence == PRESENCE_IDLE &&
+            steady_s() - member->idle_since_s > cluster->charter->sleep.idle_s / 2);
+}
+
 static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
 {
     guint n = 0;
@@ -136,7 +144,8 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
         const Lessee *lessee = &member->lessee;
         gboolean is_silent = member_is_silent(cluster, member);
         takers[n] = fixed_at(member, is_silent ? lessee->fallback_charge_w : lessee->floor_w);
-        takers[n].node.max_w = is_silent ? takers[n].node.max_w : lessee->peak_w;
+        if (!is_silent && !is_drowsy(cluster, member))
+            takers[n].node.max_w = lessee->peak_w;
         n++;
     }
     division_run(takers, n, lowest_w);
