@@ -12,14 +12,24 @@ static const Usage USAGE = {
     .examples = "  joulery-fetch 4711\n",
 };
 
+/* srun can end before the controller has heard that its job is ending. */
+#define LINE_ATTEMPTS 30
+
 /* For srun, whose user is waiting. */
 static int print_line(Uplink *uplink, const char *job_id)
 {
     uplink_set_patience(uplink, 1);
-    g_autoptr(json_t) accounts =
-        fetch_settled(uplink, "/v1/acct", json_pack("{ss s{}}", "job_id", job_id, "tariff"), NULL);
-    const json_t *jobs = json_object_get(accounts, "jobs");
-    const json_t *summary = json_array_get(jobs, json_array_size(jobs) - 1);
+    g_autoptr(json_t) accounts = NULL;
+    const json_t *summary = NULL;
+    for (int i = 0; i < LINE_ATTEMPTS && !summary; i++) {
+        g_usleep(i ? 100 * G_TIME_SPAN_MILLISECOND : 0);
+        json_decref(accounts);
+        if (!(accounts = fetch_settled(uplink, "/v1/acct",
+                                       json_pack("{ss s{}}", "job_id", job_id, "tariff"), NULL)))
+            break;
+        const json_t *jobs = json_object_get(accounts, "jobs");
+        summary = json_array_get(jobs, json_array_size(jobs) - 1);
+    }
     if (summary)
         summary_print_job_line(summary, (int)json_array_size(json_object_get(summary, "nodes")),
                                stdout);

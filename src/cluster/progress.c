@@ -9,6 +9,9 @@
 /* A limit is stretched by a little more than is owed, so that it need not be done often. */
 #define STRETCH_MARGIN 1.05
 
+/* Slurm gives this to some jobs that have no limit, and shows a longer one as invalid. */
+#define LONGEST_LIMIT_S (365 * DAY_S)
+
 double progress_limit_s(const Job *job)
 {
     double limit_s = job_planned(job, "limit");
@@ -73,9 +76,9 @@ static void stretch(Cluster *cluster, Job *job)
     double owed_s = limit_s * attempt->slowdown / MAX(pace, 0.1);
     double has_s =
         MAX(quantity_clock_duration_s(slurm_text(job->row, "TimeLimit"), 60), attempt->stretched_s);
-    if (!(owed_s > has_s * 1.001))
+    if (!(owed_s > has_s * 1.001 && has_s < LONGEST_LIMIT_S))
         return;
-    attempt->stretched_s = 60 * ceil(owed_s * STRETCH_MARGIN / 60);
+    attempt->stretched_s = MIN(60 * ceil(owed_s * STRETCH_MARGIN / 60), LONGEST_LIMIT_S);
     job_set_planned(job, "limit", limit_s);
     set_limit(cluster, job, attempt->stretched_s);
 }
