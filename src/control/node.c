@@ -8,7 +8,7 @@
 
 #define UPKEEP_PERIOD_S 1
 #define JOB_PERIOD_S 0.1
-#define IDLE_MEMORY 0.99
+#define IDLE_MEMORY_S 5 /* over which a peak in an idle node's power is forgotten */
 #define METRICS_PERIOD_NS (5 * NS_PER_S)
 
 /* A node is idle while none of its CPUs is busier than this. */
@@ -50,11 +50,13 @@ static void on_sample(gpointer data)
 {
     Node *node = data;
     g_autoptr(GError) error = NULL;
+    int64_t now_ns = clock_now_ns();
     if (node->n_jobs == 0)
-        node->idle_w = MAX(monitor_node_w(node->monitor), node->idle_w * IDLE_MEMORY);
+        node->idle_w = MAX(monitor_node_w(node->monitor),
+                           node->idle_w * exp(ns_to_s(node->sampled_ns - now_ns) / IDLE_MEMORY_S));
+    node->sampled_ns = now_ns;
     if (node->governor.budget_w > 0 || node->governor.is_proportional)
         node_update(node, NULL);
-    int64_t now_ns = clock_now_ns();
     if (node->rules.metrics_path && now_ns - node->metrics_ns >= METRICS_PERIOD_NS * 9 / 10) {
         node->metrics_ns = now_ns;
         if (!metrics_write(node->rules.metrics_path, node->monitor, node->panel, &error))

@@ -24,7 +24,7 @@ typedef struct {
     gboolean is_failing; /* the last commit failed */
     double idle_w;       /* the highest recent power without a job */
     guint timer;
-    int64_t busy_ns, metrics_ns;
+    int64_t busy_ns, metrics_ns, sampled_ns;
 } Node;
 
 /* Undoes what an earlier daemon left, and applies the site's settings. Takes the root. */

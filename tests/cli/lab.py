@@ -123,6 +123,11 @@ class Lab:
         steps = range(int(from_s * STEPS_PER_S) + 1, int((to_s - 1) * STEPS_PER_S))
         return max(sum(own[step + STEPS_PER_S] - own[step] for own in histories) for step in steps)
 
+    def describe(self):
+        """Prints what a failed test's report should show."""
+        look = "joulery power; joulery budget; sinfo; squeue; tail /srv/log/head-controller.log"
+        print(self.root(look, status=None))
+
     def log(self, name):
         return (self.folder / "log" / f"{name}.log").read_text()
 

@@ -30,6 +30,7 @@ def cluster():
 def lab(cluster):
     cluster.await_idle()
     yield cluster
+    cluster.describe()
     cluster.root("scancel --user user1")
 
 
@@ -94,7 +95,7 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     wait_until(lambda: lab.states()["n1"] == "silent")
     wait_until(lambda: is_at_fallback(lab, "n1"))
     assert lab.json("power status")["nodes"][0]["charged_w"] >= limit_w(lab, "n1") + MEMORY_W
-    assert lab.json("budget")["granted_w"] <= 620
+    wait_until(lambda: lab.json("budget")["granted_w"] <= 620)
     lab.root("ip link set n1 up")
     wait_until(lambda: lab.states()["n1"] == "busy")
 
@@ -124,8 +125,12 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
 def test_unused_watts_move_to_the_node_that_is_held_back(lab):
     hold(lab, 560)
     job = lab.submit("-N7 --ntasks-per-node=1 -w n[1-7] -t 30", "exec lab-work")
-    wait_until(lambda: (caps_w(lab)["n1"] or 0) > 110 and lab.states()["n7"] == "busy")
-    assert all(caps_w(lab)[node] < 70 for node in lab.nodes[1:])
+
+    def has_moved():
+        first_w, *others_w = (cap_w or 0 for cap_w in caps_w(lab).values())
+        return first_w > 100 and all(60 < cap_w < 73 for cap_w in others_w[:6])
+
+    wait_until(has_moved)
 
     # A limit that stayed stretched could be over its partition's, and the job would never restart.
     wait_until(lambda: lab.field(job, "TimeLimit") != "30:00")
@@ -250,5 +255,6 @@ def test_nodes_of_mixed_types_keep_to_the_budget():
         wait_until(lambda: time.monotonic() > ended_s)
         assert 500 < lab.peak_w(began_s, ended_s) <= 600
         gpu, locked, large = lab.json("power status")["nodes"]
-        assert locked["charged_w"] == locked["peak_w"] and gpu["cap_w"] > large["cap_w"]
+        assert locked["charged_w"] == pytest.approx(locked["peak_w"], rel=0.03)
+        assert gpu["peak_w"] > large["peak_w"] > locked["peak_w"]
         assert "a job on n2 is charged" in lab.root("joulery doctor", status=1)

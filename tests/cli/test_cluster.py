@@ -29,6 +29,7 @@ def cluster():
 def lab(cluster):
     cluster.await_idle()
     yield cluster
+    cluster.describe()
     cluster.root("scancel --user user1; scancel --user user2")
 
 
