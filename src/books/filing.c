@@ -7,6 +7,7 @@
 #include "base/users.h"
 #include "books/books.h"
 #include "job/wishes.h"
+#include "model/tariff.h"
 #include "store/record.h"
 #include "store/store.h"
 #include "store/summary.h"
@@ -194,7 +195,7 @@ static json_t *bill_of(json_t *summary)
             estimated_j += json_get_number(component, "job_energy_j");
     }
     json_object_del(summary, "profile_w");
-    json_object_set_new(summary, "energy_kwh", json_real(energy_j / 3.6e6));
+    json_object_set_new(summary, "energy_kwh", json_real(energy_j / J_PER_KWH));
     json_object_set_new(summary, "saved_j", json_real(saved_j(summary)));
     json_object_set_new(summary, "covers",
                         json_object_get(components, "other") ? json_string("whole node")

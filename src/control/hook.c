@@ -62,7 +62,7 @@ static double idle_until_s(const char *sysroot)
 
 json_t *hook_send(const Request *request, GError **error)
 {
-    const char *sysroot = g_getenv("JOULERY_SYSROOT") ? g_getenv("JOULERY_SYSROOT") : "";
+    const char *sysroot = daemon_usual_sysroot();
     gboolean is_start = request->type == REQUEST_JOB_START;
     int daemon = daemon_connect(sysroot);
     double until_s = daemon < 0 && is_start ? idle_until_s(sysroot) : 0;

@@ -151,7 +151,7 @@ static void disconnect(Agent *agent)
 
 static gboolean connect_daemon(Agent *agent, GError **error)
 {
-    const char *sysroot = g_getenv("JOULERY_SYSROOT") ? g_getenv("JOULERY_SYSROOT") : "";
+    const char *sysroot = daemon_usual_sysroot();
     Request watch = request_new(REQUEST_WATCH);
     agent->may_have_records = TRUE;
     if ((agent->daemon = daemon_connect(sysroot)) >= 0 &&

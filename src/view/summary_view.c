@@ -5,6 +5,7 @@
 #include "base/hostlist.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "model/tariff.h"
 #include "view/phases_view.h"
 #include "view/regions_view.h"
 #include "view/workload_view.h"
@@ -232,7 +233,7 @@ void summary_print_job_line(const json_t *summary, int n_nodes, FILE *stream)
     const char *id = json_get_string(summary, "job_id", "");
     double energy_j = json_get_number(summary, "job_energy_j");
     fprintf(stream, "joulery: job %s used %s (%.3g kWh, %s) on ", id,
-            quantity_format(energy_j, UNIT_J).text, energy_j / 3.6e6,
+            quantity_format(energy_j, UNIT_J).text, energy_j / J_PER_KWH,
             json_get_string(summary, "basis", ""));
     if (n_nodes > 0)
         fprintf(stream, "%d node%s", n_nodes, n_nodes > 1 ? "s" : "");

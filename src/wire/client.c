@@ -12,6 +12,12 @@
 #define START_ATTEMPTS 100
 #define PATIENCE_S 30
 
+const char *daemon_usual_sysroot(void)
+{
+    const char *sysroot = g_getenv("JOULERY_SYSROOT");
+    return sysroot ? sysroot : "";
+}
+
 char *daemon_folder(const char *sysroot)
 {
     const char *chosen = g_getenv("JOULERY_RUNTIME_DIR");

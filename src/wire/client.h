@@ -12,6 +12,9 @@
 
 #include "wire/request.h"
 
+/* For a client that opens no sensors: $JOULERY_SYSROOT, else "". */
+const char *daemon_usual_sysroot(void);
+
 /* Where the socket and the journal are: $JOULERY_RUNTIME_DIR, else /run/joulery. A sysroot has a
  * folder of its own, so that an emulated machine is never confused with the real one. */
 char *daemon_folder(const char *sysroot);

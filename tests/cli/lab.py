@@ -128,6 +128,13 @@ class Lab:
         look = "joulery power; joulery budget; sinfo; squeue; tail /srv/log/head-controller.log"
         print(self.root(look, status=None))
 
+    def turn(self):
+        """The body of a fixture that gives one test the idle lab, and clears up after it."""
+        self.await_idle()
+        yield self
+        self.describe()
+        self.root("scancel --user user1; scancel --user user2")
+
     def log(self, name):
         return (self.folder / "log" / f"{name}.log").read_text()
 

@@ -28,10 +28,7 @@ def cluster():
 
 @pytest.fixture
 def lab(cluster):
-    cluster.await_idle()
-    yield cluster
-    cluster.describe()
-    cluster.root("scancel --user user1")
+    yield from cluster.turn()
 
 
 def hold(lab, budget_w):

@@ -27,10 +27,7 @@ def cluster():
 
 @pytest.fixture
 def lab(cluster):
-    cluster.await_idle()
-    yield cluster
-    cluster.describe()
-    cluster.root("scancel --user user1; scancel --user user2")
+    yield from cluster.turn()
 
 
 def records(lab, summary):
