@@ -33,12 +33,7 @@ endif()
 add_feature_info(portal PORTAL_FOUND
                  "for 'joulery serve' (libmicrohttpd, libseccomp, libsodium and SQLite)")
 
-# Each folder under src/ is one target.
-file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
-foreach(part IN LISTS parts)
-  get_filename_component(folder ${part} DIRECTORY)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(src)
 add_subdirectory(man)
 add_subdirectory(web)
 

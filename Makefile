@@ -36,7 +36,7 @@ aarch64:
 
 test: for-developers
 	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
-	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 -n $$(($(JOBS) + 1)) --dist loadfile tests/cli
+	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 -n $$(($(JOBS) + 1)) --dist loadfile tests
 
 sanitize:
 	@scripts/install-packages build test

@@ -1,1 +1,10 @@
-joulery_part(base PkgConfig::GLIB PkgConfig::JANSSON m)
+find_package(ZLIB REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+pkg_check_modules(SQLITE IMPORTED_TARGET GLOBAL sqlite3>=3.24)
+
+joulery_library(base LINKS PkgConfig::GLIB PkgConfig::JANSSON m)
+joulery_library(base/protocol USES base)
+joulery_library(base/table USES base LINKS ZLIB::ZLIB ${CSV_LIBRARY})
+if(SQLITE_FOUND)
+  joulery_library(base/database USES base LINKS PkgConfig::SQLITE)
+endif()

@@ -12,7 +12,10 @@ Change change_between(const double *before, size_t n_before, const double *after
     MeanInterval a = stats_mean_interval(before, n_before), b = stats_mean_interval(after, n_after);
     double difference = b.mean - a.mean, n_a = (double)n_before, n_b = (double)n_after;
     if (n_before < 2 && n_after < 2)
-        return (Change){difference / fabs(a.mean), NAN, NAN, VERDICT_UNKNOWN};
+        return (Change){.change = difference / fabs(a.mean),
+                        .low = NAN,
+                        .high = NAN,
+                        .verdict = VERDICT_UNKNOWN};
 
     /* A single value is taken to be as noisy as those on the other side. */
     double var_a = pow(n_before > 1 ? a.stddev : b.stddev, 2) / n_a;
@@ -27,11 +30,13 @@ Change change_between(const double *before, size_t n_before, const double *after
                                                  : VERDICT_MORE;
     double change = difference / fabs(a.mean), room = a.mean * a.mean - t * t * var_a;
     if (room <= 0)
-        return (Change){change, NAN, NAN, verdict};
+        return (Change){.change = change, .low = NAN, .high = NAN, .verdict = verdict};
     double middle = fabs(a.mean) * b.mean / room - copysign(1, a.mean);
     double reach = t * sqrt(var_a * b.mean * b.mean + var_b * room) / room;
     /* What is never negative cannot fall by more than all of it. */
     double least = a.mean > 0 && b.mean >= 0 ? -1 : -INFINITY;
-    return (Change){change, fmax(least, fmin(middle - reach, change - CHANGE_RESOLUTION)),
-                    fmax(middle + reach, change + CHANGE_RESOLUTION), verdict};
+    return (Change){.change = change,
+                    .low = fmax(least, fmin(middle - reach, change - CHANGE_RESOLUTION)),
+                    .high = fmax(middle + reach, change + CHANGE_RESOLUTION),
+                    .verdict = verdict};
 }

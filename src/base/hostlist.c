@@ -9,10 +9,10 @@
 typedef struct {
     guint64 first, last;
     int width;
-} Range;
+} NumberRange;
 
 /* Reads "7" or "07-12", and the comma after it. */
-static gboolean parse_range(const char **text, Range *range)
+static gboolean parse_range(const char **text, NumberRange *range)
 {
     char *end = NULL;
     if (!g_ascii_isdigit(**text))
@@ -37,7 +37,7 @@ static gboolean expand_item(const char *item, GPtrArray *names)
     if (!close || close == open + 1)
         return FALSE;
     for (const char *p = open + 1; p < close;) {
-        Range range;
+        NumberRange range;
         if (!parse_range(&p, &range))
             return FALSE;
         for (guint64 n = range.first; n <= range.last; n++) {
@@ -117,7 +117,7 @@ GArray *cpulist_expand(const char *list)
 {
     g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(int));
     while (*list) {
-        Range range;
+        NumberRange range;
         if (!parse_range(&list, &range) || cpus->len > HOSTLIST_MAX)
             return NULL;
         for (int cpu = (int)range.first; cpu <= (int)range.last; cpu++)

@@ -104,3 +104,18 @@ gboolean text_wants_colour(FILE *stream)
     return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
+
+char *text_command_line(char *const *words, int width)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char *const *word = words; *word; word++) {
+        gboolean is_plain = **word && !strpbrk(*word, " \t\n'\"\\$`|&;<>()*?[]{}#~!");
+        g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+    }
+    g_autofree char *text = text_printable(line->str);
+    if (g_utf8_strlen(text, -1) <= width)
+        return g_steal_pointer(&text);
+    *g_utf8_offset_to_pointer(text, width - 1) = '\0';
+    return g_strconcat(text, "…", NULL);
+}

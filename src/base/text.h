@@ -7,6 +7,9 @@
 /* A copy that is safe to print: valid UTF-8, with control characters written as escapes. */
 char *text_printable(const char *text);
 
+/* A command as it could be typed into a shell, printable and cut to `width` characters. */
+char *text_command_line(char *const *words, int width);
+
 /* A key under which names are equal that differ only in letter case, or in how they are encoded. */
 char *text_folded(const char *name);
 

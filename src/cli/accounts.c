@@ -1,12 +1,12 @@
 #include <string.h>
 
+#include "base/table/writer.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "portal/accounts.h"
 #include "portal/class_list.h"
 #include "portal/secrets.h"
 #include "portal/settings.h"
-#include "table/writer.h"
 
 static const Usage USAGE = {
     .name = "accounts",
@@ -22,14 +22,14 @@ static const Usage USAGE = {
 };
 
 typedef struct {
-    Records *records;
+    PortalDatabase *database;
     gboolean with_passwords, is_lecturer;
     char *full_name, *column;
 } Context;
 
 static json_t *list(const Context *context, G_GNUC_UNUSED char **operands, GError **error)
 {
-    return accounts_list(context->records, error);
+    return accounts_list(context->database, error);
 }
 
 static json_t *add(const Context *context, char **operands, GError **error)
@@ -41,7 +41,7 @@ static json_t *add(const Context *context, char **operands, GError **error)
         json_pack("[{ss so* ss}]", "name", name, "full_name", json_text(context->full_name), "role",
                   context->is_lecturer ? "lecturer" : "student");
     g_autoptr(json_t) added =
-        accounts_add(context->records, people, context->with_passwords, error);
+        accounts_add(context->database, people, context->with_passwords, error);
     if (!added || json_array_size(added) > 0)
         return g_steal_pointer(&added);
     error_input(error, "'%s' has an account already; 'reset' gives it a new password", name);
@@ -52,7 +52,7 @@ static json_t *import(const Context *context, char **operands, GError **error)
 {
     g_autoptr(json_t) people = class_list_read(operands[0], context->column, error);
     json_t *added =
-        people ? accounts_add(context->records, people, context->with_passwords, error) : NULL;
+        people ? accounts_add(context->database, people, context->with_passwords, error) : NULL;
     if (added)
         fprintf(stderr, "Added %zu of %zu%s.\n", json_array_size(added), json_array_size(people),
                 json_array_size(added) < json_array_size(people) ? "; the rest had accounts already"
@@ -63,7 +63,7 @@ static json_t *import(const Context *context, char **operands, GError **error)
 static json_t *find(const Context *context, const char *text, GError **error)
 {
     g_autofree char *name = account_name(text, error);
-    g_autoptr(json_t) user = name ? account_by_name(context->records, name, error) : NULL;
+    g_autoptr(json_t) user = name ? account_by_name(context->database, name, error) : NULL;
     if (!user || json_object_size(user) > 0)
         return g_steal_pointer(&user);
     error_input(error, "there is no account '%s' (see 'joulery accounts list')", name);
@@ -81,7 +81,7 @@ static json_t *reset(const Context *context, char **operands, GError **error)
 {
     g_autoptr(json_t) user = find(context, operands[0], error);
     g_autofree char *password = secret_new_password();
-    return user && account_set_password(context->records, row_integer(user, "id"), password, error)
+    return user && account_set_password(context->database, row_integer(user, "id"), password, error)
                ? changed(user, "password", password)
                : NULL;
 }
@@ -94,7 +94,7 @@ static json_t *set_role(const Context *context, char **operands, GError **error)
         return NULL;
     }
     g_autoptr(json_t) user = find(context, operands[0], error);
-    return user && account_set_role(context->records, row_integer(user, "id"), role, error)
+    return user && account_set_role(context->database, row_integer(user, "id"), role, error)
                ? changed(user, "role", role)
                : NULL;
 }
@@ -156,16 +156,20 @@ int main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = NULL;
-    g_autoptr(Records) records = NULL;
+    g_autoptr(PortalSettings) settings = NULL;
+    g_autoptr(PortalDatabase) database = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !(settings = settings_load(data, NULL, &error)) ||
-        !(records = records_open(settings->data, &error)))
+        !(database = portal_database_open(settings->data, &error)))
         return cli_fail(error);
 
-    Context context = {records, !settings->proxy_header, is_lecturer, full_name, column};
+    Context context = {.database = database,
+                       .with_passwords = !settings->proxy_header,
+                       .is_lecturer = is_lecturer,
+                       .full_name = full_name,
+                       .column = column};
     g_autoptr(json_t) users = act(&context, argc, argv, &error);
-    if (!users || !records_flush(records, &error))
+    if (!users || !portal_database_flush(database, &error))
         return cli_fail(error);
     g_autoptr(json_t) document = json_pack("{sO}", "accounts", users);
     if (json)

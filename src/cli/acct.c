@@ -1,13 +1,13 @@
 #include <string.h>
 
+#include "base/table/date.h"
+#include "base/table/writer.h"
 #include "base/users.h"
-#include "books/queries.h"
 #include "cli/cli.h"
-#include "table/date.h"
-#include "table/rates.h"
-#include "table/writer.h"
-#include "uplink/fetch.h"
-#include "view/cluster_view.h"
+#include "cli/views/cluster_view.h"
+#include "cluster/accounting/queries.h"
+#include "cluster/client/fetch.h"
+#include "model/tables/rates.h"
 
 static const Usage USAGE = {
     .name = "acct",
@@ -34,7 +34,8 @@ static gboolean put_time(json_t *question, const char *key, const char *option, 
     if (date_parse(text, ORDER_UNKNOWN, &date) && !date.is_ambiguous)
         return json_object_set_new(
                    question, key,
-                   json_real((double)date_series_next(&(DateSeries){zone}, &date) / 1e9)) == 0;
+                   json_real((double)date_series_next(&(DateSeries){.zone = zone}, &date) / 1e9)) ==
+               0;
     if (*text && g_ascii_isalpha(text[strlen(text) - 1]) &&
         quantity_parse(option, text, UNIT_S, &ago_s, NULL))
         return json_object_set_new(question, key,
@@ -87,7 +88,7 @@ int main(int argc, char **argv)
     };
     g_autoptr(GError) error = NULL;
     g_autoptr(Tariff) tariff = NULL;
-    g_autoptr(Uplink) uplink = NULL;
+    g_autoptr(ControllerClient) client = NULL;
     g_autoptr(json_t) question = json_object();
     uid_t uid = 0;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
@@ -96,7 +97,7 @@ int main(int argc, char **argv)
          !error_input(&error, "--user: there is no user '%s'", user)) ||
         !put_time(question, "since_s", "--since", since, &rates.table, &error) ||
         !put_time(question, "until_s", "--until", until, &rates.table, &error) ||
-        !(tariff = tariff_read(&rates, &error)) || !(uplink = uplink_open(&error)))
+        !(tariff = tariff_read(&rates, &error)) || !(client = controller_client_open(&error)))
         return cli_fail(error);
 
     json_object_set_new(question, "job_id", json_text(job));
@@ -104,7 +105,7 @@ int main(int argc, char **argv)
     json_object_set_new(question, "uid", user ? json_integer(uid) : NULL);
     json_object_set_new(question, "tariff",
                         tariff_is_empty(tariff) ? NULL : tariff_to_json(tariff));
-    g_autoptr(json_t) accounts = fetch_settled(uplink, "/v1/acct", json_incref(question), &error);
+    g_autoptr(json_t) accounts = fetch_settled(client, "/v1/acct", json_incref(question), &error);
     if (!accounts)
         return cli_fail(error);
     if (json)

@@ -1,6 +1,6 @@
-#include "uplink/agent.h"
+#include "cluster/agent/agent.h"
 #include "cli/cli.h"
-#include "job/launch.h"
+#include "meter/usage/launch.h"
 
 static const Usage USAGE = {
     .name = "agent",
@@ -20,8 +20,9 @@ int main(int argc, char **argv)
                                      "The node's name in Slurm (default: its host name)", "NAME"},
                                     {NULL}};
     g_autoptr(GError) error = NULL;
-    g_autoptr(Uplink) uplink = NULL;
-    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) || !(uplink = uplink_open(&error)))
+    g_autoptr(ControllerClient) client = NULL;
+    if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
+        !(client = controller_client_open(&error)))
         return cli_fail(error);
-    agent_run(uplink, node ? node : launch_node_name());
+    agent_run(client, node ? node : launch_node_name());
 }

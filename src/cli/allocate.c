@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "sim/option_table.h"
+#include "plan/tables/option_table.h"
 
 static const Usage USAGE = {
     .name = "allocate",
@@ -38,7 +38,7 @@ static void explain_failure(const AllocationProblem *problem, const OptionTable 
 {
     double nodes = 0, power_w = 0;
     for (int i = 0; i < problem->n_claims; i++) {
-        const Claim *claim = &problem->claims[i];
+        const AllocationJob *claim = &problem->claims[i];
         if (!claim->is_required)
             continue;
         double least_nodes = INFINITY, least_w = INFINITY;
@@ -69,7 +69,7 @@ static json_t *list_choices(const AllocationProblem *problem, const OptionTable 
 {
     json_t *choices = json_array();
     for (int i = 0; i < problem->n_claims; i++) {
-        const Claim *claim = &problem->claims[i];
+        const AllocationJob *claim = &problem->claims[i];
         if (claim->choice == ALLOCATE_NONE)
             continue;
         const Option *option = &problem->options[claim->first + claim->choice];
@@ -80,7 +80,8 @@ static json_t *list_choices(const AllocationProblem *problem, const OptionTable 
     return choices;
 }
 
-static void print_answer(const json_t *choices, const AllocationProblem *problem, Allocation answer)
+static void print_answer(const json_t *choices, const AllocationProblem *problem,
+                         AllocationResult answer)
 {
     g_autoptr(TextGrid) grid = text_grid_new("lrrr");
     text_grid_row(grid, "job", "nodes", "power", "value");
@@ -125,11 +126,11 @@ int main(int argc, char **argv)
         !(table = option_table_read(argv[1], reading, &error)))
         return cli_fail(error);
     problem.options = (Option *)table->options->data;
-    problem.claims = (Claim *)table->claims->data;
+    problem.claims = (AllocationJob *)table->claims->data;
     problem.n_claims = (int)table->claims->len;
 
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    Allocation answer = allocate(&problem);
+    AllocationResult answer = allocate(&problem);
     double solve_s = ns_to_s(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
     if (isnan(answer.value)) {
         explain_failure(&problem, table, answer.status, &error);

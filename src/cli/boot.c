@@ -4,7 +4,7 @@
 
 #include "base/hostlist.h"
 #include "cli/cli.h"
-#include "uplink/uplink.h"
+#include "cluster/client/client.h"
 
 static const Usage USAGE = {
     .name = "boot",
@@ -29,7 +29,7 @@ static gboolean resume(const char *program, json_t *nodes, char *features, GErro
 
 /* Without a controller, every raised lease soon ends, and the fallbacks leave room for all nodes.
  */
-static gboolean boot(Uplink *uplink, const char *program, char **operands, GError **error)
+static gboolean boot(ControllerClient *client, const char *program, char **operands, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(operands[0], error);
     if (!names)
@@ -37,13 +37,13 @@ static gboolean boot(Uplink *uplink, const char *program, char **operands, GErro
     g_autoptr(json_t) waiting = json_object();
     for (char **name = names; *name; name++)
         json_object_set(waiting, *name, json_true());
-    double report_s = uplink_address(uplink)->report_s;
+    double report_s = controller_client_address(client)->report_s;
     gint64 began_us = g_get_monotonic_time(), heard_us = began_us;
-    uplink_set_patience(uplink, REPORTS_PER_LEASE * report_s);
+    controller_client_set_patience(client, REPORTS_PER_LEASE * report_s);
     while (json_object_size(waiting) > 0) {
         g_autoptr(json_t) reply =
-            uplink_ask(uplink, "/v1/nodes/boot",
-                       json_pack("{so}", "nodes", json_join_keys(waiting, ",")), NULL);
+            controller_client_ask(client, "/v1/nodes/boot",
+                                  json_pack("{so}", "nodes", json_join_keys(waiting, ",")), NULL);
         gint64 now_us = g_get_monotonic_time();
         heard_us = reply ? now_us : heard_us;
         if (now_us - began_us > PATIENCE_S * G_TIME_SPAN_SECOND)
@@ -70,13 +70,14 @@ static gboolean boot(Uplink *uplink, const char *program, char **operands, GErro
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Uplink) uplink = NULL;
+    g_autoptr(ControllerClient) client = NULL;
     g_autoptr(Config) config = NULL;
     if (!cli_parse(&USAGE, (GOptionEntry[]){{NULL}}, &argc, &argv, &error) ||
-        !(config = config_load("", CONFIG_SITE, &error)) || !(uplink = uplink_open(&error)))
+        !(config = config_load("", CONFIG_SITE, &error)) ||
+        !(client = controller_client_open(&error)))
         return cli_fail(error);
     const char *program = config_get(config, "sleep", "resume", NULL);
     if (!program)
         error_input(&error, "set [sleep] resume in joulery.conf to the program that starts nodes");
-    return program && boot(uplink, program, argv + 1, &error) ? 0 : cli_fail(error);
+    return program && boot(client, program, argv + 1, &error) ? 0 : cli_fail(error);
 }

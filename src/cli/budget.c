@@ -1,6 +1,6 @@
 #include "cli/cli.h"
-#include "uplink/fetch.h"
-#include "view/cluster_view.h"
+#include "cli/views/cluster_view.h"
+#include "cluster/client/fetch.h"
 
 static const Usage USAGE = {
     .name = "budget",
@@ -35,11 +35,11 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     gboolean sets = resets || argc > 1;
-    g_autoptr(Uplink) uplink = uplink_open(&error);
-    if (!uplink)
+    g_autoptr(ControllerClient) client = controller_client_open(&error);
+    if (!client)
         return cli_fail(error);
     g_autoptr(json_t) reply = fetch_settled(
-        uplink,
+        client,
         job    ? "/v1/explain"
         : sets ? "/v1/budget/set"
                : "/v1/budget",

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "calibrate/fit.h"
-#include "cli/bench.h"
-#include "sense/calibration_file.h"
+#include "cli/load_steps.h"
+#include "job/calibrate/fit.h"
+#include "meter/sensors/calibration_file.h"
 
 #define CPU_LEVELS 5
 
@@ -21,11 +21,11 @@ static const Usage USAGE = {
 
 static GArray *plan_steps(gboolean with_drive)
 {
-    GArray *steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(LoadStep));
     for (int i = 0; i < CPU_LEVELS; i++)
-        g_array_append_val(steps, ((Step){STRESS_CPU, i / (CPU_LEVELS - 1.0)}));
+        g_array_append_val(steps, ((LoadStep){STRESS_CPU, i / (CPU_LEVELS - 1.0)}));
     for (StressKind kind = STRESS_MEMORY; kind < (with_drive ? N_STRESSES : STRESS_WRITE); kind++)
-        g_array_append_val(steps, ((Step){kind, 1}));
+        g_array_append_val(steps, ((LoadStep){kind, 1}));
     return steps;
 }
 
@@ -33,7 +33,7 @@ static json_t *describe_steps(const GArray *steps)
 {
     json_t *list = json_array();
     for (guint i = 0; i < steps->len; i++) {
-        const Step *step = &g_array_index(steps, Step, i);
+        const LoadStep *step = &g_array_index(steps, LoadStep, i);
         json_array_append_new(
             list, json_pack("{ss sf sf so*}", "load", STRESS_NAMES[step->kind], "busy", step->busy,
                             "disk_bytes_per_s",
@@ -64,14 +64,14 @@ static void print_report(const json_t *document, const char *path)
            path);
 }
 
-static json_t *calibrate(const BenchOptions *options, const char *folder, char **path,
+static json_t *calibrate(const LoadStepsOptions *options, const char *folder, char **path,
                          GError **error)
 {
     int file = folder ? stress_open_file(folder, error) : -1;
     if (folder && file < 0)
         return NULL;
     g_autoptr(GArray) steps = plan_steps(folder != NULL);
-    g_autoptr(Sensors) sensors = bench_run(options, steps, file, error);
+    g_autoptr(Sensors) sensors = load_steps_run(options, steps, file, error);
     if (file >= 0)
         close(file);
     g_autoptr(Calibration) calibration =
@@ -80,7 +80,7 @@ static json_t *calibrate(const BenchOptions *options, const char *folder, char *
         return NULL;
 
     json_t *document = calibration_to_json(calibration, &sensors->machine);
-    json_object_set_new(document, "meter", json_string(bench_meter_name(options, sensors)));
+    json_object_set_new(document, "meter", json_string(load_steps_meter_name(options, sensors)));
     json_object_set_new(document, "steps", describe_steps(steps));
     if (!*path) {
         *path = calibration_own_path(&sensors->machine);
@@ -92,7 +92,7 @@ static json_t *calibrate(const BenchOptions *options, const char *folder, char *
 
 int main(int argc, char **argv)
 {
-    static BenchOptions options = {.needs_idle = TRUE};
+    static LoadStepsOptions options = {.needs_idle = TRUE};
     g_autofree char *folder = NULL, *path = NULL;
     gboolean json = FALSE, no_disk = FALSE;
     const GOptionEntry entries[] = {
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
         {"no-disk", 0, 0, G_OPTION_ARG_NONE, &no_disk, "Leave the drives alone", NULL},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
          "Write here, and not where 'run' will find it", "FILE"},
-        BENCH_OPTIONS(&options),
+        LOAD_STEPS_OPTIONS(&options),
         CLI_OPTION_JSON(&json),
         {NULL},
     };

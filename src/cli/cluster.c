@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "cluster/controller.h"
+#include "cluster/controller/controller.h"
 
 static const Usage USAGE = {
     .name = "cluster",

@@ -1,11 +1,11 @@
-#include "collect/collector.h"
+#include "meter/collectors/collector.h"
 
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "collect/console.h"
-#include "sense/sysroot.h"
+#include "meter/collectors/console.h"
+#include "meter/sensors/sysroot.h"
 
 #define ANSWER_PATIENCE_S 30
 #define READING_PATIENCE_S 3600
@@ -67,7 +67,7 @@ static void print_list(const json_t *collectors)
 static void take_readings(const Protocol *protocol, json_t *readings)
 {
     for (guint i = 0; i < protocol->taken->len; i++) {
-        const Taken *taken = &g_array_index(protocol->taken, Taken, i);
+        const ChannelReading *taken = &g_array_index(protocol->taken, ChannelReading, i);
         const Channel *channel = channel_at(protocol->channels, taken->channel);
         gboolean is_power = channel->kind == CHANNEL_POWER;
         g_autofree char *name = text_printable(channel->name);
@@ -89,7 +89,7 @@ static gboolean watch(Collector *collector, guint64 n_lines, json_t *readings, G
         char *line = line_stream_await(&collector->output, READING_PATIENCE_S);
         if (!line)
             return error_failed(error, "it sends nothing more");
-        Heard heard = collector_hear(collector, line);
+        LineKind heard = collector_hear(collector, line);
         if (heard == HEARD_RUBBISH || heard == HEARD_ERROR)
             return error_failed(error, "%s", collector->protocol->text);
         if (heard == HEARD_READINGS) {

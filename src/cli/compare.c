@@ -1,13 +1,14 @@
 #include <unistd.h>
 
+#include "base/progress_bar.h"
 #include "cli/cli.h"
+#include "cli/find_run.h"
+#include "cli/views/comparison_view.h"
 #include "job/interleave.h"
-#include "report/comparison.h"
-#include "report/sides.h"
-#include "store/store.h"
-#include "table/rates.h"
-#include "view/comparison_view.h"
-#include "view/progress.h"
+#include "model/tables/rates.h"
+#include "runs/report/comparison.h"
+#include "runs/report/sides.h"
+#include "runs/store/store.h"
 
 #define DEFAULT_REPEATS 10
 #define MAX_REPEATS 10000
@@ -28,7 +29,7 @@ static const Usage USAGE = {
 
 static void show_progress(int done, void *progress)
 {
-    progress_update(progress, done);
+    progress_bar_update(progress, done);
 }
 
 static json_t *measure_sides(char **commands, int repeats, JobOptions options, gboolean json,
@@ -36,11 +37,11 @@ static json_t *measure_sides(char **commands, int repeats, JobOptions options, g
 {
     int output = cli_divert_output(json);
     g_auto(Streams) streams = streams_open(hides_output);
-    Progress progress = progress_start("runs", repeats * (int)g_strv_length(commands),
-                                       !hides_output && isatty(STDOUT_FILENO));
+    ProgressBar progress = progress_bar_start("runs", repeats * (int)g_strv_length(commands),
+                                              !hides_output && isatty(STDOUT_FILENO));
     g_autoptr(json_t) groups =
         job_interleave(commands, repeats, options, &streams, show_progress, &progress, error);
-    progress_finish(&progress);
+    progress_bar_finish(&progress);
     cli_restore_output(output);
 
     json_t *sides = groups ? json_array() : NULL;
@@ -107,7 +108,7 @@ int main(int argc, char **argv)
     options.sysroot = sysroot;
     g_autoptr(json_t) sides =
         commands ? measure_sides(argv + 1, repeats, options, json, hides_output, &error)
-                 : sides_load(store, argv + 1, &error);
+                 : sides_load(store, cli_find_run, argv + 1, &error);
     if (!sides || !sides_add_cost(sides, tariff, &error))
         return cli_fail(error);
 

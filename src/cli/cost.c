@@ -1,9 +1,10 @@
-#include "report/cost.h"
+#include "runs/report/cost.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "store/store.h"
-#include "store/summary.h"
-#include "table/rates.h"
+#include "cli/find_run.h"
+#include "model/tables/rates.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 static const Usage USAGE = {
     .name = "cost",
@@ -59,7 +60,7 @@ int main(int argc, char **argv)
     }
 
     g_autofree char *store = store_locate(store_option);
-    g_autofree char *folder = store_find_run(store, argc > 1 ? argv[1] : "last", &error);
+    g_autofree char *folder = cli_find_run(store, argc > 1 ? argv[1] : "last", &error);
     g_autoptr(json_t) summary = folder ? summary_load(folder, &error) : NULL;
     if (!summary || !cost_add(summary, folder, tariff, &error))
         return cli_fail(error);

@@ -1,4 +1,4 @@
-#include "cluster/doctor.h"
+#include "cluster/controller/doctor.h"
 #include "cli/cli.h"
 
 static const Usage USAGE = {

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "sense/machine.h"
-#include "table/machines.h"
+#include "meter/sensors/machine.h"
+#include "model/tables/machines.h"
 
 static const Usage USAGE = {
     .name = "estimate",

@@ -1,5 +1,5 @@
 /* Not a command: the helper that `joulery run` executes when a job with regions ends. */
-#include "explain/explain.h"
+#include "profile/explain/explain.h"
 #include "cli/cli.h"
 
 int main(int argc, char **argv)

@@ -3,9 +3,10 @@
 
 #include "base/quantity.h"
 #include "cli/cli.h"
-#include "report/export.h"
-#include "store/store.h"
-#include "view/summary_view.h"
+#include "cli/find_run.h"
+#include "cli/views/summary_view.h"
+#include "runs/report/export.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "export",
@@ -100,19 +101,19 @@ int main(int argc, char **argv)
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    g_autofree char *folder = store_find_run(store, argc > 1 ? argv[1] : "last", &error);
+    g_autofree char *folder = cli_find_run(store, argc > 1 ? argv[1] : "last", &error);
     g_autoptr(StoredRun) run = folder ? stored_run_open(folder, &error) : NULL;
-    g_autoptr(GPtrArray) bundles = run ? hierarchy_select(run, &selection, &error) : NULL;
-    if (bundles && output && strcmp(output, "-") != 0 && !freopen(output, "we", stdout))
+    g_autoptr(GPtrArray) groups = run ? hierarchy_select(run, &selection, &error) : NULL;
+    if (groups && output && strcmp(output, "-") != 0 && !freopen(output, "we", stdout))
         error_system(&error, "cannot write %s", output);
-    if (!bundles || error)
+    if (!groups || error)
         return cli_fail(error);
 
     summary_print_flags(json_object_get(run->summary, "flags"), stderr);
     if (summary)
-        export_summary(run, bundles, &options);
+        export_summary(run, groups, &options);
     else if (!(activity && options.format != EXPORT_PERFETTO ? export_activity : export_traces)(
-                 run, bundles, &options, &error))
+                 run, groups, &options, &error))
         return cli_fail(error);
     return cli_done();
 }

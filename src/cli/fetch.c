@@ -1,7 +1,7 @@
-/* What the store runs when a job id is not among its own: prints the folder of a copy. */
-#include "uplink/fetch.h"
+/* What find_run.c executes for a job id: copies the job, and prints the folder of the copy. */
+#include "cluster/client/fetch.h"
 #include "cli/cli.h"
-#include "view/summary_view.h"
+#include "cli/views/summary_view.h"
 
 static const Usage USAGE = {
     .name = "fetch",
@@ -16,15 +16,15 @@ static const Usage USAGE = {
 #define LINE_ATTEMPTS 30
 
 /* For srun, whose user is waiting. */
-static int print_line(Uplink *uplink, const char *job_id)
+static int print_line(ControllerClient *client, const char *job_id)
 {
-    uplink_set_patience(uplink, 1);
+    controller_client_set_patience(client, 1);
     g_autoptr(json_t) accounts = NULL;
     const json_t *summary = NULL;
     for (int i = 0; i < LINE_ATTEMPTS && !summary; i++) {
         g_usleep(i ? 100 * G_TIME_SPAN_MILLISECOND : 0);
         json_decref(accounts);
-        if (!(accounts = fetch_settled(uplink, "/v1/acct",
+        if (!(accounts = fetch_settled(client, "/v1/acct",
                                        json_pack("{ss s{}}", "job_id", job_id, "tariff"), NULL)))
             break;
         const json_t *jobs = json_object_get(accounts, "jobs");
@@ -50,10 +50,10 @@ int main(int argc, char **argv)
     g_autoptr(Config) config = config_load("", CONFIG_SITE, NULL);
     if (!config || !cluster_is_configured(config))
         return 0;
-    g_autoptr(Uplink) uplink = uplink_open(&error);
-    if (uplink && wants_line)
-        return print_line(uplink, argv[1]);
-    g_autofree char *folder = uplink ? fetch_job(uplink, argv[1], !is_brief, &error) : NULL;
+    g_autoptr(ControllerClient) client = controller_client_open(&error);
+    if (client && wants_line)
+        return print_line(client, argv[1]);
+    g_autofree char *folder = client ? fetch_job(client, argv[1], !is_brief, &error) : NULL;
     fputs(folder ? folder : error->message, stdout);
     return folder ? cli_done() : error->code;
 }

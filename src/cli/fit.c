@@ -1,8 +1,8 @@
 /* joulery fit: how applications respond to nodes, clocks and caps. */
 #include "cli/cli.h"
-#include "sim/samples.h"
-#include "store/store.h"
-#include "view/profiles_view.h"
+#include "cli/views/profiles_view.h"
+#include "plan/tables/samples.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "fit",
@@ -21,7 +21,7 @@ static const Usage USAGE = {
 static gboolean keep_machine(GPtrArray *samples, const char *machine, GError **error)
 {
     for (guint i = samples->len; machine && i-- > 0;) {
-        if (g_ascii_strcasecmp(((Sample *)samples->pdata[i])->machine, machine) != 0)
+        if (g_ascii_strcasecmp(((ScalingSample *)samples->pdata[i])->machine, machine) != 0)
             g_ptr_array_remove_index(samples, i);
     }
     return samples->len > 0 || error_input(error, "--machine: no run is on '%s'", machine);

@@ -1,10 +1,11 @@
 #include <math.h>
 
 #include "cli/cli.h"
-#include "import/import.h"
-#include "store/store.h"
-#include "view/phases_view.h"
-#include "view/summary_view.h"
+#include "cli/find_run.h"
+#include "cli/views/phases_view.h"
+#include "cli/views/summary_view.h"
+#include "runs/import/import.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "import",
@@ -65,7 +66,7 @@ int main(int argc, char **argv)
 
     g_autofree char *store = store_locate(store_option);
     options.store = store;
-    g_autofree char *onto = run ? store_find_run(store, run, &error) : NULL;
+    g_autofree char *onto = run ? cli_find_run(store, run, &error) : NULL;
     g_autoptr(json_t) summary = error ? NULL : import_files(argv + 1, onto, &options, &error);
     if (!summary)
         return cli_fail(error);

@@ -2,13 +2,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/users.h"
 #include "cli/cli.h"
-#include "control/hook.h"
-#include "job/environment.h"
-#include "job/wishes.h"
-#include "store/summary.h"
-#include "view/summary_view.h"
+#include "cli/views/summary_view.h"
+#include "node/hook.h"
+#include "plan/tags/energy_options.h"
+#include "runs/store/summary.h"
 
 static const Usage USAGE = {
     .name = "job",
@@ -30,7 +30,7 @@ typedef struct {
     char *user, *options, *step;
     int cpus, pid, exit_status;
     gboolean sets_clock, is_quiet;
-} Choices;
+} HookOptions;
 
 static json_t *send_as(RequestType type, Request *request)
 {
@@ -62,20 +62,22 @@ static gboolean stop(Request *request, GError **error)
     return !damage || error_failed(error, "%s", damage);
 }
 
-static gboolean describe(Request *request, const Choices *choices, const char *id, GError **error)
+static gboolean describe(Request *request, const HookOptions *choices, const char *id,
+                         GError **error)
 {
     JobFields *job = &request->job;
     uid_t uid = (uid_t)environment_number("SLURM_JOB_UID", (int)getuid());
     if ((choices->user && !user_find(choices->user, &uid) &&
          !error_input(error, "--user: there is no user '%s'", choices->user)) ||
-        (choices->options && !wishes_check(choices->options, error)))
+        (choices->options && !energy_options_check(choices->options, error)))
         return FALSE;
     *job = (JobFields){.uid = uid,
                        .pid = choices->pid,
                        .exit_status = choices->exit_status,
                        .n_cpus = (uint32_t)MAX(choices->cpus, 0),
                        .sets_clock = choices->sets_clock};
-    g_strlcpy(job->wishes, choices->options ? choices->options : "", sizeof job->wishes);
+    g_strlcpy(job->energy_options, choices->options ? choices->options : "",
+              sizeof job->energy_options);
     g_strlcpy(job->step, choices->step ? choices->step : "", sizeof job->step);
     hook_read_environment(request);
     if (id)
@@ -84,7 +86,7 @@ static gboolean describe(Request *request, const Choices *choices, const char *i
     return *job->id || error_input(error, "no scheduler names a job here, so give its id");
 }
 
-static gboolean act(const char *verb, Request *request, const Choices *choices, GError **error)
+static gboolean act(const char *verb, Request *request, const HookOptions *choices, GError **error)
 {
     if (strcmp(verb, "start") == 0) {
         json_decref(send_as(choices->step ? REQUEST_STEP_START : REQUEST_JOB_START, request));
@@ -101,8 +103,8 @@ static gboolean act(const char *verb, Request *request, const Choices *choices, 
 
 int main(int argc, char **argv)
 {
-    static Choices choices;
-    choices = (Choices){.pid = getppid(), .exit_status = -1};
+    static HookOptions choices;
+    choices = (HookOptions){.pid = getppid(), .exit_status = -1};
     const GOptionEntry entries[] = {
         {"user", 0, 0, G_OPTION_ARG_FILENAME, &choices.user, "The job's owner", "NAME"},
         {"cpus", 0, 0, G_OPTION_ARG_INT, &choices.cpus, "How many of this node's CPUs it has", "N"},
@@ -122,7 +124,7 @@ int main(int argc, char **argv)
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
         return cli_fail(error);
     if (strcmp(argv[1], "check") == 0 && argc == 3)
-        return wishes_check(argv[2], &error) ? 0 : cli_fail(error);
+        return energy_options_check(argv[2], &error) ? 0 : cli_fail(error);
     if (!describe(&request, &choices, argv[2], &error) || !act(argv[1], &request, &choices, &error))
         return cli_fail(error);
     return 0;

@@ -1,6 +1,6 @@
 /* jouleryd: the node daemon. */
 #include "cli/cli.h"
-#include "control/daemon.h"
+#include "node/daemon.h"
 
 static const Usage USAGE = {
     .name = "jouleryd",

@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "base/install.h"
-#include "cli/steering_options.h"
+#include "base/progress_bar.h"
+#include "base/protocol/client.h"
+#include "cli/settings_options.h"
 #include "job/job.h"
-#include "store/store.h"
-#include "tags/learned.h"
-#include "view/progress.h"
-#include "wire/client.h"
+#include "plan/tags/learned.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "learn",
@@ -25,30 +25,30 @@ typedef struct {
     Sensors *sensors;
     TagScope scope;
     GPtrArray *sweeps;
-} Lab;
+} Learning;
 
-static gboolean run_kernel(Lab *lab, char **command, double setting, Observation *run,
+static gboolean run_kernel(Learning *lab, char **command, double setting, Observation *run,
                            GError **error)
 {
     g_autoptr(json_t) labels = json_pack("{ss}", "tag", "learn");
     JobOptions options = {.command = command, .labels = labels};
-    options.steering.settings.values[lab->scope.control] = setting;
+    options.job_settings.settings.values[lab->scope.control] = setting;
     JobResult result = job_run(lab->sensors, &options, error);
     g_autoptr(json_t) summary = result.summary;
     if (!summary)
         return FALSE;
-    Lesson lesson = tag_scope_lesson(&lab->scope, summary);
-    if (lesson.has_failed || result.end.interrupt)
+    TagRun tag_run = tag_scope_run(&lab->scope, summary);
+    if (tag_run.has_failed || result.end.interrupt)
         return error_failed(error, "'%s' failed or was disturbed, so nothing is stored",
                             command[0]);
-    *run = lesson.run;
+    *run = tag_run.run;
     return tag_scope_is_measured(&lab->scope, summary) ||
            error_failed(error, "no sensor shows what %s does to the power (see 'joulery sensors')",
                         CONTROLS[lab->scope.control].name);
 }
 
 /* A first, short run finds how many rounds of a built-in kernel take about `time_s`. */
-static GStrv size_kernel(Lab *lab, const char *name, double time_s, GError **error)
+static GStrv size_kernel(Learning *lab, const char *name, double time_s, GError **error)
 {
     g_auto(GStrv) command = g_new0(char *, 4);
     command[0] = install_path("libexec/joulery", "joulery-kernel");
@@ -65,11 +65,12 @@ static GStrv size_kernel(Lab *lab, const char *name, double time_s, GError **err
     return g_steal_pointer(&command);
 }
 
-static gboolean sweep_kernels(Lab *lab, char **names, gboolean are_built_in, double time_s,
+static gboolean sweep_kernels(Learning *lab, char **names, gboolean are_built_in, double time_s,
                               GError **error)
 {
     const GArray *choices = lab->scope.choices;
-    Progress progress = progress_start("runs", (int)(g_strv_length(names) * choices->len), FALSE);
+    ProgressBar progress =
+        progress_bar_start("runs", (int)(g_strv_length(names) * choices->len), FALSE);
     gboolean is_fine = TRUE;
     for (int k = 0; names[k] && is_fine; k++) {
         g_auto(GStrv) command = NULL;
@@ -78,16 +79,16 @@ static gboolean sweep_kernels(Lab *lab, char **names, gboolean are_built_in, dou
         Sweep *sweep = g_array_set_size(sweep_new(), choices->len);
         g_ptr_array_add(lab->sweeps, sweep);
         for (guint i = 0; i < choices->len && is_fine; i++) {
-            progress_update(&progress, (int)(k * choices->len + i));
+            progress_bar_update(&progress, (int)(k * choices->len + i));
             is_fine = run_kernel(lab, command, g_array_index(choices, double, i),
                                  &g_array_index(sweep, Observation, i), error);
         }
     }
-    progress_finish(&progress);
+    progress_bar_finish(&progress);
     return is_fine;
 }
 
-static char *learn(Lab *lab, const char *store, char **kernels, double time_s, GError **error)
+static char *learn(Learning *lab, const char *store, char **kernels, double time_s, GError **error)
 {
     static char *built_in[] = {"integer", "floating", "stream", "chase", "mixed", "serial", NULL};
     if (!kernels && g_str_has_prefix(CONTROLS[lab->scope.control].name, "gpu")) {
@@ -100,7 +101,7 @@ static char *learn(Lab *lab, const char *store, char **kernels, double time_s, G
     if (daemon < 0)
         g_prefix_error(error, "cannot vary %s: ", CONTROLS[lab->scope.control].name);
     g_autoptr(json_t) offer =
-        daemon < 0 ? NULL : steering_ask_offer(daemon, lab->scope.control, error);
+        daemon < 0 ? NULL : job_settings_ask_offer(daemon, lab->scope.control, error);
     if (!offer)
         return NULL;
     sensors_describe_machine(lab->sensors, offer);
@@ -130,11 +131,11 @@ int main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    Lab lab = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    Learning lab = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     double time_s = 2;
     Sysroot *root = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
-        !steering_parse_varied(vary, &lab.scope.control, &error) ||
+        !job_settings_parse_varied(vary, &lab.scope.control, &error) ||
         (time && !quantity_parse("--step", time, UNIT_S, &time_s, &error)) ||
         !(root = sysroot_new(sysroot, &error)))
         return cli_fail(error);

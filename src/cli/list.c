@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "report/cost.h"
-#include "report/run_table.h"
-#include "store/searches.h"
-#include "store/store.h"
-#include "store/summary.h"
-#include "table/rates.h"
-#include "view/summary_view.h"
+#include "cli/views/summary_view.h"
+#include "model/tables/rates.h"
+#include "runs/report/cost.h"
+#include "runs/report/run_table.h"
+#include "runs/store/searches.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 #define DEFAULT_COUNT 20
 
@@ -122,7 +122,7 @@ int main(int argc, char **argv)
     if (error)
         return cli_fail(error);
     g_autoptr(StoreWalk) walk = store_walk_new(store);
-    Listing listing = {walk, tag, ids, tariff, count};
+    Listing listing = {.walk = walk, .tag = tag, .ids = ids, .tariff = tariff, .left = count};
     if (json)
         print_json(&listing);
     else if (csv)

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/flag.h"
 #include "base/install.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
@@ -63,6 +64,13 @@ static void print_help(FILE *stream)
           stream);
 }
 
+static int print_flags(void)
+{
+    for (FlagCode code = FLAG_UNKNOWN + 1; code < N_FLAGS; code++)
+        printf("%s\n    %s.\n", FLAGS[code].name, FLAGS[code].meaning);
+    return cli_done();
+}
+
 static int execute_helper(char **argv)
 {
     g_autofree char *name = g_strconcat("joulery-", argv[0], NULL);
@@ -86,6 +94,8 @@ int main(int argc, char **argv)
             print_help(stdout);
             return cli_done();
         }
+        if (strcmp(argv[2], "flags") == 0)
+            return print_flags();
         argv[1] = argv[2];
         argv[2] = "--help";
     }

@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "regions/stages.h"
+#include "profile/stages.h"
 
 static const Usage USAGE = {
     .name = "mark",

@@ -8,8 +8,8 @@
 
 #include "cli/cli.h"
 #include "job/recorder.h"
-#include "store/store.h"
-#include "store/summary.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 static gboolean wait_for_input(int64_t deadline_ns)
 {

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "uplink/uplink.h"
-#include "view/cluster_view.h"
+#include "cli/views/cluster_view.h"
+#include "cluster/client/client.h"
 
 static const Usage USAGE = {
     .name = "power",
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
         return cli_fail(error);
     }
 
-    g_autoptr(json_t) reply = uplink_ask_once(
+    g_autoptr(json_t) reply = controller_client_ask_once(
         VERBS[i].path,
         json_pack("{ss so* sb}", "action", verb, "nodes", json_text(nodes), "hold", holds), &error);
     if (!reply)

@@ -1,10 +1,10 @@
 /* joulery predict: what the tags do, from tables. */
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/views/forecast_view.h"
 #include "model/forecast_json.h"
+#include "model/tables/sweeps.h"
 #include "plan/policy.h"
-#include "table/sweeps.h"
-#include "view/forecast_view.h"
 
 /* Each forecast looks at every application that it learns from, so a huge table is thinned. */
 #define MOST_TEACHERS 500
@@ -30,17 +30,17 @@ typedef struct {
     GArray *settings;
     Policy policy;
     guint default_index;
-} Question;
+} PredictRequest;
 
-static void question_clear(Question *question)
+static void question_clear(PredictRequest *question)
 {
     g_clear_pointer(&question->runs, sweep_table_free);
     g_clear_pointer(&question->others, sweep_table_free);
     g_array_unref(question->settings);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Question, question_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PredictRequest, question_clear)
 
-static gboolean read_tables(Question *question, const char *runs, const char *others,
+static gboolean read_tables(PredictRequest *question, const char *runs, const char *others,
                             TableOptions options, GError **error)
 {
     if (!(question->runs = sweep_table_read(runs, options, question->settings, error)) ||
@@ -51,7 +51,7 @@ static gboolean read_tables(Question *question, const char *runs, const char *ot
            error_input(error, "one of %s and %s has clocks and the other has caps", runs, others);
 }
 
-static gboolean find_setting(const Question *question, const char *option, double setting,
+static gboolean find_setting(const PredictRequest *question, const char *option, double setting,
                              guint *index, GError **error)
 {
     for (*index = 0; *index < question->settings->len; ++*index) {
@@ -61,8 +61,8 @@ static gboolean find_setting(const Question *question, const char *option, doubl
     return error_input(error, "%s: no table has a run at %g", option, setting);
 }
 
-static gboolean parse_settings(Question *question, const char *default_text, const char *gains,
-                               GError **error)
+static gboolean parse_settings(PredictRequest *question, const char *default_text,
+                               const char *gains, GError **error)
 {
     SettingKind kind = question->runs->kind;
     Policy *policy = &question->policy;
@@ -80,7 +80,7 @@ static gboolean parse_settings(Question *question, const char *default_text, con
 }
 
 /* Applications in the runs' own table teach too, once they have run at every setting. */
-static GPtrArray *choose_teachers(const Question *question)
+static GPtrArray *choose_teachers(const PredictRequest *question)
 {
     GPtrArray *teachers = g_ptr_array_new();
     for (guint i = 0; question->others && i < question->others->sweeps->len; i++)
@@ -99,7 +99,7 @@ static GPtrArray *choose_teachers(const Question *question)
     return teachers;
 }
 
-static void print_answers(const Question *question, gboolean json)
+static void print_answers(const PredictRequest *question, gboolean json)
 {
     const SweepTable *runs = question->runs;
     g_autoptr(GPtrArray) teachers = choose_teachers(question);
@@ -144,7 +144,7 @@ int main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    g_auto(Question) question = {.settings = g_array_new(FALSE, FALSE, sizeof(double))};
+    g_auto(PredictRequest) question = {.settings = g_array_new(FALSE, FALSE, sizeof(double))};
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !policy_parse(&question.policy, policy ? policy : "min-energy", slowdown, &error) ||
         !read_tables(&question, argv[1], learn, reading, &error) ||

@@ -1,10 +1,10 @@
-#include "calibrate/proportion.h"
+#include "job/calibrate/proportion.h"
 
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/bench.h"
-#include "report/page.h"
+#include "cli/load_steps.h"
+#include "runs/report/page.h"
 
 #define MOST_LEVELS 101
 #define MOST_PLOTS 12
@@ -23,21 +23,21 @@ static const Usage USAGE = {
 };
 
 /* Load is work done, over the most that was: busy CPUs overstate it once threads share cores. */
-static json_t *measure(const BenchOptions *options, int n_levels, GError **error)
+static json_t *measure(const LoadStepsOptions *options, int n_levels, GError **error)
 {
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(LoadStep));
     for (int i = 0; i < n_levels; i++)
-        g_array_append_val(steps, ((Step){STRESS_CPU, i / (n_levels - 1.0)}));
-    g_autoptr(Sensors) sensors = bench_run(options, steps, -1, error);
+        g_array_append_val(steps, ((LoadStep){STRESS_CPU, i / (n_levels - 1.0)}));
+    g_autoptr(Sensors) sensors = load_steps_run(options, steps, -1, error);
     if (!sensors)
         return NULL;
     double most = 1e-9;
     for (guint i = 0; i < steps->len; i++)
-        most = MAX(most, g_array_index(steps, Step, i).work_per_s);
+        most = MAX(most, g_array_index(steps, LoadStep, i).work_per_s);
 
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(LoadPoint));
-    const Step *idle = &g_array_index(steps, Step, 0), *full = idle + n_levels - 1;
-    for (const Step *step = idle; step <= full; step++) {
+    const LoadStep *idle = &g_array_index(steps, LoadStep, 0), *full = idle + n_levels - 1;
+    for (const LoadStep *step = idle; step <= full; step++) {
         if (isnan(step_power_w(step)) || isnan(step->node_w) != isnan(idle->node_w)) {
             error_failed(error, "the meter did not cover every step; see 'joulery sensors', or "
                                 "give a longer --step");
@@ -45,7 +45,7 @@ static json_t *measure(const BenchOptions *options, int n_levels, GError **error
         }
         g_array_append_val(points, ((LoadPoint){step->work_per_s / most, step_power_w(step)}));
     }
-    json_t *machine = proportion_of(points, bench_meter_name(options, sensors), error);
+    json_t *machine = proportion_of(points, load_steps_meter_name(options, sensors), error);
     return machine ? json_pack("[o]", machine) : NULL;
 }
 
@@ -111,7 +111,7 @@ static gboolean write_page(const json_t *machines, const char *path, GError **er
 
 int main(int argc, char **argv)
 {
-    static BenchOptions options;
+    static LoadStepsOptions options;
     static TableOptions table;
     g_autofree char *output = NULL;
     int n_levels = 11, row = G_MININT;
@@ -121,7 +121,7 @@ int main(int argc, char **argv)
         {"row", 0, 0, G_OPTION_ARG_INT, &row, "Only the table's Nth machine, from 1", "N"},
         {"levels", 0, 0, G_OPTION_ARG_INT, &n_levels, "How many loads to measure (default: 11)",
          "N"},
-        BENCH_OPTIONS(&options),
+        LOAD_STEPS_OPTIONS(&options),
         TABLE_OPTION_DECIMAL(&table),
         CLI_OPTION_JSON(&json),
         {NULL},

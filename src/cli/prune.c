@@ -4,8 +4,8 @@
 
 #include "base/quantity.h"
 #include "cli/cli.h"
-#include "store/prune.h"
-#include "store/store.h"
+#include "runs/store/prune.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "prune",
@@ -30,13 +30,13 @@ static gboolean parse_limit(const char *option, const char *text, Unit unit, dou
 
 static void print_plan(const PrunePlan *plan, FILE *stream)
 {
-    for (guint i = 0; i < plan->doomed->len; i++) {
-        const Doomed *run = &g_array_index(plan->doomed, Doomed, i);
+    for (guint i = 0; i < plan->pruned->len; i++) {
+        const PrunedRun *run = &g_array_index(plan->pruned, PrunedRun, i);
         fprintf(stream, "%s  %8s\n", strrchr(run->folder, '/') + 1,
                 quantity_format(run->bytes, UNIT_BYTE).text);
     }
-    fprintf(stream, "Runs to delete: %u (%s). To keep: %d (%s).\n", plan->doomed->len,
-            quantity_format(plan->doomed_bytes, UNIT_BYTE).text, plan->n_kept,
+    fprintf(stream, "Runs to delete: %u (%s). To keep: %d (%s).\n", plan->pruned->len,
+            quantity_format(plan->pruned_bytes, UNIT_BYTE).text, plan->n_kept,
             quantity_format(plan->kept_bytes, UNIT_BYTE).text);
     fflush(stream);
 }
@@ -53,11 +53,11 @@ static gboolean user_agrees(void)
 static int print_json(const PrunePlan *plan, gboolean deletes)
 {
     json_t *ids = json_array();
-    for (guint i = 0; i < plan->doomed->len; i++)
+    for (guint i = 0; i < plan->pruned->len; i++)
         json_array_append_new(
-            ids, json_text(strrchr(g_array_index(plan->doomed, Doomed, i).folder, '/') + 1));
+            ids, json_text(strrchr(g_array_index(plan->pruned, PrunedRun, i).folder, '/') + 1));
     g_autoptr(json_t) document = json_pack("{so sI sb}", "runs", ids, "bytes",
-                                           (json_int_t)plan->doomed_bytes, "deleted", deletes);
+                                           (json_int_t)plan->pruned_bytes, "deleted", deletes);
     return cli_print_json(document);
 }
 
@@ -87,12 +87,12 @@ int main(int argc, char **argv)
     g_autofree char *store = store_locate(store_option);
     g_auto(PrunePlan) plan = prune_plan(store, (double)g_get_real_time() / 1e6 - age_s, most_bytes);
     print_plan(&plan, json ? stderr : stdout);
-    gboolean deletes = plan.doomed->len > 0 && !dry_run && (yes || user_agrees());
+    gboolean deletes = plan.pruned->len > 0 && !dry_run && (yes || user_agrees());
     if (deletes && !prune_apply(store, &plan, &error))
         return cli_fail(error);
     if (json)
         return print_json(&plan, deletes);
-    if (plan.doomed->len > 0)
+    if (plan.pruned->len > 0)
         puts(deletes ? "Deleted." : "Nothing was deleted; --yes does that.");
     return cli_done();
 }

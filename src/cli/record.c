@@ -3,11 +3,12 @@
 
 #include "base/hostlist.h"
 #include "cli/cli.h"
+#include "cli/find_run.h"
+#include "cli/views/summary_view.h"
 #include "job/recorder.h"
-#include "store/combine.h"
-#include "store/store.h"
-#include "store/summary.h"
-#include "view/summary_view.h"
+#include "runs/store/combine.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 #define LONGEST_S (366 * 86400.0)
 
@@ -29,7 +30,7 @@ static const Usage USAGE = {
 typedef struct {
     char *name, *nodes, *duration, *rate, *tag, *sysroot;
     gboolean per_core, merge;
-} Choices;
+} RecordOptions;
 
 /* nohup's SIGHUP stays ignored. Returns FALSE at the deadline. */
 static gboolean is_told_to_stop(int64_t deadline_ns)
@@ -68,12 +69,13 @@ static json_t *meter_node(Sensors *sensors, const JobOptions *options, const Lau
     return summary ? summary : summary_merge(records);
 }
 
-static json_t *record(const Choices *choices, const char *store, GError **error)
+static json_t *record(const RecordOptions *choices, const char *store, GError **error)
 {
     double duration_s = LONGEST_S;
     g_autoptr(json_t) labels = json_pack("{so* so*}", "tag", json_text(choices->tag),
                                          "expected_nodes", json_text(choices->nodes));
-    JobOptions options = {(char *[]){"joulery", "record", choices->name, NULL}, store,
+    JobOptions options = {.command = (char *[]){"joulery", "record", choices->name, NULL},
+                          .store = store,
                           .labels = labels};
     g_auto(GStrv) nodes = hostlist_expand(choices->nodes ? choices->nodes : "", error);
     Sysroot *root = NULL;
@@ -101,7 +103,7 @@ static json_t *merge(char **names, const char *store, GError **error)
 {
     g_auto(GStrv) folders = g_new0(char *, g_strv_length(names) + 1);
     for (int i = 0; names[i]; i++) {
-        if (!(folders[i] = store_find_run(store, names[i], error)))
+        if (!(folders[i] = cli_find_run(store, names[i], error)))
             return NULL;
     }
     g_autofree char *folder = combine_runs(store, folders, error);
@@ -110,7 +112,7 @@ static json_t *merge(char **names, const char *store, GError **error)
 
 int main(int argc, char **argv)
 {
-    static Choices choices;
+    static RecordOptions choices;
     g_autofree char *store_option = NULL;
     gboolean json = FALSE;
     const GOptionEntry entries[] = {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "fit/regression.h"
-#include "table/observations.h"
+#include "model/fit/regression.h"
+#include "model/tables/observations.h"
 
 #define INTERCEPT "intercept"
 #define COLLINEAR_ABOVE 10 /* the customary bound on variance inflation */

@@ -1,13 +1,14 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "report/page.h"
-#include "report/run_page.h"
-#include "report/sides.h"
-#include "store/searches.h"
-#include "store/store.h"
-#include "table/rates.h"
-#include "view/summary_view.h"
+#include "cli/find_run.h"
+#include "cli/views/summary_view.h"
+#include "model/tables/rates.h"
+#include "runs/report/page.h"
+#include "runs/report/run_page.h"
+#include "runs/report/sides.h"
+#include "runs/store/searches.h"
+#include "runs/store/store.h"
 
 #define MAX_SIDES 26
 #define TITLE_WIDTH 60
@@ -27,7 +28,7 @@ static const Usage USAGE = {
 static json_t *page_of_runs(const char *store, char *const *names, const Tariff *tariff, char **id,
                             GError **error)
 {
-    g_autoptr(json_t) sides = sides_load(store, names, error);
+    g_autoptr(json_t) sides = sides_load(store, cli_find_run, names, error);
     if (!sides || !sides_add_cost(sides, tariff, error))
         return NULL;
     const json_t *run = json_array_get(json_object_get(json_array_get(sides, 0), "runs"), 0);

@@ -4,18 +4,18 @@
 #include <unistd.h>
 
 #include "base/flag.h"
+#include "base/progress_bar.h"
 #include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/steering_options.h"
+#include "cli/settings_options.h"
+#include "cli/views/summary_view.h"
 #include "job/counter_names.h"
 #include "job/job.h"
-#include "job/wishes.h"
-#include "regions/tally.h"
-#include "store/store.h"
-#include "store/summary.h"
-#include "view/progress.h"
-#include "view/summary_view.h"
+#include "plan/tags/energy_options.h"
+#include "profile/work_counter.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 #define MAX_REPEATS 100000
 
@@ -49,11 +49,11 @@ static JobResult run_repeatedly(Sensors *sensors, const JobOptions *options, int
                                 GError **error)
 {
     g_autoptr(json_t) runs = json_array();
-    Progress progress = progress_start("runs", count, isatty(STDOUT_FILENO));
+    ProgressBar progress = progress_bar_start("runs", count, isatty(STDOUT_FILENO));
     g_auto(Streams) streams = streams_open(FALSE);
     JobResult result = {0};
     for (int i = 0; i < count && result.end.status == 0 && !result.end.interrupt; i++) {
-        progress_update(&progress, i);
+        progress_bar_update(&progress, i);
         const char *first = json_get_string(json_array_get(runs, 0), "id", NULL);
         json_object_set_new(options->labels, "repeat",
                             json_pack("{si si ss*}", "number", i + 1, "of", count, "first", first));
@@ -63,13 +63,13 @@ static JobResult run_repeatedly(Sensors *sensors, const JobOptions *options, int
             json_array_append(runs, result.summary);
         g_clear_pointer(&result.summary, json_decref);
     }
-    progress_finish(&progress);
+    progress_bar_finish(&progress);
 
     if (json_array_size(runs) > 0)
         result.summary = summary_mean(runs);
     if (result.summary && (int)json_array_size(runs) < count) {
         json_object_set_new(result.summary, "exit_status", json_integer(result.end.status));
-        flag_add(json_object_get(result.summary, "flags"), "repeats-cut",
+        flag_add(json_object_get(result.summary, "flags"), FLAG_REPEATS_CUT,
                  "a run failed or was interrupted, so the figures are of %zu of the %d runs",
                  json_array_size(runs), count);
     }
@@ -127,8 +127,8 @@ int run_main(int argc, char **argv)
         CLI_OPTION_SYSROOT(&sysroot),
         {NULL},
     };
-    g_auto(SteeringOptions) steering = {0};
-    g_autofree GOptionEntry *entries = steering_options_append(&steering, own_entries);
+    g_auto(SettingsOptions) job_settings = {0};
+    g_autofree GOptionEntry *entries = settings_options_append(&job_settings, own_entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) labels = json_object();
     g_autoptr(GRegex) work_pattern = NULL;
@@ -136,10 +136,10 @@ int run_main(int argc, char **argv)
     reserve_standard_streams();
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
         !tag_check_name("--tag", tag, &error) ||
-        !steering_options_parse(&steering, tag, &options.steering, &error) ||
+        !settings_options_parse(&job_settings, tag, &options.job_settings, &error) ||
         !job_parse_rate(rate, &options.rate_hz, &error) || !check_counters(counters, &error) ||
         (repeats != G_MININT && !cli_check_count("--repeat", repeats, MAX_REPEATS, &error)) ||
-        (pattern && !(work_pattern = tally_pattern(pattern, &error))) ||
+        (pattern && !(work_pattern = work_counter_pattern(pattern, &error))) ||
         (export && !cli_check_writable(export, &error))) {
         cli_fail(error);
         return EXIT_OWN_FAILURE;

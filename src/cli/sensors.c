@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "control/knob_survey.h"
-#include "job/survey.h"
-#include "view/sensors_view.h"
+#include "cli/views/sensors_view.h"
+#include "job/sensor_survey.h"
+#include "node/knobs/knob_survey.h"
 
 static const Usage USAGE = {
     .name = "sensors",

@@ -3,11 +3,12 @@
 #include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "store/searches.h"
-#include "store/store.h"
-#include "store/summary.h"
-#include "view/summary_view.h"
-#include "view/tuning_view.h"
+#include "cli/find_run.h"
+#include "cli/views/summary_view.h"
+#include "cli/views/tuning_view.h"
+#include "runs/store/searches.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 /* Longer than a node goes between reports. */
 #define STILL_S 90
@@ -26,7 +27,7 @@ static const Usage USAGE = {
 
 static json_t *load(const char *store, const char *name, GError **error)
 {
-    g_autofree char *folder = store_find_records(store, name, error);
+    g_autofree char *folder = cli_find_records(store, name, error);
     return folder ? summary_load(folder, error) : NULL;
 }
 

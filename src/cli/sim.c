@@ -1,10 +1,10 @@
 /* joulery sim: what a budget, more nodes, caps or sleeping would do to a site's own jobs. */
 #include "cli/cli.h"
+#include "cli/views/sim_view.h"
 #include "model/pass_json.h"
-#include "report/page.h"
-#include "sim/results.h"
-#include "table/rates.h"
-#include "view/sim_view.h"
+#include "model/tables/rates.h"
+#include "plan/sim/results.h"
+#include "runs/report/page.h"
 
 static const Usage USAGE = {
     .name = "sim",
@@ -29,9 +29,9 @@ typedef struct {
     TariffOptions rates;
     int n_threads;
     gboolean json;
-} Options;
+} SimOptions;
 
-static gboolean parse(Options *options, int *argc, char ***argv, GError **error)
+static gboolean parse(SimOptions *options, int *argc, char ***argv, GError **error)
 {
     const GOptionEntry own[] = {
         {"profiles", 0, 0, G_OPTION_ARG_FILENAME, &options->profiles,
@@ -92,7 +92,7 @@ static gboolean check_outcomes(const GArray *cases, const json_t *results, const
     return TRUE;
 }
 
-static gboolean write_files(const Options *options, const GArray *cases, json_t *results,
+static gboolean write_files(const SimOptions *options, const GArray *cases, json_t *results,
                             const JobLog *log, const char *path, GError **error)
 {
     g_autofree char *name = g_path_get_basename(path);
@@ -104,7 +104,7 @@ static gboolean write_files(const Options *options, const GArray *cases, json_t 
 
 int main(int argc, char **argv)
 {
-    static Options options;
+    static SimOptions options;
     options.n_threads = (int)g_get_num_processors();
     g_autoptr(GError) error = NULL;
     g_autoptr(Tariff) tariff = NULL;
@@ -114,7 +114,7 @@ int main(int argc, char **argv)
     if (!parse(&options, &argc, &argv, &error) || !(tariff = tariff_read(&options.rates, &error)) ||
         (options.profiles && !(fitted = load_profiles(options.profiles, &error))) ||
         !(log = job_log_read(argv[1], options.rates.table, &error)) ||
-        !(cases = study_new(options.words, log, &options.rates.table, &error)))
+        !(cases = scenarios_new(options.words, log, &options.rates.table, &error)))
         return cli_fail(error);
     if (!log->is_size_known && !options.words[SET_NODES])
         cli_warn("the log does not give the machine's size, so that of its largest job is taken "
@@ -126,7 +126,7 @@ int main(int argc, char **argv)
         scenario->tariff = tariff_is_empty(tariff) ? NULL : tariff;
         scenario->keeps_history = options.csv || (options.page && i < RESULTS_MOST_CHARTED);
     }
-    study_run(cases, log, options.n_threads);
+    scenarios_run(cases, log, options.n_threads);
     g_autoptr(json_t) results = results_to_json(cases, log);
     if (!check_outcomes(cases, results, log, &error) ||
         !write_files(&options, cases, results, log, argv[1], &error))

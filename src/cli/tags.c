@@ -2,10 +2,10 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "store/store.h"
-#include "tags/overview.h"
-#include "uplink/uplink.h"
-#include "view/forecast_view.h"
+#include "cli/views/forecast_view.h"
+#include "cluster/client/client.h"
+#include "plan/tags/overview.h"
+#include "runs/store/store.h"
 
 static const Usage USAGE = {
     .name = "tags",
@@ -76,7 +76,7 @@ static json_t *load_from_cluster(G_GNUC_UNUSED const char *name, GError **error)
 {
 #ifdef JOULERY_HAS_CLUSTER
     g_autoptr(json_t) reply =
-        uplink_ask_once("/v1/tags", json_pack("{so*}", "tag", json_text(name)), error);
+        controller_client_ask_once("/v1/tags", json_pack("{so*}", "tag", json_text(name)), error);
     return json_incref(json_object_get(reply, "tags"));
 #else
     error_failed(error, "--cluster: this joulery was built without the cluster's libraries");

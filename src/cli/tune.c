@@ -1,16 +1,16 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/table/table.h"
 #include "cli/cli.h"
-#include "job/launch.h"
-#include "store/store.h"
-#include "table/table.h"
-#include "tune/controls.h"
-#include "tune/openmp.h"
-#include "tune/request.h"
-#include "tune/session.h"
-#include "tune/template.h"
-#include "view/tuning_view.h"
+#include "cli/views/tuning_view.h"
+#include "job/tune/controls.h"
+#include "job/tune/openmp.h"
+#include "job/tune/request.h"
+#include "job/tune/session.h"
+#include "job/tune/template.h"
+#include "meter/usage/launch.h"
+#include "runs/store/store.h"
 
 #define MAX_GRID_RUNS 100000
 
@@ -47,33 +47,36 @@ static const Usage USAGE = {
          (control) == CONTROL_GOVERNOR || (control) == CONTROL_NODE_CAP ? "LIST" : "LIST|all")
 
 /* The program has to be built before it can be looked at. */
-static gboolean add_openmp(const TuneRequest *request, Brief *brief, Runner *runner, GError **error)
+static gboolean add_openmp(const TuneRequest *request, TuneSpec *spec, Runner *runner,
+                           GError **error)
 {
-    g_auto(GStrv) command = template_fill(brief->command, brief->space, brief->space->as_is);
-    OpenmpWish wish = {command, brief->hooks[HOOK_CHECK] != NULL, request->libomp,
-                       brief->job.store};
+    g_auto(GStrv) command = template_fill(spec->command, spec->space, spec->space->as_is);
+    OpenmpOptions wanted = {.command = command,
+                            .is_checked = spec->hooks[HOOK_CHECK] != NULL,
+                            .libomp = request->libomp,
+                            .store = spec->job.store};
     return runner_build(runner, POINT_AS_IS, error) &&
-           openmp_propose(brief->space, &wish, brief->notes, error);
+           openmp_propose(spec->space, &wanted, spec->notes, error);
 }
 
-static gboolean check_feasible(const Brief *brief, GError **error)
+static gboolean check_feasible(const TuneSpec *spec, GError **error)
 {
-    double n_runs = (double)space_size(brief->space) * brief->repeats;
-    g_autofree char *program = g_find_program_in_path(brief->command[0]);
-    if (brief->space->n_axes == 0)
+    double n_runs = (double)space_size(spec->space) * spec->repeats;
+    g_autofree char *program = g_find_program_in_path(spec->command[0]);
+    if (spec->space->n_axes == 0)
         return error_input(
             error,
             "there is nothing to vary: give --openmp, --env, --param, --rows or a clock or cap");
-    if (brief->method == METHOD_GRID && n_runs > MAX_GRID_RUNS)
+    if (spec->method == METHOD_GRID && n_runs > MAX_GRID_RUNS)
         return error_input(
             error, "the grid would take %.0f runs, and the limit is %d; search it with --runs",
             n_runs, MAX_GRID_RUNS);
     if (launch_detect(&(Launch){0}))
         return error_input(error,
                            "tune cannot work within one rank; put the launcher in its command");
-    return program || brief->hooks[HOOK_BUILD] || brief->hooks[HOOK_PREPARE] ||
-           strchr(brief->command[0], '{') || space_has(brief->space, "PATH", VARIABLE_ENV) ||
-           error_input(error, "cannot find the program '%s'", brief->command[0]);
+    return program || spec->hooks[HOOK_BUILD] || spec->hooks[HOOK_PREPARE] ||
+           strchr(spec->command[0], '{') || space_has(spec->space, "PATH", VARIABLE_ENV) ||
+           error_input(error, "cannot find the program '%s'", spec->command[0]);
 }
 
 int main(int argc, char **argv)
@@ -132,29 +135,29 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error))
         return cli_fail(error);
-    g_auto(Brief) brief = {.command = g_strdupv(argv + 1)};
+    g_auto(TuneSpec) spec = {.command = g_strdupv(argv + 1)};
     Sysroot *root = NULL;
-    if ((request.file && !tune_request_read_file(&request, entries, &brief.command, &error)) ||
-        !tune_request_parse(&request, &brief, &error) ||
+    if ((request.file && !tune_request_read_file(&request, entries, &spec.command, &error)) ||
+        !tune_request_parse(&request, &spec, &error) ||
         (export && !cli_check_writable(export, &error)) || !(root = sysroot_new(sysroot, &error)))
         return cli_fail(error);
 
     g_autofree char *store = store_locate(store_option);
-    brief.job.store = store;
-    brief.job.sysroot = sysroot;
+    spec.job.store = store;
+    spec.job.sysroot = sysroot;
     g_autoptr(Sensors) sensors = sensors_open(root, 0);
-    g_autoptr(Runner) runner = runner_new(&brief, sensors);
+    g_autoptr(Runner) runner = runner_new(&spec, sensors);
     int daemon = -1;
-    if (!controls_add(brief.space, request.controls, sysroot_folder(root), &daemon, &error) ||
-        (request.openmp && !add_openmp(&request, &brief, runner, &error)) ||
-        !check_feasible(&brief, &error))
+    if (!controls_add(spec.space, request.controls, sysroot_folder(root), &daemon, &error) ||
+        (request.openmp && !add_openmp(&request, &spec, runner, &error)) ||
+        !check_feasible(&spec, &error))
         return cli_fail(error);
     if (request.openmp || is_dry)
-        tuning_print_space(brief.space->dimensions, brief.notes, is_dry ? stdout : stderr);
+        tuning_print_space(spec.space->dimensions, spec.notes, is_dry ? stdout : stderr);
     if (is_dry)
         return cli_done();
 
-    g_autoptr(json_t) result = session_hold(&brief, sensors, runner, is_fresh, &error);
+    g_autoptr(json_t) result = session_hold(&spec, sensors, runner, is_fresh, &error);
     if (!result)
         return cli_fail(error);
     tuning_print(result, stderr);

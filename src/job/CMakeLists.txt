@@ -1,1 +1,5 @@
-joulery_part(job joulery_regions joulery_sense joulery_store joulery_tags)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+
+joulery_library(job WITH observers slurm USES meter/usage plan/tags)
+joulery_library(job/calibrate USES meter/sensors model/fit base/table)
+joulery_library(job/tune USES job model/fit runs/report LINKS PkgConfig::LIBELF)

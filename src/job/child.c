@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "job/descendants.h"
-#include "job/witness.h"
+#include "job/signal_probe.h"
+#include "meter/usage/descendants.h"
 
 /* A job that is over sooner is spared the cost of a witness. */
 #define WITNESS_AFTER_NS (15 * NS_PER_MS)
@@ -22,8 +22,8 @@
 struct Child {
     pid_t pid;
     sigset_t handled;
-    Witness witness;
-    int64_t witness_due_ns;
+    SignalProbe probe;
+    int64_t signal_probe_due_ns;
     int64_t overdue_ns;
     GHashTable *spared; /* the processes that were there before child_limit */
     ChildEnd end;
@@ -59,7 +59,7 @@ Child *child_new(void)
 /* SIGPIPE and SIGXFSZ stay blocked, so that a write that fails cannot change the exit status. */
 void child_free(Child *child)
 {
-    witness_stop(&child->witness);
+    signal_probe_stop(&child->probe);
     while (sigtimedwait(&child->handled, NULL, &(struct timespec){0}) > 0)
         continue;
     sigset_t mask = *original_mask();
@@ -107,7 +107,7 @@ gboolean child_start(Child *child, char **command, char **environment, GError **
         return error_failed(error, "cannot run '%s': %s%s", command[0], g_strerror(cause),
                             cause == ENOENT ? advice_on(command[0]) : "");
     }
-    child->witness_due_ns = clock_now_ns() + WITNESS_AFTER_NS;
+    child->signal_probe_due_ns = clock_now_ns() + WITNESS_AFTER_NS;
     return TRUE;
 }
 
@@ -126,8 +126,8 @@ static gboolean reap(Child *child)
 
 static gboolean has_reached_child(Child *child, const siginfo_t *info)
 {
-    gboolean is_for_group = child->witness.pid
-                                ? witness_saw(&child->witness, info->si_signo)
+    gboolean is_for_group = child->probe.pid
+                                ? signal_probe_saw(&child->probe, info->si_signo)
                                 : info->si_code == SI_KERNEL && info->si_signo != SIGHUP;
     return is_for_group && getpgid(child->pid) == getpgrp();
 }
@@ -166,7 +166,7 @@ static void note_process(pid_t pid, const char *name G_GNUC_UNUSED, gpointer set
 static GHashTable *living_descendants(void)
 {
     GHashTable *set = g_hash_table_new(NULL, NULL);
-    descendants_spent(getpid(), FALSE, note_process, set);
+    descendants_use(getpid(), FALSE, note_process, set);
     return set;
 }
 
@@ -197,8 +197,8 @@ static gboolean signal_tree(const Child *child, int number)
 
 void child_end_tree(Child *child)
 {
-    witness_stop(&child->witness);
-    child->witness = (Witness){0};
+    signal_probe_stop(&child->probe);
+    child->probe = (SignalProbe){0};
     int64_t kill_ns = clock_now_ns() + GRACE_NS;
     for (int number = SIGTERM; signal_tree(child, number) && clock_now_ns() < kill_ns + GRACE_NS;
          number = clock_now_ns() < kill_ns ? 0 : SIGKILL) {
@@ -219,11 +219,11 @@ gboolean child_wait(Child *child, int64_t deadline_ns)
         return TRUE;
     }
     deadline_ns = MIN(deadline_ns, child->overdue_ns);
-    if (now_ns >= child->witness_due_ns) {
-        witness_start(&child->witness);
-        child->witness_due_ns = INT64_MAX;
+    if (now_ns >= child->signal_probe_due_ns) {
+        signal_probe_start(&child->probe);
+        child->signal_probe_due_ns = INT64_MAX;
     }
-    int64_t wait_ns = MIN(deadline_ns, child->witness_due_ns) - now_ns;
+    int64_t wait_ns = MIN(deadline_ns, child->signal_probe_due_ns) - now_ns;
     struct timespec patience = ns_to_timespec(CLAMP(wait_ns, 0, 3600 * NS_PER_S));
     siginfo_t info;
     if (sigtimedwait(&child->handled, &info, &patience) < 0)

@@ -1,7 +1,7 @@
 /* What `--counters` asks for: figures, each the weighted sum of some of the processor's events. */
 #pragma once
 
-#include "sense/pmu.h"
+#include "meter/sensors/pmu.h"
 
 /* What a tagged run counts unasked, since predictions are made from it. */
 #define COUNTERS_FOR_TAGS "cycles,instructions,cache-misses"

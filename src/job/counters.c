@@ -6,7 +6,7 @@
 typedef struct {
     const CounterTerm *term;
     PmuCounter counter;
-} Opened;
+} OpenCounter;
 
 struct Counters {
     Sysroot *root;
@@ -18,15 +18,17 @@ struct Counters {
 Counters *counters_new(Sysroot *root, const char *list)
 {
     Counters *counters = g_new(Counters, 1);
-    *counters = (Counters){root, list ? counter_terms(list, NULL) : NULL,
-                           g_array_new(FALSE, FALSE, sizeof(Opened)), json_object()};
+    *counters = (Counters){.root = root,
+                           .terms = list ? counter_terms(list, NULL) : NULL,
+                           .opened = g_array_new(FALSE, FALSE, sizeof(OpenCounter)),
+                           .failures = json_object()};
     return counters;
 }
 
 void counters_free(Counters *counters)
 {
     for (guint i = 0; i < counters->opened->len; i++)
-        pmu_close(&g_array_index(counters->opened, Opened, i).counter);
+        pmu_close(&g_array_index(counters->opened, OpenCounter, i).counter);
     g_array_unref(counters->opened);
     g_clear_pointer(&counters->terms, g_array_unref);
     json_decref(counters->failures);
@@ -47,7 +49,7 @@ static const char *explain(Sysroot *root, int cause)
 void counters_join(Counters *counters, pid_t pid)
 {
     for (guint i = 0; counters->terms && i < counters->terms->len; i++) {
-        Opened opened = {&g_array_index(counters->terms, CounterTerm, i)};
+        OpenCounter opened = {&g_array_index(counters->terms, CounterTerm, i)};
         errno = ENOENT;
         if (opened.term->weight > 0 &&
             pmu_open(counters->root, &opened.term->event, pid, &opened.counter)) {
@@ -64,7 +66,7 @@ GPtrArray *counters_names(const Counters *counters)
 {
     GPtrArray *names = g_ptr_array_new();
     for (guint i = 0; i < counters->opened->len; i++) {
-        const char *name = g_array_index(counters->opened, Opened, i).term->name;
+        const char *name = g_array_index(counters->opened, OpenCounter, i).term->name;
         if (!json_object_get(counters->failures, name) && !g_ptr_array_find(names, name, NULL))
             g_ptr_array_add(names, (gpointer)name);
     }
@@ -76,7 +78,7 @@ double counters_read(const Counters *counters, const char *name, double *coverag
     double sum = 0;
     *coverage = 1;
     for (guint i = 0; i < counters->opened->len; i++) {
-        const Opened *opened = &g_array_index(counters->opened, Opened, i);
+        const OpenCounter *opened = &g_array_index(counters->opened, OpenCounter, i);
         double count = 0, own_coverage = 0;
         if (!g_str_equal(opened->term->name, name))
             continue;

@@ -2,17 +2,17 @@
 
 #include <unistd.h>
 
-#include "job/allocation.h"
 #include "job/recorder.h"
-#include "regions/tally.h"
-#include "store/summary.h"
+#include "job/slurm/allocation.h"
+#include "profile/work_counter.h"
+#include "runs/store/summary.h"
 
 static gboolean has_used_too_much(const Recording *recording, const JobLimits *limits)
 {
-    const Ledger *ledger = run_writer_ledger(recording->writer);
-    double time_s = ns_to_s(ledger->latest.time_ns), energy_j = 0;
+    const Accumulator *accumulator = run_writer_accumulator(recording->writer);
+    double time_s = ns_to_s(accumulator->latest.time_ns), energy_j = 0;
     for (Component component = 0; component < N_COMPONENTS; component++)
-        energy_j += ledger->job_uj[component] / 1e6;
+        energy_j += accumulator->job_uj[component] / 1e6;
     return time_s > limits->grace_s &&
            (energy_j > limits->energy_j || energy_j * time_s > limits->edp_j_s);
 }
@@ -32,7 +32,7 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
         return (JobResult){child_end(child)};
 
     job_usage_add_root(usage, getpid(), json_object_get(record, "environment"));
-    g_autoptr(Tally) tally = tally_start(options->work_pattern, environment);
+    g_autoptr(WorkCounter) work_counter = work_counter_start(options->work_pattern, environment);
     recorder_join(recorder, 0);
     if (options->limits)
         child_limit(child, options->limits->time_s);
@@ -47,7 +47,7 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
     }
     if (options->limits)
         child_end_tree(child);
-    g_clear_pointer(&tally, tally_finish);
+    g_clear_pointer(&work_counter, work_counter_finish);
 
     allocation_stop(allocation, child_end(child).status);
     recorder_finish(recorder, child_end(child).status);

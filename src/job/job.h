@@ -2,10 +2,10 @@
 #pragma once
 
 #include "job/child.h"
-#include "job/launch.h"
 #include "job/options.h"
 #include "job/streams.h"
-#include "sense/sensors.h"
+#include "meter/sensors/sensors.h"
+#include "meter/usage/launch.h"
 
 typedef struct {
     ChildEnd end;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "job/link.h"
+#include "job/rank_socket.h"
 #include "job/recorder.h"
 
 /* A rank writes each message at once, so one that takes longer is broken. */
@@ -17,16 +17,16 @@
 #define STATUS_KILLED (128 + SIGKILL)
 
 typedef struct {
-    Link *link;
+    RankSocket *link;
     int number; /* -1 until it has said */
-} Rank;
+} ConnectedRank;
 
 typedef struct {
     JobUsage *usage;
     Recorder *recorder;
-    json_t *numbers;    /* of the ranks that have joined */
-    GArray *ranks;      /* that are connected */
-    Link *first, *last; /* rank 0 and the last to leave, which wait for the record */
+    json_t *numbers;          /* of the ranks that have joined */
+    GArray *ranks;            /* that are connected */
+    RankSocket *first, *last; /* rank 0 and the last to leave, which wait for the record */
     int exit_status;
 } NodeMeter;
 
@@ -35,7 +35,7 @@ static gboolean has_started(const NodeMeter *meter)
     return json_array_size(meter->numbers) > 0;
 }
 
-static void welcome(NodeMeter *meter, Rank *rank, const json_t *message)
+static void welcome(NodeMeter *meter, ConnectedRank *rank, const json_t *message)
 {
     job_usage_add_root(meter->usage, rank->link->peer, json_object_get(message, "environment"));
     recorder_join(meter->recorder, rank->link->peer);
@@ -43,12 +43,12 @@ static void welcome(NodeMeter *meter, Rank *rank, const json_t *message)
         recorder_start(meter->recorder);
     rank->number = (int)json_get_number(message, "rank");
     json_array_append_new(meter->numbers, json_integer(rank->number));
-    link_send(rank->link, json_pack("{sO}", "handout", recorder_handout(meter->recorder)));
+    rank_socket_send(rank->link, json_pack("{sO}", "handout", recorder_handout(meter->recorder)));
 }
 
-static void see_off(NodeMeter *meter, Rank rank, const json_t *message)
+static void see_off(NodeMeter *meter, ConnectedRank rank, const json_t *message)
 {
-    Spent spent = {json_get_number(message, "cpu_s"), json_get_number(message, "io_bytes")};
+    ResourceUse spent = {json_get_number(message, "cpu_s"), json_get_number(message, "io_bytes")};
     int status = message ? (int)json_get_number(message, "exit_status") : STATUS_KILLED;
     job_usage_end_root(meter->usage, rank.link->peer, message ? &spent : NULL);
     if (meter->exit_status == 0)
@@ -60,20 +60,20 @@ static void see_off(NodeMeter *meter, Rank rank, const json_t *message)
     else if (meter->ranks->len == 0)
         meter->last = rank.link;
     else
-        link_close(rank.link);
+        rank_socket_close(rank.link);
 }
 
 static void hear(NodeMeter *meter, guint index)
 {
-    Rank *rank = &g_array_index(meter->ranks, Rank, index), copy = *rank;
-    g_autoptr(json_t) message = link_receive(rank->link, MESSAGE_PATIENCE_S);
+    ConnectedRank *rank = &g_array_index(meter->ranks, ConnectedRank, index), copy = *rank;
+    g_autoptr(json_t) message = rank_socket_receive(rank->link, MESSAGE_PATIENCE_S);
     if (message && rank->number < 0) {
         welcome(meter, rank, message);
         return;
     }
     g_array_remove_index(meter->ranks, index);
     if (copy.number < 0)
-        link_close(copy.link);
+        rank_socket_close(copy.link);
     else
         see_off(meter, copy, message);
 }
@@ -84,15 +84,16 @@ static gboolean wait_for_ranks(NodeMeter *meter, int listener, int64_t deadline_
     guint n = meter->ranks->len;
     g_autofree struct pollfd *fds = g_new(struct pollfd, n + 1);
     for (guint i = 0; i < n; i++)
-        fds[i] = (struct pollfd){fileno(g_array_index(meter->ranks, Rank, i).link->stream), POLLIN};
+        fds[i] = (struct pollfd){fileno(g_array_index(meter->ranks, ConnectedRank, i).link->stream),
+                                 POLLIN};
     fds[n] = (struct pollfd){listener, POLLIN};
     struct timespec patience = ns_to_timespec(MAX(0, deadline_ns - clock_now_ns()));
     if (ppoll(fds, n + 1, &patience, NULL) <= 0)
         return FALSE;
 
-    Link *link = fds[n].revents ? link_accept(listener) : NULL;
+    RankSocket *link = fds[n].revents ? rank_socket_accept(listener) : NULL;
     if (link)
-        g_array_append_val(meter->ranks, ((Rank){link, -1}));
+        g_array_append_val(meter->ranks, ((ConnectedRank){link, -1}));
     for (guint i = n; i-- > 0;) {
         if (fds[i].revents)
             hear(meter, i);
@@ -108,8 +109,9 @@ static void serve(int listener, const Launch *launch, const JobOptions *options)
     g_autoptr(Sensors) sensors = sensors_open(root, options->per_core ? SENSORS_PER_CORE : 0);
     g_autoptr(JobUsage) usage = job_usage_new(sensors, options->command, TRUE);
     g_autoptr(Recorder) recorder = recorder_new(sensors, options, usage, launch);
-    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(Rank));
-    NodeMeter meter = {usage, recorder, json_array(), ranks};
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(ConnectedRank));
+    NodeMeter meter = {
+        .usage = usage, .recorder = recorder, .numbers = json_array(), .ranks = ranks};
 
     const Recording *recording = recorder_recording(recorder);
     json_object_set_new(recording->record, "launch",
@@ -131,8 +133,8 @@ static void serve(int listener, const Launch *launch, const JobOptions *options)
     close(listener);
     g_autoptr(json_t) report = json_pack("{sO so*}", "record", record, "folder",
                                          json_text(run_writer_folder(recording->writer)));
-    if (!(meter.first && link_send(meter.first, json_incref(report))) && meter.last)
-        link_send(meter.last, json_incref(report));
+    if (!(meter.first && rank_socket_send(meter.first, json_incref(report))) && meter.last)
+        rank_socket_send(meter.last, json_incref(report));
 }
 
 /* A launcher takes a rank for finished only when nobody holds its pipes and sockets any more. */

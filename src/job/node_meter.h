@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "job/launch.h"
 #include "job/options.h"
+#include "meter/usage/launch.h"
 
 /* Starts it in the background on a socket from link_listen, which it takes. It ends when the last
  * rank has left. */

@@ -7,8 +7,8 @@
 
 #include "job/counters.h"
 #include "job/options.h"
-#include "sense/sensors.h"
-#include "store/writer.h"
+#include "meter/sensors/sensors.h"
+#include "runs/store/writer.h"
 
 /* The run that is being recorded on this node. `meter` and `writer` are set once it starts. */
 typedef struct {

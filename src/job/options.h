@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "job/steering.h"
+#include "plan/tags/job_settings.h"
 
-#define JOB_DEFAULT_RATE_HZ 50
 #define JOB_MAX_RATE_HZ 1000
 
 /* A command is ended once it has taken `time_s`, or after `grace_s` once it has used more than
@@ -21,8 +20,8 @@ typedef struct {
     double rate_hz;       /* 0: the default, which backs off as the job ages */
     json_t *labels;       /* members for the record, such as "tag"; may be NULL */
     gboolean openmp, mpi; /* load these probes into the command */
-    GRegex *work_pattern; /* from tally_pattern; may be NULL */
-    Steering steering;
+    GRegex *work_pattern; /* from work_counter_pattern; may be NULL */
+    JobSettings job_settings;
     const char *counters; /* for counter_terms; may be NULL */
     gboolean per_core;
     gboolean this_node;      /* leave the rest of a Slurm allocation alone */

@@ -3,17 +3,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
-#include "job/descendants.h"
-#include "job/environment.h"
 #include "job/job.h"
-#include "job/link.h"
 #include "job/node_meter.h"
 #include "job/observer.h"
-#include "regions/tally.h"
-#include "store/coverage.h"
-#include "store/record.h"
-#include "store/summary.h"
+#include "job/rank_socket.h"
+#include "meter/usage/descendants.h"
+#include "profile/work_counter.h"
+#include "runs/store/coverage.h"
+#include "runs/store/record.h"
+#include "runs/store/summary.h"
 
 #define JOIN_ATTEMPTS 50
 #define JOIN_PATIENCE_S 60
@@ -24,19 +24,19 @@
 #define UNHEARD_PATIENCE_S 2
 
 /* A meter may be just finishing when a late rank arrives, so the rank tries again. */
-static Link *join(const Launch *launch, const JobOptions *options, json_t **welcome)
+static RankSocket *join(const Launch *launch, const JobOptions *options, json_t **welcome)
 {
     for (int attempt = 0; attempt < JOIN_ATTEMPTS; attempt++) {
-        int listener = link_listen(launch);
+        int listener = rank_socket_listen(launch);
         if (listener >= 0)
             node_meter_start(listener, launch, options);
-        g_autoptr(Link) link = link_connect(launch);
+        g_autoptr(RankSocket) link = rank_socket_connect(launch);
         if (!link && errno == EPERM)
             return NULL;
         if (link &&
-            link_send(link, json_pack("{si so}", "rank", launch->rank, "environment",
-                                      environment_select())) &&
-            (*welcome = link_receive(link, JOIN_PATIENCE_S)))
+            rank_socket_send(link, json_pack("{si so}", "rank", launch->rank, "environment",
+                                             environment_select())) &&
+            (*welcome = rank_socket_receive(link, JOIN_PATIENCE_S)))
             return g_steal_pointer(&link);
         g_usleep(attempt * G_TIME_SPAN_MILLISECOND);
     }
@@ -82,7 +82,7 @@ static json_t *summarise(const json_t *report, gboolean is_patient)
 JobResult job_run_rank(const Launch *launch, const JobOptions *options, GError **error)
 {
     g_autoptr(json_t) welcome = NULL;
-    g_autoptr(Link) link = join(launch, options, &welcome);
+    g_autoptr(RankSocket) link = join(launch, options, &welcome);
     if (!link) {
         error_failed(error, "cannot reach this node's meter for the launch %s", launch->key);
         return (JobResult){{EXIT_OWN_FAILURE}};
@@ -92,19 +92,20 @@ JobResult job_run_rank(const Launch *launch, const JobOptions *options, GError *
     g_autoptr(Child) child = child_new();
     g_auto(GStrv) environment =
         observers_prepare(options, json_object_get(welcome, "handout"), error);
-    g_autoptr(Tally) tally = environment ? tally_start(options->work_pattern, environment) : NULL;
+    g_autoptr(WorkCounter) work_counter =
+        environment ? work_counter_start(options->work_pattern, environment) : NULL;
     gboolean has_started = environment && child_start(child, options->command, environment, error);
     while (has_started && !child_wait(child, INT64_MAX))
         continue;
-    g_clear_pointer(&tally, tally_finish);
+    g_clear_pointer(&work_counter, work_counter_finish);
 
     ChildEnd end = child_end(child);
-    Spent spent = descendants_spent(getpid(), TRUE, NULL, NULL);
-    link_send(link, json_pack("{si sf sf}", "exit_status", end.status, "cpu_s", spent.cpu_s,
-                              "io_bytes", spent.io_bytes));
+    ResourceUse spent = descendants_use(getpid(), TRUE, NULL, NULL);
+    rank_socket_send(link, json_pack("{si sf sf}", "exit_status", end.status, "cpu_s", spent.cpu_s,
+                                     "io_bytes", spent.io_bytes));
     g_clear_pointer(&child, child_free);
 
-    g_autoptr(json_t) report = link_receive(link, RUNNING_PATIENCE_S);
+    g_autoptr(json_t) report = rank_socket_receive(link, RUNNING_PATIENCE_S);
     gboolean is_patient = end.status == 0 && !end.interrupt;
     return (JobResult){end, has_started ? summarise(report, is_patient) : NULL};
 }

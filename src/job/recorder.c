@@ -1,8 +1,8 @@
 #include "job/recorder.h"
 
-#include "job/environment.h"
-#include "job/pace.h"
-#include "store/record.h"
+#include "base/environment.h"
+#include "runs/store/record.h"
+#include "runs/store/sampling.h"
 
 /* A job that ends before the first flush has its files written once. */
 #define FIRST_FLUSH_NS (100 * NS_PER_MS)
@@ -51,10 +51,15 @@ Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *us
     json_t *record = record_new(launch_node_name(), options->command, 0);
     Recorder *recorder = g_new(Recorder, 1);
     *recorder = (Recorder){
-        .recording = {options, sensors, record, .pids = usage ? job_usage_pids(usage) : NULL},
+        .recording = {.options = options,
+                      .sensors = sensors,
+                      .record = record,
+                      .pids = usage ? job_usage_pids(usage) : NULL},
         .usage = usage,
-        .place = {options->store, launch ? launch->key : NULL, launch ? launch->rank : 0,
-                  launch_job_id()},
+        .place = {.store = options->store,
+                  .launch = launch ? launch->key : NULL,
+                  .rank = launch ? launch->rank : 0,
+                  .job_id = launch_job_id()},
         .handout = json_object(),
         .observer_states = g_ptr_array_new(),
         .sensors_period_ns = sensors_longest_period_ns(sensors),
@@ -108,8 +113,9 @@ static int64_t next_due_ns(int64_t due_ns, int64_t period_ns, int64_t now_ns)
 static gboolean schedule(Recorder *recorder, int64_t now_ns)
 {
     const Recording *recording = &recorder->recording;
-    int64_t row_ns = pace_row_period_ns(recording->options->rate_hz, now_ns - recording->start_ns);
-    int64_t sample_ns = pace_sample_period_ns(row_ns, recorder->sensors_period_ns);
+    int64_t row_ns =
+        sampling_row_period_ns(recording->options->rate_hz, now_ns - recording->start_ns);
+    int64_t sample_ns = sampling_sample_period_ns(row_ns, recorder->sensors_period_ns);
     recorder->due_ns = next_due_ns(recorder->due_ns, sample_ns, now_ns);
     if (sample_ns < row_ns && now_ns + sample_ns / 2 < recorder->row_due_ns)
         return FALSE;

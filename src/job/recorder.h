@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "job/launch.h"
 #include "job/observer.h"
-#include "job/usage.h"
+#include "meter/usage/launch.h"
+#include "meter/usage/usage.h"
 
 typedef struct Recorder Recorder;
 

@@ -98,9 +98,11 @@ Breakdown breakdown_of(const GArray *channels, const Total *totals)
     double other_uj = balance_other_uj(&balance);
     double estimated_share =
         MIN(1, (container.estimated_uj + inside.estimated_uj) / MAX(container.energy_uj, 1));
-    Total remainder = {TRUE, other_uj, other_uj * estimated_share,
-                       CLAMP(container.low_uj - inside.high_uj, 0, other_uj),
-                       MAX(container.high_uj - inside.low_uj, other_uj)};
+    Total remainder = {.is_known = TRUE,
+                       .energy_uj = other_uj,
+                       .estimated_uj = other_uj * estimated_share,
+                       .low_uj = CLAMP(container.low_uj - inside.high_uj, 0, other_uj),
+                       .high_uj = MAX(container.high_uj - inside.low_uj, other_uj)};
     total_add(&result.components[COMPONENT_OTHER], &remainder, 1);
 
     result.shortfall_uj = MAX(0, least_measured_uj - container.high_uj);

@@ -85,8 +85,11 @@ static CounterStep bridge(const Counter *counter, double power_w, double counted
     int64_t lost_ns = counter->suspect_ns - counter->changed_ns;
     double guessed_uj = energy_uj(power_w, lost_ns);
     double most_uj = energy_uj(MAX(counter->peak_w, 2 * power_w), lost_ns);
-    return (CounterStep){STEP_RESET, guessed_uj + counted_uj, guessed_uj, most_uj - guessed_uj,
-                         lost_ns};
+    return (CounterStep){.kind = STEP_RESET,
+                         .energy_uj = guessed_uj + counted_uj,
+                         .guessed_uj = guessed_uj,
+                         .unknown_uj = most_uj - guessed_uj,
+                         .lost_ns = lost_ns};
 }
 
 static double most_in_gap_uj(const Counter *counter, int64_t gap_ns)
@@ -102,8 +105,11 @@ static CounterStep guess_wraps(const Counter *counter, uint64_t count, int64_t g
     double seen_uj = MAX(0, distance_uj(counter->channel, counter->count, count));
     double laps = MAX(0, round((energy_uj(counter_recent_w(counter), gap_ns) - seen_uj) / lap_uj));
     double step_uj = seen_uj + laps * lap_uj;
-    return (CounterStep){STEP_GAP, step_uj, step_uj,
-                         MAX(0, most_in_gap_uj(counter, gap_ns) - step_uj), gap_ns};
+    return (CounterStep){.kind = STEP_GAP,
+                         .energy_uj = step_uj,
+                         .guessed_uj = step_uj,
+                         .unknown_uj = MAX(0, most_in_gap_uj(counter, gap_ns) - step_uj),
+                         .lost_ns = gap_ns};
 }
 
 CounterStep counter_advance(Counter *counter, uint64_t count, int64_t now_ns)
@@ -112,9 +118,9 @@ CounterStep counter_advance(Counter *counter, uint64_t count, int64_t now_ns)
     int64_t gap_ns = now_ns - counter->read_ns;
     counter->read_ns = now_ns;
     if (!counter->has_count)
-        return accept(counter, count, now_ns, (CounterStep){STEP_NONE});
+        return accept(counter, count, now_ns, (CounterStep){.kind = STEP_NONE});
     if (count == counter->count || (counter->has_suspect && count == counter->suspect))
-        return (CounterStep){STEP_NONE};
+        return (CounterStep){.kind = STEP_NONE};
     if (channel->max_count && most_in_gap_uj(counter, gap_ns) >= modulus_uj(channel))
         return accept(counter, count, now_ns, guess_wraps(counter, count, gap_ns));
 
@@ -130,18 +136,19 @@ CounterStep counter_advance(Counter *counter, uint64_t count, int64_t now_ns)
     }
     if (follows)
         return accept(counter, count, now_ns,
-                      (CounterStep){STEP_COUNTED, distance_uj(channel, counter->count, count)});
+                      (CounterStep){.kind = STEP_COUNTED,
+                                    .energy_uj = distance_uj(channel, counter->count, count)});
 
     counter->has_suspect = TRUE;
     counter->suspect = count;
     counter->suspect_ns = now_ns;
-    return (CounterStep){STEP_NONE};
+    return (CounterStep){.kind = STEP_NONE};
 }
 
 CounterStep counter_finish(Counter *counter)
 {
     if (!counter->has_suspect)
-        return (CounterStep){STEP_NONE};
+        return (CounterStep){.kind = STEP_NONE};
     return accept(counter, counter->suspect, counter->suspect_ns,
                   bridge(counter, counter_recent_w(counter), 0));
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "meter/flags.h"
+#include "meter/fault_flags.h"
 #include "meter/track.h"
 #include "meter/tree.h"
 
@@ -60,12 +60,12 @@ static void choose_stand_ins(const GArray *channels, int index, Track *track)
 Meter *meter_new(GArray *channels, int64_t start_ns)
 {
     Meter *meter = g_new(Meter, 1);
-    *meter = (Meter){g_array_ref(channels),
-                     g_new0(Track, channels->len),
-                     start_ns,
-                     start_ns,
-                     start_ns,
-                     start_ns};
+    *meter = (Meter){.channels = g_array_ref(channels),
+                     .tracks = g_new0(Track, channels->len),
+                     .start_ns = start_ns,
+                     .now_ns = start_ns,
+                     .forgotten_ns = start_ns,
+                     .resumed_ns = start_ns};
     for (guint i = 0; i < channels->len; i++) {
         Track *track = &meter->tracks[i];
         track->channel = track->counter.channel = channel_at(channels, i);
@@ -371,12 +371,18 @@ Total meter_total(Meter *meter, int channel)
     Track *track = &meter->tracks[channel];
     double energy_uj = MAX(0, total_at(meter, track, meter->now_ns));
     if (track->channel->is_estimate)
-        return (Total){TRUE, energy_uj, energy_uj, energy_uj * track->channel->low,
-                       energy_uj * track->channel->high};
+        return (Total){.is_known = TRUE,
+                       .energy_uj = energy_uj,
+                       .estimated_uj = energy_uj,
+                       .low_uj = energy_uj * track->channel->low,
+                       .high_uj = energy_uj * track->channel->high};
 
     double edge_uj = edge_error_uj(meter, track, energy_uj);
-    Total total = {track->has_data || !track->is_silent, energy_uj, 0, energy_uj - edge_uj,
-                   energy_uj + edge_uj};
+    Total total = {.is_known = track->has_data || !track->is_silent,
+                   .energy_uj = energy_uj,
+                   .estimated_uj = 0,
+                   .low_uj = energy_uj - edge_uj,
+                   .high_uj = energy_uj + edge_uj};
     total_add(&total, &track->doubt, 1);
     if (track->is_silent) {
         Total doubt = doubt_of_silence(meter, track, meter->now_ns);

@@ -7,7 +7,7 @@ typedef enum {
     LEVEL_PLATFORM,
     LEVEL_MODULE,
     LEVEL_COMPONENT,
-} Level;
+} PartLevel;
 
 static gboolean parts_overlap(const Channel *a, const Channel *b)
 {
@@ -31,10 +31,10 @@ static gboolean share_a_register(const Channel *a, const Channel *b)
            a->component != COMPONENT_GPU;
 }
 
-static Level level_of(const Channel *channel)
+static PartLevel level_of(const Channel *channel)
 {
     static const char *const names[] = {"node", "platform", "module"};
-    Level level = LEVEL_NODE;
+    PartLevel level = LEVEL_NODE;
     while (level < LEVEL_COMPONENT && !part_within(channel->part, names[level]))
         level++;
     return level;
@@ -101,10 +101,10 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
     return is_covered(channels, estimate) ? ROLE_STANDBY : ROLE_COUNTED;
 }
 
-static void assign_sensor(GArray *channels, guint index, Level outermost)
+static void assign_sensor(GArray *channels, guint index, PartLevel outermost)
 {
     Channel *channel = channel_at(channels, index);
-    Level level = level_of(channel);
+    PartLevel level = level_of(channel);
     channel->role = level == LEVEL_COMPONENT ? ROLE_COUNTED : ROLE_CONTAINER;
     if (channel->is_fragment || (level < LEVEL_COMPONENT && level > outermost))
         channel->role = ROLE_DETAIL;
@@ -161,7 +161,7 @@ static int module_of(const GArray *channels, const Channel *channel)
 static int parent_of(const GArray *channels, const Channel *channel)
 {
     int by_path = -1, by_level = -1;
-    Level level = level_of(channel);
+    PartLevel level = level_of(channel);
     for (int i = 0; i < (int)channels->len; i++) {
         const Channel *other = channel_at(channels, i);
         if (!channel_is_traced(other) || strcmp(other->part, channel->part) == 0)
@@ -195,7 +195,7 @@ static void make_names_unique(GArray *channels)
 
 void tree_arrange(GArray *channels)
 {
-    Level outermost = LEVEL_COMPONENT;
+    PartLevel outermost = LEVEL_COMPONENT;
     for (guint i = 0; i < channels->len; i++) {
         Channel *channel = channel_at(channels, i);
         channel->component = component_of(channel);

@@ -88,8 +88,10 @@ static Curve *add_curve(GArray *curves, guint n_settings)
 {
     g_array_set_size(curves, curves->len + 1);
     Curve *curve = &g_array_index(curves, Curve, curves->len - 1);
-    *curve =
-        (Curve){{NAN, NAN, NAN, NAN, NAN}, g_new(double, n_settings), g_new(double, n_settings), 1};
+    *curve = (Curve){.features = {NAN, NAN, NAN, NAN, NAN},
+                     .log_time = g_new(double, n_settings),
+                     .log_power = g_new(double, n_settings),
+                     .weight = 1};
     return curve;
 }
 

@@ -38,8 +38,10 @@ DriveModel drive_model_for(DriveType type, gboolean is_server)
     return (DriveModel){
         .idle_w = rating->idle_w,
         .active_w = rating->active_w,
-        .cost_j = {span_w / peak->reads, span_w / peak->writes, span_w / peak->read_bytes,
-                   span_w / peak->written_bytes},
+        .cost_j = {.reads = span_w / peak->reads,
+                   .writes = span_w / peak->writes,
+                   .read_bytes = span_w / peak->read_bytes,
+                   .written_bytes = span_w / peak->written_bytes},
         .low = 1 / rating->spread,
         .high = rating->spread,
     };

@@ -40,9 +40,11 @@ gboolean pass_from_json(const json_t *profile, PassModel *model)
     *model = (PassModel){json_get_number(profile, "time_s"),
                          {json_get_number(scaling, "parallelism"),
                           is_amdahl ? INFINITY : json_get_number(scaling, "variance")},
-                         {json_get_number(clock, "low"), json_get_number(clock, "knee"),
-                          json_get_number(clock, "cpu_part"), json_get_number(power, "cubic_w"),
-                          json_get_number(power, "linear_w"),
+                         {.low_ghz = json_get_number(clock, "low"),
+                          .knee_ghz = json_get_number(clock, "knee"),
+                          .cpu_part = json_get_number(clock, "cpu_part"),
+                          .cubic_w = json_get_number(power, "cubic_w"),
+                          .linear_w = json_get_number(power, "linear_w"),
                           .base_w = json_get_number(power, "base_w")}};
     Response *response = &model->response;
     double least = MIN(MIN(response->cubic_w, response->linear_w),

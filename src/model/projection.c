@@ -18,7 +18,7 @@
 typedef struct {
     guint n;
     double *mean, *covariance;
-} Belief;
+} Gaussian;
 
 #define COVARIANCE(belief, i, j) ((belief)->covariance[(size_t)(i) * (belief)->n + (j)])
 #define CURVE(curves, i) (&g_array_index(curves, Curve, i))
@@ -112,10 +112,10 @@ static double coordinate(const Curve *curve, gboolean is_power, guint i)
                           : (is_power ? curve->log_power : curve->log_time)[i - N_FEATURES];
 }
 
-static Belief belief_from(const GArray *curves, gboolean is_power, guint n_settings)
+static Gaussian belief_from(const GArray *curves, gboolean is_power, guint n_settings)
 {
     guint n = N_FEATURES + n_settings;
-    Belief belief = {n, g_new0(double, n), g_new0(double, (size_t)n *n)};
+    Gaussian belief = {n, g_new0(double, n), g_new0(double, (size_t)n *n)};
     double concentration = 0;
     for (guint c = 0; c < curves->len; c++) {
         const Curve *curve = CURVE(curves, c);
@@ -136,7 +136,7 @@ static Belief belief_from(const GArray *curves, gboolean is_power, guint n_setti
     return belief;
 }
 
-static void belief_observe(Belief *belief, guint at, double value, double noise_variance)
+static void belief_observe(Gaussian *belief, guint at, double value, double noise_variance)
 {
     g_autofree double *column = g_new0(double, belief->n);
     for (guint i = 0; i < belief->n; i++)
@@ -150,7 +150,7 @@ static void belief_observe(Belief *belief, guint at, double value, double noise_
 }
 
 /* Allows for an application that is like none of the others, most of all far from the reference. */
-static void belief_widen(Belief *belief, const Frame *frame)
+static void belief_widen(Gaussian *belief, const Frame *frame)
 {
     guint n = frame->settings->len;
     const double *settings = (const double *)frame->settings->data;
@@ -171,7 +171,7 @@ static void complete(const GArray *curves, const Frame *frame, gboolean is_power
                      double *spreads)
 {
     guint n = frame->settings->len;
-    Belief belief = belief_from(curves, is_power, n);
+    Gaussian belief = belief_from(curves, is_power, n);
     for (guint f = 0; f < N_FEATURES; f++)
         belief_observe(&belief, f, 0, FEATURE_NOISE);
     belief_widen(&belief, frame);
@@ -212,11 +212,15 @@ GArray *projection_forecast(SettingKind kind, const Sweep *runs, const GPtrArray
     GArray *forecasts = g_array_sized_new(FALSE, TRUE, sizeof(Forecast), n);
     g_autofree double *log_time = g_new(double, n), *log_power = g_new(double, n);
     for (guint s = 0, i = 0; s < n; s++) {
-        Forecast forecast = {g_array_index(settings, double, s), NAN, NAN};
+        Forecast forecast = {
+            .setting = g_array_index(settings, double, s), .time_s = NAN, .power_w = NAN};
         const Observation *run = i < own->len ? &g_array_index(own, Observation, i) : NULL;
         if (run && run->setting == forecast.setting)
-            forecast = (Forecast){run->setting, run->time_s, run->power_w, 0,
-                                  g_array_index(counts, int, i++)};
+            forecast = (Forecast){.setting = run->setting,
+                                  .time_s = run->time_s,
+                                  .power_w = run->power_w,
+                                  .time_spread = 0,
+                                  .n_runs = g_array_index(counts, int, i++)};
         log_time[s] = log(forecast.time_s / frame.reference.time_s);
         log_power[s] = log(forecast.power_w / frame.reference.power_w);
         g_array_append_val(forecasts, forecast);

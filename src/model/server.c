@@ -105,8 +105,8 @@ void server_terms(const ServerModel *model, const double traits[N_TRAITS],
     expand(model, likely.mean, terms);
 }
 
-static void log_power(const ServerModel *model, const double traits[N_TRAITS],
-                      double log_w[MODEL_LEVELS])
+static void predict_log_power(const ServerModel *model, const double traits[N_TRAITS],
+                              double log_w[MODEL_LEVELS])
 {
     double terms[SERVER_TERMS];
     expand(model, traits, terms);
@@ -132,7 +132,7 @@ static void doubt_from_unknowns(const ServerModel *model, const double traits[N_
             double log_w[MODEL_LEVELS];
             for (int i = 0; i < N_TRAITS; i++)
                 moved[i] = likely.mean[i] + side * likely.covariance[trait][i] / deviation;
-            log_power(model, moved, log_w);
+            predict_log_power(model, moved, log_w);
             for (int level = 0; level < MODEL_LEVELS; level++)
                 variance[level] += pow(log_w[level] - centre[level], 2) / 2;
         }
@@ -162,7 +162,7 @@ WallEstimate server_estimate(const ServerModel *model, const MachineSpec *spec)
     double variance[MODEL_LEVELS] = {0};
     server_traits(spec, traits);
     TraitDistribution likely = given(model, traits);
-    log_power(model, likely.mean, log_w);
+    predict_log_power(model, likely.mean, log_w);
     doubt_from_unknowns(model, traits, likely, log_w, variance);
     double outside = doubt_outside(model, traits, spec->cpu.make);
 

@@ -38,7 +38,7 @@ typedef struct {
     double margin[MODEL_LEVELS]; /* of log power, on CPU models that the fit has not seen */
 } ServerModel;
 
-/* In server_coefficients.c, which src/fit/program derives. */
+/* In server_coefficients.c, which cli/tools/fit_servers.c derives. */
 extern const ServerModel SERVER_MODEL;
 
 /* An unknown trait is NAN. */

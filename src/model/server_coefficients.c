@@ -1,4 +1,4 @@
-/* Written by src/fit/program/fit_servers.c; do not edit. Derived from SPEC's published
+/* Written by src/cli/tools/fit_servers.c; do not edit. Derived from SPEC's published
  * SPECpower_ssj2008 results, as tidied by Green Coding Solutions (cloud-energy, MIT). */
 #include "model/server.h"
 

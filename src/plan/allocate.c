@@ -17,13 +17,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Knapsack, knapsack_clear)
 
 static Knapsack knapsack_new(int n_classes, int most_items, Item limit)
 {
-    return (Knapsack){g_new0(Item, most_items + 1),
-                      g_new0(int, n_classes + 1),
-                      n_classes,
-                      limit,
-                      g_new0(int, n_classes + 1),
-                      -INFINITY,
-                      INFINITY};
+    return (Knapsack){.items = g_new0(Item, most_items + 1),
+                      .starts = g_new0(int, n_classes + 1),
+                      .n_classes = n_classes,
+                      .limit = limit,
+                      .best = g_new0(int, n_classes + 1),
+                      .best_value = -INFINITY,
+                      .bound = INFINITY};
 }
 
 static Item item_of(const Option *option)
@@ -47,7 +47,7 @@ static Knapsack knapsack_of(const AllocationProblem *problem)
     Knapsack knapsack = knapsack_new(problem->n_claims, most_items, limit);
     int n = 0, grain = 0;
     for (int i = 0; i < problem->n_claims; i++) {
-        const Claim *claim = &problem->claims[i];
+        const AllocationJob *claim = &problem->claims[i];
         Item largest = {0};
         if (!claim->is_required)
             knapsack.items[n++] = (Item){0};
@@ -130,7 +130,7 @@ static void fill(Knapsack *knapsack)
     knapsack->best_value = knapsack_total(knapsack, knapsack->best).value;
 }
 
-static int find_option(const AllocationProblem *problem, const Claim *claim, Item chosen)
+static int find_option(const AllocationProblem *problem, const AllocationJob *claim, Item chosen)
 {
     if (!claim->is_required && chosen.value == 0)
         return ALLOCATE_NONE;
@@ -141,20 +141,21 @@ static int find_option(const AllocationProblem *problem, const Claim *claim, Ite
     }
 }
 
-Allocation allocate(const AllocationProblem *problem)
+AllocationResult allocate(const AllocationProblem *problem)
 {
     g_auto(Knapsack) knapsack = knapsack_of(problem);
     AllocationStatus status = find_feasible(&knapsack);
     if (status != ALLOCATION_PROVEN)
-        return (Allocation){status, NAN, NAN};
+        return (AllocationResult){status, NAN, NAN};
 
     Prices prices = knapsack_price(&knapsack, MAX(problem->gap / 20, 1e-9));
     if (!knapsack_search(&knapsack, prices, problem->gap, NAN, problem->work_limit))
         status = ALLOCATION_LIMITED;
     fill(&knapsack);
     for (int i = 0; i < problem->n_claims; i++) {
-        Claim *claim = &problem->claims[i];
+        AllocationJob *claim = &problem->claims[i];
         claim->choice = find_option(problem, claim, knapsack.items[knapsack.best[i]]);
     }
-    return (Allocation){status, knapsack.best_value, MAX(knapsack.bound, knapsack.best_value)};
+    return (AllocationResult){status, knapsack.best_value,
+                              MAX(knapsack.bound, knapsack.best_value)};
 }

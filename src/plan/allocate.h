@@ -21,11 +21,11 @@ typedef struct {
     int first, n_options;
     gboolean is_required; /* it must get one of them, as a running job must */
     int choice;           /* the answer: from 0 to n_options - 1, or ALLOCATE_NONE */
-} Claim;
+} AllocationJob;
 
 typedef struct {
     const Option *options;
-    Claim *claims;
+    AllocationJob *claims;
     int n_claims;
     int nodes;
     double budget_w;
@@ -44,6 +44,6 @@ typedef struct {
     AllocationStatus status;
     double value;
     double bound; /* no choice is worth more */
-} Allocation;
+} AllocationResult;
 
-Allocation allocate(const AllocationProblem *problem);
+AllocationResult allocate(const AllocationProblem *problem);

@@ -10,15 +10,17 @@ typedef struct {
     int nodes;
     double used_w;
     guint n_running; /* those that have not ended by then, which come first in the snapshot */
-} Outlook;
+} FreeResources;
 
-static Outlook outlook_now(const Snapshot *snapshot)
+static FreeResources outlook_now(const Snapshot *snapshot)
 {
-    return (Outlook){snapshot->now_s, snapshot->free_nodes, snapshot->used_w,
-                     snapshot->running->len};
+    return (FreeResources){.time_s = snapshot->now_s,
+                           .nodes = snapshot->free_nodes,
+                           .used_w = snapshot->used_w,
+                           .n_running = snapshot->running->len};
 }
 
-static void outlook_advance(Outlook *outlook, const Snapshot *snapshot, double time_s)
+static void outlook_advance(FreeResources *outlook, const Snapshot *snapshot, double time_s)
 {
     const Running *running = (Running *)snapshot->running->data;
     for (; outlook->n_running && running[outlook->n_running - 1].end_s <= time_s;
@@ -30,7 +32,7 @@ static void outlook_advance(Outlook *outlook, const Snapshot *snapshot, double t
 }
 
 /* The least free power while a job runs that starts then. */
-static double headroom_w(const Snapshot *snapshot, Outlook outlook, double time_s)
+static double headroom_w(const Snapshot *snapshot, FreeResources outlook, double time_s)
 {
     const Budget *budget = &snapshot->site.budget;
     double end_s = outlook.time_s + snapshot->site.start_delay_s + time_s;
@@ -56,7 +58,7 @@ static const Reservation NO_RESERVATION = {INFINITY};
 static Reservation reserve(const Snapshot *snapshot, const PlanJob *job)
 {
     const Budget *budget = &snapshot->site.budget;
-    Outlook outlook = outlook_now(snapshot);
+    FreeResources outlook = outlook_now(snapshot);
     for (int n_empty = 0; n_empty <= budget->n_steps; n_empty += outlook.n_running == 0) {
         double time_s = budget_next(budget, outlook.time_s).from_s;
         if (outlook.n_running)
@@ -114,25 +116,25 @@ static guint next_candidate(const Snapshot *snapshot, guint at, const Reservatio
     return at;
 }
 
-Verdict backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
+PlanResult backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
 {
     const GArray *queue = snapshot->queue;
-    Verdict verdict = {INFINITY, NULL, NAN};
-    while (queue->len > 0 && !verdict.reserved) {
+    PlanResult result = {.again_s = INFINITY, .reserved = NULL, .reserved_s = NAN};
+    while (queue->len > 0 && !result.reserved) {
         PlanJob *job = g_array_index(queue, Queued, 0).job;
         int shape = find_shape(snapshot, job, &NO_RESERVATION);
         if (shape == PLAN_QUEUED)
-            verdict.reserved = job;
+            result.reserved = job;
         else
             planner_decide(snapshot, job, shape, 0, decisions);
     }
     double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
-    verdict.is_over_budget = snapshot->used_w > snapshot_usable_w(snapshot, budget_w);
-    if (!verdict.reserved || planner->kind == PLANNER_FCFS || snapshot->free_nodes == 0)
-        return verdict;
+    result.is_over_budget = snapshot->used_w > snapshot_usable_w(snapshot, budget_w);
+    if (!result.reserved || planner->kind == PLANNER_FCFS || snapshot->free_nodes == 0)
+        return result;
 
-    Reservation reservation = reserve(snapshot, verdict.reserved);
-    verdict.reserved_s = reservation.start_s;
+    Reservation reservation = reserve(snapshot, result.reserved);
+    result.reserved_s = reservation.start_s;
     for (guint at = 1; snapshot->free_nodes > 0 &&
                        (at = next_candidate(snapshot, at, &reservation)) < queue->len;) {
         PlanJob *job = g_array_index(queue, Queued, at).job;
@@ -148,5 +150,5 @@ Verdict backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisi
         }
         planner_decide(snapshot, job, found, 0, decisions);
     }
-    return verdict;
+    return result;
 }

@@ -33,7 +33,7 @@ typedef struct {
 /* A move that was made, and the one before it or -1. */
 typedef struct {
     int before, class, item;
-} Step;
+} MadeMove;
 
 typedef struct {
     Item excess; /* over the limits; its value is the choice's own */
@@ -58,10 +58,10 @@ typedef struct {
     double floor;      /* states that cannot pass it are left out */
     double left_out;   /* the highest bound of anything that was */
     gboolean was_full; /* the beam left some out too */
-    Step found;        /* the end of a better choice; its class is -1 for none */
-} Search;
+    MadeMove found;    /* the end of a better choice; its class is -1 for none */
+} BeamSearch;
 
-static void place_probes(Search *search, Prices prices)
+static void place_probes(BeamSearch *search, Prices prices)
 {
     Item limit = search->knapsack->limit;
     double worth = prices.node * limit.nodes + prices.power * limit.power_uw;
@@ -82,7 +82,7 @@ static void place_probes(Search *search, Prices prices)
     }
 }
 
-static void find_start(Search *search, Prices prices)
+static void find_start(BeamSearch *search, Prices prices)
 {
     Knapsack *knapsack = search->knapsack;
     for (int i = 0; i < knapsack->n_classes; i++) {
@@ -103,13 +103,13 @@ static void find_start(Search *search, Prices prices)
 }
 
 /* The bound that would settle it. */
-static double enough(const Search *search)
+static double enough(const BeamSearch *search)
 {
     double value = search->knapsack->best_value;
     return value + MAX(search->gap * (1 - 1e-6), ROUNDING) * fabs(value);
 }
 
-static gboolean leave_out(Search *search, double bound)
+static gboolean leave_out(BeamSearch *search, double bound)
 {
     if (bound > search->floor)
         return FALSE;
@@ -145,13 +145,16 @@ static int by_rank(const void *a, const void *b)
     return COMPARE(((const State *)b)->rank, ((const State *)a)->rank);
 }
 
-static void list_moves(Search *search)
+static void list_moves(BeamSearch *search)
 {
     const Knapsack *knapsack = search->knapsack;
     for (int i = 0; i < knapsack->n_classes; i++) {
         if (leave_out(search, search->top - search->least_losses[i]))
             continue;
-        Stage stage = {i, (int)search->moves->len, 0, search->least_losses[i]};
+        Stage stage = {.class = i,
+                       .first_move = (int)search->moves->len,
+                       .n_moves = 0,
+                       .least_loss = search->least_losses[i]};
         for (int k = knapsack->starts[i]; k < knapsack->starts[i + 1]; k++) {
             Item change = item_minus(knapsack->items[k], knapsack->items[search->start[i]]);
             Move move = {change, -item_profit(&change, search->probes[0]), k};
@@ -169,7 +172,7 @@ static void list_moves(Search *search)
 }
 
 /* For each stage and probe, the most that the stages from there on can add. */
-static double *sum_gains(const Search *search)
+static double *sum_gains(const BeamSearch *search)
 {
     size_t n_stages = search->stages->len;
     double *sums = g_new0(double, (n_stages + 1) * N_PROBES);
@@ -187,14 +190,14 @@ static double *sum_gains(const Search *search)
     return sums;
 }
 
-static void try_state(Search *search, State state, int class, const double *gains)
+static void try_state(BeamSearch *search, State state, int class, const double *gains)
 {
     const Item *excess = &state.excess;
     search->work_left--;
     if (item_fits(*excess, (Item){0}) && excess->value > search->knapsack->best_value &&
         state.item >= 0) {
         search->knapsack->best_value = excess->value;
-        search->found = (Step){state.step, class, state.item};
+        search->found = (MadeMove){state.step, class, state.item};
         search->floor = MAX(search->floor, enough(search));
     }
     state.bound = INFINITY;
@@ -209,7 +212,7 @@ static void try_state(Search *search, State state, int class, const double *gain
 }
 
 /* Drops each state that another beats with the same nodes, then all but the most promising. */
-static void thin(Search *search, GArray *array, guint width)
+static void thin(BeamSearch *search, GArray *array, guint width)
 {
     State *states = (State *)array->data;
     guint n = 0;
@@ -229,7 +232,7 @@ static void thin(Search *search, GArray *array, guint width)
     g_array_set_size(array, width);
 }
 
-static void open_stage(Search *search, const Stage *stage, const double *gains, guint width)
+static void open_stage(BeamSearch *search, const Stage *stage, const double *gains, guint width)
 {
     const Move *moves = &g_array_index(search->moves, Move, stage->first_move);
     g_array_set_size(search->next, 0);
@@ -241,7 +244,8 @@ static void open_stage(Search *search, const Stage *stage, const double *gains, 
         try_state(search, state, stage->class, gains);
         for (int m = 0; m < stage->n_moves && !leave_out(search, worth - moves[m].loss); m++)
             try_state(search,
-                      (State){item_plus(state.excess, moves[m].change), .step = state.step,
+                      (State){.excess = item_plus(state.excess, moves[m].change),
+                              .step = state.step,
                               .item = moves[m].item},
                       stage->class, gains);
         if (search->next->len > MOST_STATES)
@@ -255,7 +259,7 @@ static void open_stage(Search *search, const Stage *stage, const double *gains, 
     for (guint i = 0; i < states->len; i++) {
         State *state = &g_array_index(states, State, i);
         if (state->item >= 0) {
-            Step step = {state->step, stage->class, state->item};
+            MadeMove step = {state->step, stage->class, state->item};
             state->step = (int)search->steps->len;
             state->item = -1;
             g_array_append_val(search->steps, step);
@@ -263,7 +267,7 @@ static void open_stage(Search *search, const Stage *stage, const double *gains, 
     }
 }
 
-static void run_pass(Search *search, double most_loss, guint width)
+static void run_pass(BeamSearch *search, double most_loss, guint width)
 {
     Knapsack *knapsack = search->knapsack;
     search->floor = MAX(enough(search), search->top - most_loss);
@@ -274,7 +278,8 @@ static void run_pass(Search *search, double most_loss, guint width)
     g_array_set_size(search->stages, 0);
     g_array_set_size(search->steps, 0);
     g_array_set_size(search->states, 1);
-    g_array_index(search->states, State, 0) = (State){search->start_excess, search->top, 0, -1, -1};
+    g_array_index(search->states, State, 0) = (State){
+        .excess = search->start_excess, .bound = search->top, .rank = 0, .step = -1, .item = -1};
 
     list_moves(search);
     g_autofree double *gains = sum_gains(search);
@@ -288,12 +293,12 @@ static void run_pass(Search *search, double most_loss, guint width)
     if (search->found.class < 0)
         return;
     memcpy(knapsack->best, search->start, knapsack->n_classes * sizeof *knapsack->best);
-    for (const Step *step = &search->found; step;
-         step = step->before < 0 ? NULL : &g_array_index(search->steps, Step, step->before))
+    for (const MadeMove *step = &search->found; step;
+         step = step->before < 0 ? NULL : &g_array_index(search->steps, MadeMove, step->before))
         knapsack->best[step->class] = step->item;
 }
 
-static gboolean is_settled(const Search *search, double goal)
+static gboolean is_settled(const BeamSearch *search, double goal)
 {
     const Knapsack *knapsack = search->knapsack;
     return knapsack->bound <= enough(search) || knapsack->best_value >= goal ||
@@ -307,19 +312,19 @@ gboolean knapsack_search(Knapsack *knapsack, Prices prices, double gap, double g
     g_autofree double *least_losses = g_new(double, knapsack->n_classes + 1);
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
     g_autoptr(GArray) stages = g_array_new(FALSE, FALSE, sizeof(Stage));
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(MadeMove));
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(State));
     g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(State));
-    Search search = {.knapsack = knapsack,
-                     .gap = gap,
-                     .work_left = work_limit,
-                     .start = start,
-                     .least_losses = least_losses,
-                     .moves = moves,
-                     .stages = stages,
-                     .steps = steps,
-                     .states = states,
-                     .next = next};
+    BeamSearch search = {.knapsack = knapsack,
+                         .gap = gap,
+                         .work_left = work_limit,
+                         .start = start,
+                         .least_losses = least_losses,
+                         .moves = moves,
+                         .stages = stages,
+                         .steps = steps,
+                         .states = states,
+                         .next = next};
     find_start(&search, prices);
     place_probes(&search, prices);
     knapsack->bound = search.top;

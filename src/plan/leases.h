@@ -39,18 +39,18 @@ typedef struct {
     Holding may_hold, last;
     guint64 last_id;
     double charge_w, fallback_charge_w;
-} Lessee;
+} LeasedNode;
 
 typedef struct {
     double limit_w;  /* the caller's: the least that the budget will be over the horizon */
     double lowest_w; /* the caller's: the least that it is ever scheduled to be */
     double charged_w, fallbacks_w;
-} Pool;
+} PowerPool;
 
 typedef struct {
     double lease_s;
-    GPtrArray *lessees;
-    Pool *pools; /* the cluster, and then its racks */
+    GPtrArray *nodes;
+    PowerPool *pools; /* the cluster, and then its racks */
     int n_pools;
     guint64 last_id; /* start it above any that an earlier controller can have used */
     double swept_s;
@@ -61,31 +61,31 @@ typedef struct {
     double cap_w, fallback_w; /* both INFINITY for no cap */
     double duration_s;
     gboolean is_for_idling;
-} Terms;
+} LeaseTerms;
 
 /* How far ahead the charges look. */
 double leases_horizon_s(const Leases *leases);
 
 /* Takes in a node that holds no lease and has no cap. */
-void leases_add(Leases *leases, Lessee *lessee, double now_s);
+void leases_add(Leases *leases, LeasedNode *leased, double now_s);
 
 /* Takes in a node that may hold any lease of an earlier controller's, which ends by `until_s`, and
  * then at most this fallback. */
-void leases_recover(Leases *leases, Lessee *lessee, double fallback_w, double until_s,
+void leases_recover(Leases *leases, LeasedNode *leased, double fallback_w, double until_s,
                     double now_s);
 
 /* Brings every charge up to the present. */
 void leases_sweep(Leases *leases, double now_s);
 
-void leases_acknowledge(Leases *leases, Lessee *lessee, guint64 id, double fallback_w,
+void leases_acknowledge(Leases *leases, LeasedNode *leased, guint64 id, double fallback_w,
                         double now_s);
 
 /* As much of what it wants as is safe. */
-Terms leases_grant(Leases *leases, Lessee *lessee, double now_s);
+LeaseTerms leases_grant(Leases *leases, LeasedNode *leased, double now_s);
 
 /* For a node that is known to be off, and to draw this much. It counts as a lowered lease. */
-void leases_note_off(Leases *leases, Lessee *lessee, double power_w, double now_s);
+void leases_note_off(Leases *leases, LeasedNode *leased, double power_w, double now_s);
 
 /* Charges a node its peak until it next acknowledges a lease. Unless `is_forced`, it does so only
  * if there is room, and says whether there was. */
-gboolean leases_note_boot(Leases *leases, Lessee *lessee, gboolean is_forced, double now_s);
+gboolean leases_note_boot(Leases *leases, LeasedNode *leased, gboolean is_forced, double now_s);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "plan/allocate.h"
-#include "plan/cuts.h"
-#include "plan/worth.h"
+#include "plan/budget_cuts.h"
+#include "plan/job_value.h"
 
 /* The queued jobs on offer could fill the machine so many times over, or are this many. */
 #define QUEUE_COVER 2
@@ -19,34 +19,34 @@ typedef struct {
     Snapshot *snapshot;
     int room_nodes; /* what would be left with every required job at its least */
     double room_w;
-    Verdict verdict;
+    PlanResult result;
 
     GArray *options, *shapes; /* of Option, and the index of each one's shape */
     GArray *claims;
     GPtrArray *jobs; /* one for each claim */
 
     GArray *held; /* of Running: the jobs that this decision leaves as they are */
-    Appraisal appraisal;
-    Cuts cuts;
+    ValueBasis basis;
+    BudgetCuts cuts;
     int spare_nodes; /* what the reserved job will leave, for jobs that are still running then */
     double spare_w;
-} Round;
+} ParmPass;
 
-static gboolean may_resize(const Round *round, const PlanJob *job)
+static gboolean may_resize(const ParmPass *round, const PlanJob *job)
 {
     double now_s = round->snapshot->now_s;
     return job->is_malleable && now_s >= job->since_s &&
            now_s >= job->resized_s + round->planner->resize.min_interval_s;
 }
 
-static double reserved_s(const Round *round)
+static double reserved_s(const ParmPass *round)
 {
-    return round->verdict.reserved ? round->verdict.reserved_s : INFINITY;
+    return round->result.reserved ? round->result.reserved_s : INFINITY;
 }
 
 /* The most nodes on which a queued job may run past the reservation. It takes its least shape out
  * of what the reserved job will leave, and must be able to go back to that. */
-static int take_spare(Round *round, const PlanJob *job)
+static int take_spare(ParmPass *round, const PlanJob *job)
 {
     const Shape *least = job->shapes;
     double power_w = snapshot_shape_w(round->snapshot, least);
@@ -58,7 +58,8 @@ static int take_spare(Round *round, const PlanJob *job)
     return job->is_malleable ? G_MAXINT : least->nodes;
 }
 
-static gboolean may_start(const Round *round, const PlanJob *job, const Shape *shape, int most_late)
+static gboolean may_start(const ParmPass *round, const PlanJob *job, const Shape *shape,
+                          int most_late)
 {
     return shape->nodes <= round->room_nodes &&
            snapshot_shape_w(round->snapshot, shape) <= round->room_w &&
@@ -67,14 +68,15 @@ static gboolean may_start(const Round *round, const PlanJob *job, const Shape *s
 }
 
 /* Offers the allocator those shapes of a job that are allowed. Returns the least, or NULL. */
-static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
+static const Option *offer(ParmPass *round, PlanJob *job, gboolean is_required)
 {
     const Snapshot *snapshot = round->snapshot;
     gboolean is_queued = job->shape == PLAN_QUEUED, is_allowed = FALSE;
     gboolean is_free = is_queued || may_resize(round, job);
     int most_late = is_queued ? take_spare(round, job) : 0;
-    Worth worth = worth_of(&round->appraisal, job);
-    Claim claim = {(int)round->options->len, 0, is_required};
+    JobValue worth = job_value_of(&round->basis, job);
+    AllocationJob claim = {
+        .first = (int)round->options->len, .n_options = 0, .is_required = is_required};
     g_array_set_size(round->options, claim.first + job->n_shapes);
     g_array_set_size(round->shapes, claim.first + job->n_shapes);
     double pause_s = 0;
@@ -82,7 +84,7 @@ static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
         const Shape *shape = &job->shapes[i];
         if (i == 0 || shape->nodes != shape[-1].nodes) {
             is_allowed = (!is_queued && shape->nodes == job->shapes[job->shape].nodes) ||
-                         (is_free && cuts_allow(&round->cuts, job, i));
+                         (is_free && budget_cuts_allow(&round->cuts, job, i));
             pause_s = is_allowed ? planner_pause_s(round->planner, job, i) : 0;
         }
         if (!is_allowed || (is_queued && !may_start(round, job, shape, most_late)))
@@ -91,7 +93,7 @@ static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
         g_array_index(round->shapes, int, at) = i;
         g_array_index(round->options, Option, at) =
             (Option){shape->nodes, snapshot_shape_w(snapshot, shape),
-                     worth_at(&worth, shape->speed, pause_s)};
+                     job_value_at(&worth, shape->speed, pause_s)};
     }
     g_array_set_size(round->options, claim.first + claim.n_options);
     if (claim.n_options == 0)
@@ -109,11 +111,11 @@ static const Option *offer(Round *round, PlanJob *job, gboolean is_required)
 typedef struct {
     double key;
     guint index;
-} Place;
+} QueuePosition;
 
 static int by_key(const void *a, const void *b)
 {
-    const Place *x = a, *y = b;
+    const QueuePosition *x = a, *y = b;
     return x->key != y->key ? (x->key > y->key) - (x->key < y->key)
                             : (x->index > y->index) - (x->index < y->index);
 }
@@ -126,19 +128,22 @@ static int by_end(const void *a, const void *b)
 
 /* When the required jobs leave room for another at its least, and what is spare then. Those that
  * are about to start are taken to run in their least shape. */
-static double expected_start_s(Round *round, const PlanJob *job)
+static double expected_start_s(ParmPass *round, const PlanJob *job)
 {
     const Snapshot *snapshot = round->snapshot;
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(Running));
     g_array_append_vals(ends, round->held->data, round->held->len);
     for (guint i = 0; i < round->jobs->len; i++) {
         const PlanJob *other = round->jobs->pdata[i];
-        const Option *least =
-            &g_array_index(round->options, Option, g_array_index(round->claims, Claim, i).first);
+        const Option *least = &g_array_index(round->options, Option,
+                                             g_array_index(round->claims, AllocationJob, i).first);
         double left_s =
             plan_job_work_s(other, snapshot->now_s) / other->shapes[MAX(other->shape, 0)].speed;
-        g_array_append_vals(
-            ends, (&(Running){snapshot->now_s + left_s, least->power_w, least->nodes}), 1);
+        g_array_append_vals(ends,
+                            (&(Running){.end_s = snapshot->now_s + left_s,
+                                        .power_w = least->power_w,
+                                        .nodes = least->nodes}),
+                            1);
     }
     g_array_sort(ends, by_end);
     round->spare_nodes = round->room_nodes - job->shapes[0].nodes;
@@ -153,7 +158,7 @@ static double expected_start_s(Round *round, const PlanJob *job)
     return INFINITY;
 }
 
-static gboolean has_room(const Round *round, const PlanJob *job)
+static gboolean has_room(const ParmPass *round, const PlanJob *job)
 {
     return job->shapes[0].nodes <= round->room_nodes &&
            snapshot_shape_w(round->snapshot, job->shapes) <= round->room_w;
@@ -161,22 +166,22 @@ static gboolean has_room(const Round *round, const PlanJob *job)
 
 /* Jobs that have waited too long start in the order of the queue, whatever their value. The first
  * that cannot gets a reservation. */
-static void offer_overdue(Round *round, gboolean *is_offered)
+static void offer_overdue(ParmPass *round, gboolean *is_offered)
 {
     const GArray *queue = round->snapshot->queue;
-    for (guint i = 0; i < queue->len && !round->verdict.reserved; i++) {
+    for (guint i = 0; i < queue->len && !round->result.reserved; i++) {
         PlanJob *job = g_array_index(queue, Queued, i).job;
-        if (!worth_is_overdue(&round->appraisal, job))
+        if (!job_value_is_overdue(&round->basis, job))
             continue;
         is_offered[i] = TRUE;
         if (has_room(round, job))
             offer(round, job, TRUE);
-        else if (isfinite(round->verdict.reserved_s = expected_start_s(round, job)))
-            round->verdict.reserved = job;
+        else if (isfinite(round->result.reserved_s = expected_start_s(round, job)))
+            round->result.reserved = job;
     }
 }
 
-static void offer_queue(Round *round)
+static void offer_queue(ParmPass *round)
 {
     const Snapshot *snapshot = round->snapshot;
     const Queued *queue = (Queued *)snapshot->queue->data;
@@ -184,7 +189,7 @@ static void offer_queue(Round *round)
     offer_overdue(round, is_offered);
     double end_by_s = reserved_s(round);
 
-    g_autofree Place *places = g_new(Place, snapshot->queue->len + 1);
+    g_autofree QueuePosition *places = g_new(QueuePosition, snapshot->queue->len + 1);
     guint n = 0;
     for (guint i = 0; i < snapshot->queue->len; i++) {
         if (queue[i].least_nodes > round->room_nodes || queue[i].least_w > round->room_w ||
@@ -192,9 +197,9 @@ static void offer_queue(Round *round)
             (snapshot->now_s + queue[i].least_time_s > end_by_s &&
              queue[i].least_nodes > round->spare_nodes))
             continue;
-        Worth worth = worth_of(&round->appraisal, queue[i].job);
-        double value = worth_at(&worth, queue[i].job->shapes[0].speed, 0);
-        places[n++] = (Place){-value / queue[i].least_nodes, i};
+        JobValue worth = job_value_of(&round->basis, queue[i].job);
+        double value = job_value_at(&worth, queue[i].job->shapes[0].speed, 0);
+        places[n++] = (QueuePosition){-value / queue[i].least_nodes, i};
     }
     qsort(places, n, sizeof *places, by_key);
     double nodes = 0;
@@ -206,10 +211,10 @@ static void offer_queue(Round *round)
 }
 
 /* Applies the choices that take no more than a job has, or else the others. */
-static void apply(Round *round, gboolean is_freeing, GArray *decisions)
+static void apply(ParmPass *round, gboolean is_freeing, GArray *decisions)
 {
     for (guint i = 0; i < round->jobs->len; i++) {
-        Claim *claim = &g_array_index(round->claims, Claim, i);
+        AllocationJob *claim = &g_array_index(round->claims, AllocationJob, i);
         if (claim->choice == ALLOCATE_NONE)
             continue;
         PlanJob *job = round->jobs->pdata[i];
@@ -222,19 +227,19 @@ static void apply(Round *round, gboolean is_freeing, GArray *decisions)
         claim->choice = ALLOCATE_NONE;
         /* Jobs that start or grow were checked against the cuts only one at a time. */
         if (to->nodes > from->nodes &&
-            !cuts_allow(&round->cuts, job, plan_job_lowest_cap(job, shape)))
+            !budget_cuts_allow(&round->cuts, job, plan_job_lowest_cap(job, shape)))
             shape = job->shape == PLAN_QUEUED ? PLAN_QUEUED : plan_job_lowest_cap(job, job->shape);
         if (shape == job->shape)
             continue;
         planner_decide(round->snapshot, job, shape, planner_pause_s(round->planner, job, shape),
                        decisions);
         if (job->resized_s == round->snapshot->now_s)
-            round->cuts = (Cuts){round->planner, round->snapshot};
+            round->cuts = (BudgetCuts){.planner = round->planner, .snapshot = round->snapshot};
     }
 }
 
 /* A job that could not be resized this time may be worth resizing once it can. */
-static double next_resize_s(const Round *round)
+static double next_resize_s(const ParmPass *round)
 {
     const Snapshot *snapshot = round->snapshot;
     double first_s = INFINITY;
@@ -252,7 +257,7 @@ static double next_resize_s(const Round *round)
 
 /* Offers the running jobs, and takes those that are held out of the problem's limits. All are
  * revised while the budget is not met. */
-static void offer_running(Round *round, AllocationProblem *problem)
+static void offer_running(ParmPass *round, AllocationProblem *problem)
 {
     const Snapshot *snapshot = round->snapshot;
     guint n = snapshot->running->len;
@@ -273,11 +278,11 @@ static void offer_running(Round *round, AllocationProblem *problem)
     }
 }
 
-Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
+PlanResult parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
 {
     g_autoptr(GArray) options = g_array_sized_new(FALSE, FALSE, sizeof(Option), 1024);
     g_autoptr(GArray) shapes = g_array_sized_new(FALSE, FALSE, sizeof(int), 1024);
-    g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(Claim));
+    g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(AllocationJob));
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Running));
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
@@ -285,30 +290,30 @@ Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
                                  .budget_w = snapshot_usable_w(snapshot, budget_w),
                                  .gap = planner->gap,
                                  .work_limit = planner->work_limit};
-    Round round = {planner,
-                   snapshot,
-                   problem.nodes,
-                   problem.budget_w,
-                   {INFINITY, NULL, NAN},
-                   options,
-                   shapes,
-                   claims,
-                   jobs,
-                   held,
-                   worth_appraise(planner, snapshot),
-                   {planner, snapshot}};
+    ParmPass round = {.planner = planner,
+                      .snapshot = snapshot,
+                      .room_nodes = problem.nodes,
+                      .room_w = problem.budget_w,
+                      .result = {.again_s = INFINITY, .reserved = NULL, .reserved_s = NAN},
+                      .options = options,
+                      .shapes = shapes,
+                      .claims = claims,
+                      .jobs = jobs,
+                      .held = held,
+                      .basis = job_value_appraise(planner, snapshot),
+                      .cuts = {.planner = planner, .snapshot = snapshot}};
     offer_running(&round, &problem);
     guint n_running = claims->len;
     offer_queue(&round);
 
     problem.options = (Option *)options->data;
-    problem.claims = (Claim *)claims->data;
+    problem.claims = (AllocationJob *)claims->data;
     problem.n_claims = (int)claims->len;
-    round.verdict.is_over_budget = isnan(allocate(&problem).value);
-    for (guint i = 0; round.verdict.is_over_budget && i < claims->len; i++)
+    round.result.is_over_budget = isnan(allocate(&problem).value);
+    for (guint i = 0; round.result.is_over_budget && i < claims->len; i++)
         problem.claims[i].choice = i < n_running ? 0 : ALLOCATE_NONE;
     apply(&round, TRUE, decisions);
     apply(&round, FALSE, decisions);
-    round.verdict.again_s = next_resize_s(&round);
-    return round.verdict;
+    round.result.again_s = next_resize_s(&round);
+    return round.result;
 }

@@ -18,13 +18,13 @@ Planner planner_default(PlannerKind kind)
     };
 }
 
-Verdict planner_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
+PlanResult planner_step(const Planner *planner, Snapshot *snapshot, GArray *decisions)
 {
-    Verdict verdict =
+    PlanResult result =
         (planner->kind == PLANNER_PARM ? parm_step : backfill_step)(planner, snapshot, decisions);
     double change_s = budget_next(&snapshot->site.budget, snapshot->now_s).from_s;
-    verdict.again_s = MIN(verdict.again_s, change_s);
-    return verdict;
+    result.again_s = MIN(result.again_s, change_s);
+    return result;
 }
 
 /* Whether the budget, now or later, stays high enough for long enough. */

@@ -53,12 +53,12 @@ typedef struct {
     const PlanJob *reserved; /* the queued job that others must not delay, or NULL */
     double reserved_s;       /* when it is expected to start; NAN where that was not worked out */
     gboolean is_over_budget; /* the running jobs do not fit, even at their least */
-} Verdict;
+} PlanResult;
 
 Planner planner_default(PlannerKind kind);
 
 /* Appends to an array of Decision. Those that free nodes or watts come first. */
-Verdict planner_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
+PlanResult planner_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
 
 /* Whether a queued job could start, now or later, if it had the machine to itself. */
 gboolean planner_can_run(const Planner *planner, const Snapshot *snapshot, const PlanJob *job);
@@ -68,5 +68,5 @@ double planner_resize_s(const Planner *planner, const PlanJob *job, int from_nod
 /* For the policies' own files: */
 double planner_pause_s(const Planner *planner, const PlanJob *job, int shape);
 void planner_decide(Snapshot *snapshot, PlanJob *job, int shape, double pause_s, GArray *decisions);
-Verdict backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
-Verdict parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
+PlanResult backfill_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);
+PlanResult parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisions);

@@ -8,8 +8,10 @@ static int policy_cap(const Policy *policy, const Response *response, const CapC
     g_autoptr(GArray) forecasts = g_array_new(FALSE, FALSE, sizeof(Forecast));
     for (int i = 0; i < caps->n_caps; i++) {
         double cap_w = caps->caps_w[i];
-        Forecast forecast = {cap_w, 1 / response_speed(response, cap_w, caps->uncapped_w),
-                             caps->base_w + response_drawn_w(response, cap_w), .n_runs = 1};
+        Forecast forecast = {.setting = cap_w,
+                             .time_s = 1 / response_speed(response, cap_w, caps->uncapped_w),
+                             .power_w = caps->base_w + response_drawn_w(response, cap_w),
+                             .n_runs = 1};
         g_array_append_val(forecasts, forecast);
     }
     return (int)policy_pick(policy, forecasts, caps->n_caps - 1);

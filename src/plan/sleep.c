@@ -41,10 +41,10 @@ gboolean sleep_parse_windows(SleepPolicy *policy, const char *what, const char *
             return error_input(error, "%s has too many windows", what);
         if (from_day >= 0)
             policy->windows[policy->n_windows++] =
-                (Window){from_day * DAY_S + from_s, to_day * DAY_S + to_s};
+                (WeeklyWindow){from_day * DAY_S + from_s, to_day * DAY_S + to_s};
         for (int day = 0; from_day < 0 && day < 7; day++)
             policy->windows[policy->n_windows++] =
-                (Window){day * DAY_S + from_s, (day + (to_s < from_s)) * DAY_S + to_s};
+                (WeeklyWindow){day * DAY_S + from_s, (day + (to_s < from_s)) * DAY_S + to_s};
     }
     return TRUE;
 }
@@ -65,7 +65,7 @@ static gboolean is_in_window(const SleepPolicy *policy, double week_s, double *e
     gboolean is_open = policy->n_windows == 0;
     *edge_in_s = INFINITY;
     for (int i = 0; i < policy->n_windows; i++) {
-        const Window *window = &policy->windows[i];
+        const WeeklyWindow *window = &policy->windows[i];
         double since_s = within_week(week_s - window->from_s);
         double length_s = within_week(window->to_s - window->from_s);
         is_open |= since_s < length_s;
@@ -78,11 +78,11 @@ static gboolean is_in_window(const SleepPolicy *policy, double week_s, double *e
 typedef struct {
     double keys[3];
     NodeGroup *group;
-} Rank;
+} RankedGroup;
 
 static int by_keys(const void *a, const void *b)
 {
-    const Rank *x = a, *y = b;
+    const RankedGroup *x = a, *y = b;
     for (size_t i = 0; i < G_N_ELEMENTS(x->keys); i++) {
         if (x->keys[i] != y->keys[i])
             return x->keys[i] < y->keys[i] ? -1 : 1;
@@ -92,15 +92,15 @@ static int by_keys(const void *a, const void *b)
 
 /* The groups in the order in which jobs get them. Nodes are woken in that order too, and put to
  * sleep in the opposite one. */
-static Rank *rank_groups(const SleepPolicy *policy, double now_s, double wake_s, NodeGroup *groups,
-                         size_t n_groups)
+static RankedGroup *rank_groups(const SleepPolicy *policy, double now_s, double wake_s,
+                                NodeGroup *groups, size_t n_groups)
 {
-    Rank *ranks = g_new(Rank, n_groups + 1);
+    RankedGroup *ranks = g_new(RankedGroup, n_groups + 1);
     for (size_t i = 0; i < n_groups; i++) {
         double heat = isnan(groups[i].temperature_c) ? INFINITY : groups[i].temperature_c;
-        ranks[i] = (Rank){{sleep_ready_s(policy, &groups[i], now_s, wake_s),
-                           policy->prefers_cool ? heat : 0, -groups[i].idle_since_s},
-                          &groups[i]};
+        ranks[i] = (RankedGroup){{sleep_ready_s(policy, &groups[i], now_s, wake_s),
+                                  policy->prefers_cool ? heat : 0, -groups[i].idle_since_s},
+                                 &groups[i]};
     }
     qsort(ranks, n_groups, sizeof *ranks, by_keys);
     return ranks;
@@ -131,7 +131,7 @@ double sleep_plan(const SleepPolicy *policy, double now_s, double week_s, int n_
             spare += groups[i].count;
     }
 
-    g_autofree Rank *ranks = rank_groups(policy, now_s, 0, groups, n_groups);
+    g_autofree RankedGroup *ranks = rank_groups(policy, now_s, 0, groups, n_groups);
     for (size_t i = 0; i < n_groups && (spare < 0 || !may_sleep); i++) {
         NodeGroup *group = ranks[i].group;
         if (group->state != NODE_ASLEEP || group->is_excluded)
@@ -160,7 +160,7 @@ double sleep_pick(const SleepPolicy *policy, double now_s, double wake_s, int n_
                   NodeGroup *groups, size_t n_groups)
 {
     /* Even where waking is instant, a node that is awake goes first. */
-    g_autofree Rank *ranks = rank_groups(policy, now_s, MAX(wake_s, 1e-3), groups, n_groups);
+    g_autofree RankedGroup *ranks = rank_groups(policy, now_s, MAX(wake_s, 1e-3), groups, n_groups);
     double ready_s = now_s;
     for (size_t i = 0; i < n_groups; i++) {
         NodeGroup *group = ranks[i].group;

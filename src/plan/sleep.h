@@ -16,7 +16,7 @@
 /* In seconds from Monday 00:00, local time. It wraps if it ends before it begins. */
 typedef struct {
     double from_s, to_s;
-} Window;
+} WeeklyWindow;
 
 typedef struct {
     double idle_s;      /* a node sleeps after being idle for so long; INFINITY for never */
@@ -24,8 +24,8 @@ typedef struct {
     double safe_s;      /* a node takes no job for so long after it has woken */
     int n_warm;         /* idle nodes that are kept awake */
     gboolean prefers_cool;
-    Window windows[SLEEP_MAX_WINDOWS]; /* nodes sleep only within these */
-    int n_windows;                     /* 0 for always */
+    WeeklyWindow windows[SLEEP_MAX_WINDOWS]; /* nodes sleep only within these */
+    int n_windows;                           /* 0 for always */
 } SleepPolicy;
 
 typedef enum {

@@ -4,8 +4,11 @@
 
 Snapshot snapshot_new(const Site *site, double now_s)
 {
-    return (Snapshot){now_s, *site, g_array_new(FALSE, FALSE, sizeof(Queued)),
-                      g_array_new(FALSE, FALSE, sizeof(Running)), site->nodes};
+    return (Snapshot){.now_s = now_s,
+                      .site = *site,
+                      .queue = g_array_new(FALSE, FALSE, sizeof(Queued)),
+                      .running = g_array_new(FALSE, FALSE, sizeof(Running)),
+                      .free_nodes = site->nodes};
 }
 
 void snapshot_clear(Snapshot *snapshot)
@@ -17,8 +20,10 @@ void snapshot_clear(Snapshot *snapshot)
 static Running running_of(const Snapshot *snapshot, const PlanJob *job)
 {
     const Shape *shape = &job->shapes[job->shape];
-    return (Running){job->since_s + job->work_s / shape->speed, snapshot_shape_w(snapshot, shape),
-                     shape->nodes, (PlanJob *)job};
+    return (Running){.end_s = job->since_s + job->work_s / shape->speed,
+                     .power_w = snapshot_shape_w(snapshot, shape),
+                     .nodes = shape->nodes,
+                     .job = (PlanJob *)job};
 }
 
 /* The index of the first running job that ends before a time. */
@@ -50,10 +55,12 @@ void snapshot_add(Snapshot *snapshot, PlanJob *job)
         take(snapshot, running.nodes, running.power_w);
         return;
     }
-    Queued queued = {job->shapes[0].nodes,
-                     (float)(job->work_s / job->shapes[job->n_shapes - 1].speed),
-                     nextafterf((float)snapshot_shape_w(snapshot, job->shapes), -INFINITY),
-                     (float)(job->work_s * job->asked_nodes), job};
+    Queued queued = {.least_nodes = job->shapes[0].nodes,
+                     .least_time_s = (float)(job->work_s / job->shapes[job->n_shapes - 1].speed),
+                     .least_w =
+                         nextafterf((float)snapshot_shape_w(snapshot, job->shapes), -INFINITY),
+                     .work_node_s = (float)(job->work_s * job->asked_nodes),
+                     .job = job};
     guint at = snapshot->queue->len;
     while (at > 0 && g_array_index(snapshot->queue, Queued, at - 1).job->priority < job->priority)
         at--;

@@ -2,8 +2,12 @@ if(NOT PORTAL_FOUND)
   return()
 endif()
 
-add_subdirectory(runner)
-joulery_part(portal joulery_database joulery_report joulery_runner PkgConfig::PORTAL)
+joulery_library(portal/runner USES job)
+joulery_library(portal USES portal/runner runs/report base/database LINKS PkgConfig::PORTAL)
+joulery_program(joulery-runner ${JOULERY_LIBEXEC} SOURCES runner/programs/runner.c
+                USES portal/runner)
+joulery_program(joulery-sandbox-init ${JOULERY_LIBEXEC} SOURCES runner/programs/init.c
+                USES portal/runner LINKS PkgConfig::PORTAL)
 
 # The languages and their examples are read when the server starts.
 set(folder share/joulery/portal)

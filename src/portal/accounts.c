@@ -23,42 +23,43 @@ char *account_name(const char *text, GError **error)
     return NULL;
 }
 
-json_t *account_by_name(Records *records, const char *name, GError **error)
+json_t *account_by_name(PortalDatabase *database, const char *name, GError **error)
 {
-    return records_one(records, SELECT_USER "WHERE name = ?", json_pack("[s]", name), error);
+    return portal_database_one(database, SELECT_USER "WHERE name = ?", json_pack("[s]", name),
+                               error);
 }
 
-json_t *account_by_id(Records *records, json_int_t id, GError **error)
+json_t *account_by_id(PortalDatabase *database, json_int_t id, GError **error)
 {
-    return records_one(records, SELECT_USER "WHERE id = ?", json_pack("[I]", id), error);
+    return portal_database_one(database, SELECT_USER "WHERE id = ?", json_pack("[I]", id), error);
 }
 
-json_t *account_by_session(Records *records, const char *token, GError **error)
+json_t *account_by_session(PortalDatabase *database, const char *token, GError **error)
 {
     g_autofree char *digest = secret_digest(token);
-    return records_one(records,
-                       SELECT_USER "JOIN sessions ON user = id WHERE digest = ? AND started_s > ?",
-                       json_pack("[sf]", digest, records_now_s() - SESSION_LIFE_S), error);
+    return portal_database_one(
+        database, SELECT_USER "JOIN sessions ON user = id WHERE digest = ? AND started_s > ?",
+        json_pack("[sf]", digest, portal_database_now_s() - SESSION_LIFE_S), error);
 }
 
-json_t *account_by_password(Records *records, const char *name, const char *password,
+json_t *account_by_password(PortalDatabase *database, const char *name, const char *password,
                             GError **error)
 {
-    g_autoptr(json_t) row =
-        records_one(records, "SELECT id, password FROM users WHERE name = ? AND role != 'closed'",
-                    json_pack("[s]", name), error);
+    g_autoptr(json_t) row = portal_database_one(
+        database, "SELECT id, password FROM users WHERE name = ? AND role != 'closed'",
+        json_pack("[s]", name), error);
     if (!row)
         return NULL;
     return secret_check_password(password, json_get_string(row, "password", NULL))
-               ? account_by_id(records, row_integer(row, "id"), error)
+               ? account_by_id(database, row_integer(row, "id"), error)
                : json_object();
 }
 
-json_t *accounts_list(Records *records, GError **error)
+json_t *accounts_list(PortalDatabase *database, GError **error)
 {
-    return records_all(records,
-                       "SELECT name, full_name, role FROM users WHERE id != ? ORDER BY name",
-                       json_pack("[i]", RECORDS_OWNER), error);
+    return portal_database_all(
+        database, "SELECT name, full_name, role FROM users WHERE id != ? ORDER BY name",
+        json_pack("[i]", RECORDS_OWNER), error);
 }
 
 static gboolean give_password(json_t *person, GError **error)
@@ -70,7 +71,7 @@ static gboolean give_password(json_t *person, GError **error)
     return hash != NULL;
 }
 
-json_t *accounts_add(Records *records, const json_t *people, gboolean with_passwords,
+json_t *accounts_add(PortalDatabase *database, const json_t *people, gboolean with_passwords,
                      GError **error)
 {
     /* Hashing is slow, and is done before a running server is kept from the database. */
@@ -79,44 +80,46 @@ json_t *accounts_add(Records *records, const json_t *people, gboolean with_passw
     json_t *person = NULL;
     json_array_foreach (people, i, person) {
         g_autoptr(json_t) known =
-            account_by_name(records, json_get_string(person, "name", ""), error);
+            account_by_name(database, json_get_string(person, "name", ""), error);
         if (known && json_object_size(known) > 0)
             continue;
         json_array_append_new(added, person = json_copy(person));
         if (!known || (with_passwords && !give_password(person, error)))
             return NULL;
     }
-    gboolean went_well = records_begin(records, error);
+    gboolean went_well = portal_database_begin(database, error);
     json_array_foreach (added, i, person) {
-        went_well = went_well && records_do(records,
+        went_well =
+            went_well && portal_database_do(database,
                                             "INSERT INTO users (name, full_name, role, password) "
                                             "VALUES (:name, :full_name, :role, :hash)",
                                             json_incref(person), error);
         json_object_del(person, "hash");
     }
-    return records_end(records, went_well, error) ? g_steal_pointer(&added) : NULL;
+    return portal_database_end(database, went_well, error) ? g_steal_pointer(&added) : NULL;
 }
 
-static gboolean change(Records *records, const char *sql, const char *value, json_int_t id,
+static gboolean change(PortalDatabase *database, const char *sql, const char *value, json_int_t id,
                        GError **error)
 {
-    gboolean went_well = records_begin(records, error) &&
-                         records_do(records, sql, json_pack("[sI]", value, id), error) &&
-                         sessions_end(records, id, error);
-    return records_end(records, went_well, error);
+    gboolean went_well = portal_database_begin(database, error) &&
+                         portal_database_do(database, sql, json_pack("[sI]", value, id), error) &&
+                         sessions_end(database, id, error);
+    return portal_database_end(database, went_well, error);
 }
 
-gboolean account_set_password(Records *records, json_int_t id, const char *password, GError **error)
+gboolean account_set_password(PortalDatabase *database, json_int_t id, const char *password,
+                              GError **error)
 {
     if (g_utf8_strlen(password, -1) < LEAST_PASSWORD)
         return error_input(error, "a password needs at least %d characters", LEAST_PASSWORD);
     g_autofree char *hash = secret_hash_password(password, error);
-    return hash && change(records, "UPDATE users SET password = ? WHERE id = ?", hash, id, error);
+    return hash && change(database, "UPDATE users SET password = ? WHERE id = ?", hash, id, error);
 }
 
-gboolean account_set_role(Records *records, json_int_t id, const char *role, GError **error)
+gboolean account_set_role(PortalDatabase *database, json_int_t id, const char *role, GError **error)
 {
-    return change(records, "UPDATE users SET role = ? WHERE id = ?", role, id, error);
+    return change(database, "UPDATE users SET role = ? WHERE id = ?", role, id, error);
 }
 
 gboolean account_is_lecturer(const json_t *user)
@@ -124,29 +127,29 @@ gboolean account_is_lecturer(const json_t *user)
     return strcmp(json_get_string(user, "role", ""), "lecturer") == 0;
 }
 
-char *session_start(Records *records, json_int_t user, GError **error)
+char *session_start(PortalDatabase *database, json_int_t user, GError **error)
 {
     g_autofree char *token = secret_new_token(), *digest = secret_digest(token);
     gboolean went_well =
-        records_do(records, "INSERT INTO sessions VALUES (?, ?, ?)",
-                   json_pack("[sIf]", digest, user, records_now_s()), error) &&
-        records_do(
-            records,
+        portal_database_do(database, "INSERT INTO sessions VALUES (?, ?, ?)",
+                           json_pack("[sIf]", digest, user, portal_database_now_s()), error) &&
+        portal_database_do(
+            database,
             "DELETE FROM sessions WHERE digest IN (SELECT digest FROM sessions WHERE user = ? "
             "ORDER BY started_s DESC LIMIT -1 OFFSET ?)",
             json_pack("[Ii]", user, SESSIONS_EACH), error);
     return went_well ? g_steal_pointer(&token) : NULL;
 }
 
-gboolean session_end(Records *records, const char *token, GError **error)
+gboolean session_end(PortalDatabase *database, const char *token, GError **error)
 {
     g_autofree char *digest = secret_digest(token);
-    return records_do(records, "DELETE FROM sessions WHERE digest = ?", json_pack("[s]", digest),
-                      error);
+    return portal_database_do(database, "DELETE FROM sessions WHERE digest = ?",
+                              json_pack("[s]", digest), error);
 }
 
-gboolean sessions_end(Records *records, json_int_t user, GError **error)
+gboolean sessions_end(PortalDatabase *database, json_int_t user, GError **error)
 {
-    return records_do(records, "DELETE FROM sessions WHERE user = ?", json_pack("[I]", user),
-                      error);
+    return portal_database_do(database, "DELETE FROM sessions WHERE user = ?",
+                              json_pack("[I]", user), error);
 }

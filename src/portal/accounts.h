@@ -5,37 +5,38 @@
  */
 #pragma once
 
-#include "portal/records.h"
+#include "portal/database.h"
 
 #define ACCOUNT_SESSION_DAYS 14
 
 /* The name as it is stored, or NULL for one that cannot be a user's. */
 char *account_name(const char *text, GError **error);
 
-json_t *account_by_name(Records *records, const char *name, GError **error);
-json_t *account_by_id(Records *records, json_int_t id, GError **error);
-json_t *account_by_session(Records *records, const char *token, GError **error);
+json_t *account_by_name(PortalDatabase *database, const char *name, GError **error);
+json_t *account_by_id(PortalDatabase *database, json_int_t id, GError **error);
+json_t *account_by_session(PortalDatabase *database, const char *token, GError **error);
 
 /* Nobody, for a wrong name or password or a closed account. */
-json_t *account_by_password(Records *records, const char *name, const char *password,
+json_t *account_by_password(PortalDatabase *database, const char *name, const char *password,
                             GError **error);
 
 /* Every user but the owner. */
-json_t *accounts_list(Records *records, GError **error);
+json_t *accounts_list(PortalDatabase *database, GError **error);
 
 /* Adds those of some people, {"name", "full_name", "role"}, who have no account: all or none.
  * Returns them, each with a new "password" if that is asked for. */
-json_t *accounts_add(Records *records, const json_t *people, gboolean with_passwords,
+json_t *accounts_add(PortalDatabase *database, const json_t *people, gboolean with_passwords,
                      GError **error);
 
 /* These end the user's sessions. */
-gboolean account_set_password(Records *records, json_int_t id, const char *password,
+gboolean account_set_password(PortalDatabase *database, json_int_t id, const char *password,
                               GError **error);
-gboolean account_set_role(Records *records, json_int_t id, const char *role, GError **error);
+gboolean account_set_role(PortalDatabase *database, json_int_t id, const char *role,
+                          GError **error);
 
 gboolean account_is_lecturer(const json_t *user);
 
 /* Returns the session's token. */
-char *session_start(Records *records, json_int_t user, GError **error);
-gboolean session_end(Records *records, const char *token, GError **error);
-gboolean sessions_end(Records *records, json_int_t user, GError **error);
+char *session_start(PortalDatabase *database, json_int_t user, GError **error);
+gboolean session_end(PortalDatabase *database, const char *token, GError **error);
+gboolean sessions_end(PortalDatabase *database, json_int_t user, GError **error);

@@ -7,17 +7,17 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "portal/accounts.h"
-#include "portal/guard.h"
+#include "portal/auth.h"
 
 typedef enum {
     ANYONE,
     USERS,
     LECTURERS
-} Audience;
+} RouteAccess;
 
 typedef struct {
     const char *method, *path; /* '#' stands for a number */
-    Audience audience;
+    RouteAccess audience;
     Route *route;
 } RouteRow;
 
@@ -57,9 +57,9 @@ static gboolean path_matches(const char *pattern, const char *path, json_int_t *
     return !*path;
 }
 
-static const RouteRow *find_route(Request *request, GError **error)
+static const RouteRow *find_route(PortalRequest *request, GError **error)
 {
-    const Call *call = request->call;
+    const PortalCall *call = request->call;
     const char *other_method = NULL;
     for (const RouteRow *row = ROUTES; row < ROUTES + G_N_ELEMENTS(ROUTES); row++) {
         if (!path_matches(row->path, call->path, &request->id))
@@ -76,11 +76,11 @@ static const RouteRow *find_route(Request *request, GError **error)
     return NULL;
 }
 
-static gboolean admit(Request *request, Audience audience, GError **error)
+static gboolean admit(PortalRequest *request, RouteAccess audience, GError **error)
 {
     if (audience == ANYONE)
         return TRUE;
-    if (!(request->user = guard_identify(request->portal, request->call, error)))
+    if (!(request->user = auth_identify(request->portal, request->call, error)))
         return FALSE;
     if (account_is_lecturer(request->user))
         return TRUE;
@@ -91,7 +91,7 @@ static gboolean admit(Request *request, Audience audience, GError **error)
            refuse(error, REFUSAL_FORBIDDEN, "only a lecturer may see the class");
 }
 
-static gboolean parse_body(Request *request, GError **error)
+static gboolean parse_body(PortalRequest *request, GError **error)
 {
     const GString *body = request->call->body;
     if (!body)
@@ -105,13 +105,13 @@ static gboolean parse_body(Request *request, GError **error)
                        request->body ? "it is an array" : flaw.text);
 }
 
-static void reply(Call *call, unsigned status, const json_t *document)
+static void reply(PortalCall *call, unsigned status, const json_t *document)
 {
     g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    call_reply(call, status, "application/json", text, strlen(text));
+    portal_call_reply(call, status, "application/json", text, strlen(text));
 }
 
-static gboolean reply_with_file(const Request *request, GError **error)
+static gboolean reply_with_file(const PortalRequest *request, GError **error)
 {
     g_autoptr(GMappedFile) file =
         fflush(request->file) == 0 || error_system(error, "cannot make the file")
@@ -121,39 +121,39 @@ static gboolean reply_with_file(const Request *request, GError **error)
         return FALSE;
     g_autofree char *disposition =
         g_strdup_printf("attachment; filename=\"%s\"", request->file_name);
-    call_reply(request->call, 200,
-               g_str_has_suffix(request->file_name, ".csv") ? "text/csv; charset=utf-8"
-                                                            : "application/octet-stream",
-               g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
-    call_add_header(request->call, "Content-Disposition", disposition);
+    portal_call_reply(request->call, 200,
+                      g_str_has_suffix(request->file_name, ".csv") ? "text/csv; charset=utf-8"
+                                                                   : "application/octet-stream",
+                      g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    portal_call_add_header(request->call, "Content-Disposition", disposition);
     return TRUE;
 }
 
-static gboolean serve(Request *request, GError **error)
+static gboolean serve(PortalRequest *request, GError **error)
 {
     const RouteRow *row = find_route(request, error);
     if (!row || !admit(request, row->audience, error) ||
-        !guard_check_origin(request->portal, request->call, error) || !parse_body(request, error))
+        !auth_check_origin(request->portal, request->call, error) || !parse_body(request, error))
         return FALSE;
     g_autoptr(json_t) document = row->route(request, error);
-    if (!document ||
-        (strcmp(row->method, "GET") != 0 && !records_flush(request->portal->records, error)))
+    if (!document || (strcmp(row->method, "GET") != 0 &&
+                      !portal_database_flush(request->portal->database, error)))
         return FALSE;
     if (request->file)
         return reply_with_file(request, error);
     reply(request->call, 200, document);
     if (request->cookie)
-        call_add_header(request->call, "Set-Cookie", request->cookie);
+        portal_call_add_header(request->call, "Set-Cookie", request->cookie);
     return TRUE;
 }
 
-void api_answer(Portal *portal, Call *call)
+void api_answer(Portal *portal, PortalCall *call)
 {
-    Request request = {portal, call};
+    PortalRequest request = {.portal = portal, .call = call};
     g_autoptr(GError) error = NULL;
     if (!serve(&request, &error))
         api_refuse(call, error);
-    call_add_header(call, "Cache-Control", "no-store");
+    portal_call_add_header(call, "Cache-Control", "no-store");
     json_decref(request.user);
     json_decref(request.body);
     g_clear_pointer(&request.file, fclose);
@@ -161,7 +161,7 @@ void api_answer(Portal *portal, Call *call)
     g_free(request.cookie);
 }
 
-void api_refuse(Call *call, const GError *error)
+void api_refuse(PortalCall *call, const GError *error)
 {
     g_autoptr(json_t) document = json_pack("{so}", "error", json_text(error->message));
     if (refusal_status(error) == 500)
@@ -169,7 +169,7 @@ void api_refuse(Call *call, const GError *error)
     reply(call, refusal_status(error), document);
 }
 
-FILE *request_download(Request *request, char *name, GError **error)
+FILE *request_download(PortalRequest *request, char *name, GError **error)
 {
     request->file_name = name;
     if (!(request->file = fdopen(memfd_create("download", MFD_CLOEXEC), "w")))

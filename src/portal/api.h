@@ -1,12 +1,12 @@
 /* The JSON API, which docs/portal-api.md describes. A route is a function and a row in api.c. */
 #pragma once
 
+#include "portal/http_error.h"
 #include "portal/portal.h"
-#include "portal/refusal.h"
 
 typedef struct {
     Portal *portal;
-    Call *call;
+    PortalCall *call;
     json_t *user; /* NULL on a route for anyone */
     json_t *body;
     json_int_t id; /* the number in the path */
@@ -14,19 +14,19 @@ typedef struct {
     char *cookie; /* a Set-Cookie header for the reply */
     FILE *file;   /* from request_download */
     char *file_name;
-} Request;
+} PortalRequest;
 
 /* Returns the reply's document, or NULL after an error. */
-typedef json_t *Route(Request *request, GError **error);
+typedef json_t *Route(PortalRequest *request, GError **error);
 
-void api_answer(Portal *portal, Call *call);
-void api_refuse(Call *call, const GError *error);
+void api_answer(Portal *portal, PortalCall *call);
+void api_refuse(PortalCall *call, const GError *error);
 
 /* Has the reply be a file to save, in place of the document. Takes the name. */
-FILE *request_download(Request *request, char *name, GError **error);
+FILE *request_download(PortalRequest *request, char *name, GError **error);
 
 /* A job's row, if it is the user's own or the user is a lecturer. Others' jobs do not exist. */
-json_t *request_job(const Request *request, json_int_t id, GError **error);
+json_t *request_job(const PortalRequest *request, json_int_t id, GError **error);
 
 Route api_get_server, api_get_session, api_log_in, api_log_out, api_change_password;
 Route api_list_languages, api_list_programs, api_save_program, api_get_program, api_delete_program;

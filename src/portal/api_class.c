@@ -1,8 +1,8 @@
 /* The lecturer's table. */
 #include <string.h>
 
+#include "base/table/writer.h"
 #include "portal/api.h"
-#include "table/writer.h"
 
 #define SELECT_ROWS(which)                                                                         \
     "SELECT name AS user, full_name, jobs.id, title, language, "                                   \
@@ -27,26 +27,26 @@ static const char *const COLUMNS[] = {"user",     "full_name",    "id",         
                                       "time_s",   "job_energy_j", "job_power_w", "basis"};
 
 /* A student with no such submission has a row too. */
-static json_t *load_rows(const Request *request, GError **error)
+static json_t *load_rows(const PortalRequest *request, GError **error)
 {
-    const char *show = call_query(request->call, "show"),
-               *title = call_query(request->call, "title");
+    const char *show = portal_call_query(request->call, "show"),
+               *title = portal_call_query(request->call, "title");
     for (size_t i = 0; i < G_N_ELEMENTS(VIEWS); i++) {
         if (!show || strcmp(show, VIEWS[i][0]) == 0)
-            return records_survey(
-                request->portal->records, VIEWS[i][1],
+            return portal_database_survey(
+                request->portal->database, VIEWS[i][1],
                 json_pack("{so*}", "title", title && *title ? json_text(title) : NULL), error);
     }
     error_input(error, "'show' must be latest, best or all");
     return NULL;
 }
 
-json_t *api_get_class(Request *request, GError **error)
+json_t *api_get_class(PortalRequest *request, GError **error)
 {
     return json_pack("{so}", "rows", load_rows(request, error));
 }
 
-json_t *api_download_class(Request *request, GError **error)
+json_t *api_download_class(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) rows = load_rows(request, error), columns = json_object();
     TableWriter writer = {rows ? request_download(request, g_strdup("joulery-class.csv"), error)

@@ -7,7 +7,7 @@
 #include "portal/api.h"
 #include "portal/jobs.h"
 #include "portal/program.h"
-#include "portal/runner/order.h"
+#include "portal/runner/job_folder.h"
 
 #define MOST_LISTED 200
 
@@ -16,22 +16,23 @@ static gboolean is_in_state(const json_t *job, const char *state)
     return strcmp(json_get_string(job, "state", ""), state) == 0;
 }
 
-json_t *request_job(const Request *request, json_int_t id, GError **error)
+json_t *request_job(const PortalRequest *request, json_int_t id, GError **error)
 {
-    g_autoptr(json_t) job = records_one(request->portal->records,
-                                        "SELECT " JOB_COLUMNS ", name AS user "
-                                        "FROM jobs JOIN users ON users.id = jobs.user "
-                                        "WHERE jobs.id = ? AND (jobs.user = ? OR ?)",
-                                        json_pack("[IIb]", id, row_integer(request->user, "id"),
-                                                  account_is_lecturer(request->user)),
-                                        error);
+    g_autoptr(json_t) job =
+        portal_database_one(request->portal->database,
+                            "SELECT " JOB_COLUMNS ", name AS user "
+                            "FROM jobs JOIN users ON users.id = jobs.user "
+                            "WHERE jobs.id = ? AND (jobs.user = ? OR ?)",
+                            json_pack("[IIb]", id, row_integer(request->user, "id"),
+                                      account_is_lecturer(request->user)),
+                            error);
     if (!job || json_object_size(job) > 0)
         return g_steal_pointer(&job);
     refuse(error, REFUSAL_NOT_FOUND, "you have no submission %lld", id);
     return NULL;
 }
 
-static gboolean check_pace(const Request *request, GError **error)
+static gboolean check_pace(const PortalRequest *request, GError **error)
 {
     const Portal *portal = request->portal;
     int wait_s = account_is_lecturer(request->user)
@@ -43,7 +44,7 @@ static gboolean check_pace(const Request *request, GError **error)
                   settings_limit(portal->settings, "per_minute"), wait_s);
 }
 
-json_t *api_submit(Request *request, GError **error)
+json_t *api_submit(PortalRequest *request, GError **error)
 {
     Portal *portal = request->portal;
     if (queue_obstacle(portal->queue)) {
@@ -56,19 +57,19 @@ json_t *api_submit(Request *request, GError **error)
     if (!program || !program_check_installed(program, portal->languages, error) ||
         !check_pace(request, error))
         return NULL;
-    json_int_t id = jobs_add(portal->records, portal->settings, request->user, program, error);
+    json_int_t id = jobs_add(portal->database, portal->settings, request->user, program, error);
     if (!id)
         return NULL;
     queue_wake(portal->queue);
     return json_pack("{sI}", "id", id);
 }
 
-json_t *api_list_jobs(Request *request, GError **error)
+json_t *api_list_jobs(PortalRequest *request, GError **error)
 {
-    const char *before = call_query(request->call, "before");
+    const char *before = portal_call_query(request->call, "before");
     json_int_t below = before ? g_ascii_strtoll(before, NULL, 10) : G_MAXINT64;
-    json_t *jobs = records_all(
-        request->portal->records,
+    json_t *jobs = portal_database_all(
+        request->portal->database,
         "SELECT " JOB_COLUMNS "FROM jobs WHERE user = ? AND id < ? ORDER BY id DESC LIMIT ?",
         json_pack("[IIi]", row_integer(request->user, "id"), below, MOST_LISTED + 1), error);
     gboolean has_more = json_array_remove(jobs, MOST_LISTED) == 0;
@@ -76,7 +77,7 @@ json_t *api_list_jobs(Request *request, GError **error)
 }
 
 /* To its user, a job that Slurm has not started is still waiting. */
-static void add_stage(json_t *job, const Settings *settings, const char *folder)
+static void add_stage(json_t *job, const PortalSettings *settings, const char *folder)
 {
     g_autoptr(json_t) stage = order_load(folder, ORDER_STAGE_FILE);
     gboolean is_pending = !stage && settings->uses_slurm;
@@ -85,12 +86,12 @@ static void add_stage(json_t *job, const Settings *settings, const char *folder)
     json_object_update(job, stage);
 }
 
-json_t *api_get_job(Request *request, GError **error)
+json_t *api_get_job(PortalRequest *request, GError **error)
 {
     const Portal *portal = request->portal;
     g_autoptr(json_t) job = request_job(request, request->id, error);
     if (!job || (is_in_state(job, "queued") &&
-                 !jobs_add_place(portal->records, job, queue_width(portal->queue), error)))
+                 !jobs_add_place(portal->database, job, queue_width(portal->queue), error)))
         return NULL;
     g_autofree char *folder = jobs_folder(portal->settings, request->id);
     if (is_in_state(job, "running"))
@@ -103,21 +104,21 @@ json_t *api_get_job(Request *request, GError **error)
     return g_steal_pointer(&job);
 }
 
-json_t *api_get_job_program(Request *request, GError **error)
+json_t *api_get_job_program(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) job = request_job(request, request->id, error);
-    return job ? jobs_program(request->portal->records, request->id, error) : NULL;
+    return job ? jobs_program(request->portal->database, request->id, error) : NULL;
 }
 
 /* A job that the queue takes meanwhile is found running by the second look. */
-json_t *api_cancel_job(Request *request, GError **error)
+json_t *api_cancel_job(PortalRequest *request, GError **error)
 {
     const Portal *portal = request->portal;
     g_autoptr(json_t) before = request_job(request, request->id, error), after = NULL;
     g_autoptr(json_t) result = order_result("cancelled", "it was cancelled");
     if (before && json_object_get(before, "finished_s"))
         refuse(error, REFUSAL_CONFLICT, "submission %lld has already ended", request->id);
-    else if (before && jobs_finish(portal->records, request->id, "queued", result, error))
+    else if (before && jobs_finish(portal->database, request->id, "queued", result, error))
         after = request_job(request, request->id, error);
     if (!after || !is_in_state(after, "running"))
         return after ? json_object() : NULL;
@@ -126,18 +127,19 @@ json_t *api_cancel_job(Request *request, GError **error)
     return order_save(folder, ORDER_CANCEL_FILE, result, error) ? json_object() : NULL;
 }
 
-json_t *api_delete_job(Request *request, GError **error)
+json_t *api_delete_job(PortalRequest *request, GError **error)
 {
     const Portal *portal = request->portal;
     g_autoptr(json_t) job = request_job(request, request->id, error);
     if (!job || !(json_object_get(job, "finished_s") ||
                   refuse(error, REFUSAL_CONFLICT, "cancel submission %lld first", request->id)))
         return NULL;
-    gboolean went_well =
-        records_begin(portal->records, error) &&
-        records_do(portal->records, "DELETE FROM jobs WHERE id = :id", json_incref(job), error) &&
-        records_do(portal->records, "DELETE FROM sources WHERE job = :id", json_incref(job), error);
-    if (!records_end(portal->records, went_well, error))
+    gboolean went_well = portal_database_begin(portal->database, error) &&
+                         portal_database_do(portal->database, "DELETE FROM jobs WHERE id = :id",
+                                            json_incref(job), error) &&
+                         portal_database_do(portal->database, "DELETE FROM sources WHERE job = :id",
+                                            json_incref(job), error);
+    if (!portal_database_end(portal->database, went_well, error))
         return NULL;
     g_autofree char *folder = jobs_folder(portal->settings, request->id);
     order_remove(folder);

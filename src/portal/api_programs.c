@@ -4,12 +4,12 @@
 
 #define MOST_PROGRAMS 200
 
-static json_t *mine(const Request *request)
+static json_t *mine(const PortalRequest *request)
 {
     return json_pack("{sI sI}", "id", request->id, "user", row_integer(request->user, "id"));
 }
 
-json_t *api_list_languages(Request *request, G_GNUC_UNUSED GError **error)
+json_t *api_list_languages(PortalRequest *request, G_GNUC_UNUSED GError **error)
 {
     const Languages *languages = request->portal->languages;
     json_t *offers = json_array();
@@ -19,20 +19,20 @@ json_t *api_list_languages(Request *request, G_GNUC_UNUSED GError **error)
     return json_pack("{so sO}", "languages", offers, "lessons", languages->lessons);
 }
 
-json_t *api_list_programs(Request *request, GError **error)
+json_t *api_list_programs(PortalRequest *request, GError **error)
 {
     return json_pack(
         "{so}", "programs",
-        records_all(
-            request->portal->records,
+        portal_database_all(
+            request->portal->database,
             "SELECT id, title, language, saved_s FROM programs WHERE user = :user ORDER BY title",
             mine(request), error));
 }
 
-static gboolean check_room(Records *records, json_t *values, GError **error)
+static gboolean check_room(PortalDatabase *database, json_t *values, GError **error)
 {
-    g_autoptr(json_t) others = records_one(
-        records, "SELECT count(*) AS n FROM programs WHERE user = :user AND title != :title",
+    g_autoptr(json_t) others = portal_database_one(
+        database, "SELECT count(*) AS n FROM programs WHERE user = :user AND title != :title",
         json_incref(values), error);
     return others &&
            (row_integer(others, "n") < MOST_PROGRAMS ||
@@ -40,7 +40,7 @@ static gboolean check_room(Records *records, json_t *values, GError **error)
                    "you have saved %d programs, which is the limit; delete some", MOST_PROGRAMS));
 }
 
-json_t *api_save_program(Request *request, GError **error)
+json_t *api_save_program(PortalRequest *request, GError **error)
 {
     Portal *portal = request->portal;
     g_autoptr(json_t) program =
@@ -50,25 +50,28 @@ json_t *api_save_program(Request *request, GError **error)
     g_autoptr(json_t) values = mine(request), row = NULL;
     json_object_update(values, program);
     json_object_set(values, "program", program);
-    json_object_set_new(values, "now", json_real(records_now_s()));
+    json_object_set_new(values, "now", json_real(portal_database_now_s()));
     gboolean went_well =
-        records_begin(portal->records, error) && check_room(portal->records, values, error) &&
-        records_do(portal->records,
-                   "INSERT INTO programs (user, title, language, saved_s, program) VALUES (:user, "
-                   ":title, :language, :now, :program) "
-                   "ON CONFLICT (user, title) DO UPDATE SET language = :language, saved_s = :now, "
-                   "program = :program",
-                   json_incref(values), error) &&
-        (row = records_one(portal->records,
-                           "SELECT id, title FROM programs WHERE user = :user AND title = :title",
-                           json_incref(values), error));
-    return records_end(portal->records, went_well, error) ? g_steal_pointer(&row) : NULL;
+        portal_database_begin(portal->database, error) &&
+        check_room(portal->database, values, error) &&
+        portal_database_do(
+            portal->database,
+            "INSERT INTO programs (user, title, language, saved_s, program) VALUES (:user, "
+            ":title, :language, :now, :program) "
+            "ON CONFLICT (user, title) DO UPDATE SET language = :language, saved_s = :now, "
+            "program = :program",
+            json_incref(values), error) &&
+        (row = portal_database_one(
+             portal->database,
+             "SELECT id, title FROM programs WHERE user = :user AND title = :title",
+             json_incref(values), error));
+    return portal_database_end(portal->database, went_well, error) ? g_steal_pointer(&row) : NULL;
 }
 
-json_t *api_get_program(Request *request, GError **error)
+json_t *api_get_program(PortalRequest *request, GError **error)
 {
-    g_autoptr(json_t) row = records_one(
-        request->portal->records, "SELECT program FROM programs WHERE id = :id AND user = :user",
+    g_autoptr(json_t) row = portal_database_one(
+        request->portal->database, "SELECT program FROM programs WHERE id = :id AND user = :user",
         mine(request), error);
     json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
     if (row && !program)
@@ -76,12 +79,12 @@ json_t *api_get_program(Request *request, GError **error)
     return program;
 }
 
-json_t *api_delete_program(Request *request, GError **error)
+json_t *api_delete_program(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) program = api_get_program(request, error);
-    return program && records_do(request->portal->records,
-                                 "DELETE FROM programs WHERE id = :id AND user = :user",
-                                 mine(request), error)
+    return program && portal_database_do(request->portal->database,
+                                         "DELETE FROM programs WHERE id = :id AND user = :user",
+                                         mine(request), error)
                ? json_object()
                : NULL;
 }

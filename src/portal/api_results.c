@@ -3,14 +3,14 @@
 
 #include "portal/api.h"
 #include "portal/jobs.h"
-#include "portal/runner/order.h"
-#include "report/export.h"
-#include "report/page.h"
-#include "report/power.h"
-#include "report/run_page.h"
-#include "report/sides.h"
-#include "store/store.h"
-#include "store/summary.h"
+#include "portal/runner/job_folder.h"
+#include "runs/report/export.h"
+#include "runs/report/page.h"
+#include "runs/report/power.h"
+#include "runs/report/run_page.h"
+#include "runs/report/sides.h"
+#include "runs/store/store.h"
+#include "runs/store/summary.h"
 
 #define MOST_SIDES 12
 
@@ -18,7 +18,7 @@
 #define LIVE_ROOM 0.1
 
 /* The folders of the runs that a job's figures are of. */
-static GPtrArray *find_runs(const Request *request, const json_t *job, GError **error)
+static GPtrArray *find_runs(const PortalRequest *request, const json_t *job, GError **error)
 {
     g_autofree char *store = jobs_folder(request->portal->settings, row_integer(job, "id"));
     g_autoptr(json_t) result = order_load(store, ORDER_RESULT_FILE);
@@ -35,7 +35,7 @@ static GPtrArray *find_runs(const Request *request, const json_t *job, GError **
     return NULL;
 }
 
-static json_t *side_of_job(const Request *request, json_int_t id, GError **error)
+static json_t *side_of_job(const PortalRequest *request, json_int_t id, GError **error)
 {
     g_autoptr(json_t) job = request_job(request, id, error);
     g_autoptr(GPtrArray) folders = job ? find_runs(request, job, error) : NULL;
@@ -56,7 +56,8 @@ static json_t *side_of_job(const Request *request, json_int_t id, GError **error
     return g_steal_pointer(&side);
 }
 
-static gboolean add_sides(json_t *sides, const Request *request, const char *list, GError **error)
+static gboolean add_sides(json_t *sides, const PortalRequest *request, const char *list,
+                          GError **error)
 {
     g_auto(GStrv) ids = g_strsplit(list ? list : "", ",", MOST_SIDES + 1);
     if (!*ids || g_strv_length(ids) > MOST_SIDES)
@@ -71,27 +72,27 @@ static gboolean add_sides(json_t *sides, const Request *request, const char *lis
     return TRUE;
 }
 
-json_t *api_get_report(Request *request, GError **error)
+json_t *api_get_report(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) sides = json_array();
-    return add_sides(sides, request, call_query(request->call, "jobs"), error)
+    return add_sides(sides, request, portal_call_query(request->call, "jobs"), error)
                ? run_page_new(sides, error)
                : NULL;
 }
 
-json_t *api_download_report(Request *request, GError **error)
+json_t *api_download_report(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) page = api_get_report(request, error);
     if (!page)
         return NULL;
-    char *name = g_strdup_printf("joulery-%s.html", call_query(request->call, "jobs"));
+    char *name = g_strdup_printf("joulery-%s.html", portal_call_query(request->call, "jobs"));
     FILE *file = request_download(request, g_strdelimit(name, ",", '-'), error);
     g_autofree char *path = file ? g_strdup_printf("/proc/self/fd/%d", fileno(file)) : NULL;
     return path && page_write(page, path, error) ? json_object() : NULL;
 }
 
 /* The latest run, which may still be going on. Before its first rows there is nothing to tell. */
-json_t *api_get_power(Request *request, GError **error)
+json_t *api_get_power(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) job = request_job(request, request->id, error);
     if (!job)
@@ -114,20 +115,21 @@ static const char *choose_run(const GPtrArray *folders, const char *text, GError
     return NULL;
 }
 
-json_t *api_download_power(Request *request, GError **error)
+json_t *api_download_power(PortalRequest *request, GError **error)
 {
-    const char *number = call_query(request->call, "run");
+    const char *number = portal_call_query(request->call, "run");
     g_autoptr(json_t) job = request_job(request, request->id, error);
     g_autoptr(GPtrArray) folders = job ? find_runs(request, job, error) : NULL;
     const char *folder = folders ? choose_run(folders, number, error) : NULL;
     g_autoptr(StoredRun) run = folder ? stored_run_open(folder, error) : NULL;
-    g_autoptr(GPtrArray) bundles = run ? hierarchy_select(run, &(Selection){0}, error) : NULL;
-    FILE *file = bundles ? request_download(request,
-                                            g_strdup_printf("joulery-%lld-power-%s.csv",
-                                                            request->id, number ? number : "1"),
-                                            error)
-                         : NULL;
-    return file && export_traces(run, bundles, &(ExportOptions){EXPORT_CSV, file}, error)
+    g_autoptr(GPtrArray) groups = run ? hierarchy_select(run, &(Selection){0}, error) : NULL;
+    FILE *file = groups ? request_download(request,
+                                           g_strdup_printf("joulery-%lld-power-%s.csv", request->id,
+                                                           number ? number : "1"),
+                                           error)
+                        : NULL;
+    return file && export_traces(run, groups,
+                                 &(ExportOptions){.format = EXPORT_CSV, .stream = file}, error)
                ? json_object()
                : NULL;
 }

@@ -1,8 +1,8 @@
 #include "portal/class_list.h"
 
 #include "base/error.h"
+#include "base/table/table.h"
 #include "portal/accounts.h"
-#include "table/table.h"
 
 #define MOST_PEOPLE 10000
 
@@ -25,8 +25,11 @@ typedef struct {
 
 static gboolean find_columns(Table *table, const char *chosen, Columns *columns, GError **error)
 {
-    *columns = (Columns){-1, table_column(table, FULL_NAME), table_column(table, FIRST_NAME),
-                         table_column(table, LAST_NAME), table_column(table, "role")};
+    *columns = (Columns){.user = -1,
+                         .full_name = table_column(table, FULL_NAME),
+                         .first_name = table_column(table, FIRST_NAME),
+                         .last_name = table_column(table, LAST_NAME),
+                         .role = table_column(table, "role")};
     if (chosen)
         return table_require(table, chosen, &columns->user, error);
     for (size_t i = 0; columns->user < 0 && i < G_N_ELEMENTS(USER_COLUMNS); i++)

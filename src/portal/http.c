@@ -20,17 +20,19 @@
 #define MhdResult enum MHD_Result
 #endif
 
-static Call *call_new(struct MHD_Connection *connection, const char *method, const char *path)
+static PortalCall *portal_call_new(struct MHD_Connection *connection, const char *method,
+                                   const char *path)
 {
-    Call *call = g_new(Call, 1);
-    *call = (Call){method, path, g_string_new(NULL), .connection = connection};
+    PortalCall *call = g_new(PortalCall, 1);
+    *call = (PortalCall){
+        .method = method, .path = path, .body = g_string_new(NULL), .connection = connection};
     getnameinfo(
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
         sizeof(struct sockaddr_in6), call->peer, sizeof call->peer, NULL, 0, NI_NUMERICHOST);
     return call;
 }
 
-static void drop_body(Call *call)
+static void drop_body(PortalCall *call)
 {
     if (call->body)
         g_string_free(g_steal_pointer(&call->body), TRUE);
@@ -40,11 +42,11 @@ static MhdResult on_request(void *data, struct MHD_Connection *connection, const
                             const char *method, G_GNUC_UNUSED const char *version,
                             const char *bytes, size_t *size, void **state)
 {
-    const Http *http = data;
-    Call *call = *state;
+    const PortalHttp *http = data;
+    PortalCall *call = *state;
     if (!call) {
-        *state = call = call_new(connection, method, path);
-        const char *length = call_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
+        *state = call = portal_call_new(connection, method, path);
+        const char *length = portal_call_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
         if (!length || strtoull(length, NULL, 10) <= http->most_bytes + MOST_DISCARDED)
             return MHD_YES;
         drop_body(call);
@@ -63,7 +65,7 @@ static MhdResult on_request(void *data, struct MHD_Connection *connection, const
 static void on_end(G_GNUC_UNUSED void *http, G_GNUC_UNUSED struct MHD_Connection *connection,
                    void **state, G_GNUC_UNUSED enum MHD_RequestTerminationCode cause)
 {
-    Call *call = *state;
+    PortalCall *call = *state;
     if (!call)
         return;
     g_clear_pointer(&call->response, MHD_destroy_response);
@@ -71,7 +73,7 @@ static void on_end(G_GNUC_UNUSED void *http, G_GNUC_UNUSED struct MHD_Connection
     g_free(call);
 }
 
-static void describe_listener(Http *http, const char *host)
+static void describe_listener(PortalHttp *http, const char *host)
 {
     struct sockaddr_storage bound;
     socklen_t size = sizeof bound;
@@ -86,7 +88,7 @@ static void describe_listener(Http *http, const char *host)
                                      : g_strdup_printf(strchr(host, ':') ? "[%s]" : "%s", host);
 }
 
-gboolean http_listen(Http *http, const char *address, GError **error)
+gboolean http_listen(PortalHttp *http, const char *address, GError **error)
 {
     const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
     g_autofree char *host =
@@ -112,7 +114,7 @@ gboolean http_listen(Http *http, const char *address, GError **error)
     return is_bound;
 }
 
-gboolean http_start(Http *http, GError **error)
+gboolean portal_http_start(PortalHttp *http, GError **error)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -126,29 +128,30 @@ gboolean http_start(Http *http, GError **error)
            error_system(error, "cannot start the HTTP server");
 }
 
-const char *call_header(const Call *call, const char *name)
+const char *portal_call_header(const PortalCall *call, const char *name)
 {
     return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
 }
 
-const char *call_cookie(const Call *call, const char *name)
+const char *portal_call_cookie(const PortalCall *call, const char *name)
 {
     return MHD_lookup_connection_value(call->connection, MHD_COOKIE_KIND, name);
 }
 
-const char *call_query(const Call *call, const char *name)
+const char *portal_call_query(const PortalCall *call, const char *name)
 {
     return MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-void call_reply(Call *call, unsigned status, const char *type, const void *bytes, size_t size)
+void portal_call_reply(PortalCall *call, unsigned status, const char *type, const void *bytes,
+                       size_t size)
 {
     call->status = status;
     call->response = MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_MUST_COPY);
-    call_add_header(call, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    portal_call_add_header(call, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 }
 
-void call_add_header(Call *call, const char *name, const char *value)
+void portal_call_add_header(PortalCall *call, const char *name, const char *value)
 {
     MHD_add_response_header(call->response, name, value);
 }

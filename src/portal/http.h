@@ -12,10 +12,10 @@ typedef struct {
     struct MHD_Response *response;
     unsigned status;
     size_t n_bytes;
-} Call;
+} PortalCall;
 
 /* It must reply before it returns. */
-typedef void (*CallHandler)(Call *call, gpointer data);
+typedef void (*CallHandler)(PortalCall *call, gpointer data);
 
 typedef struct {
     CallHandler handler;
@@ -25,20 +25,21 @@ typedef struct {
     char *host; /* these two as in a URL, from http_listen */
     int port;
     gboolean is_loopback, is_everywhere;
-} Http;
+} PortalHttp;
 
 /* Binds HOST:PORT, [HOST]:PORT or PORT. Port 0 takes any that is free. */
-gboolean http_listen(Http *http, const char *address, GError **error);
+gboolean http_listen(PortalHttp *http, const char *address, GError **error);
 
 /* Serves until the process ends. */
-gboolean http_start(Http *http, GError **error);
+gboolean portal_http_start(PortalHttp *http, GError **error);
 
 /* NULL where there is none. */
-const char *call_header(const Call *call, const char *name);
-const char *call_cookie(const Call *call, const char *name);
-const char *call_query(const Call *call, const char *name);
+const char *portal_call_header(const PortalCall *call, const char *name);
+const char *portal_call_cookie(const PortalCall *call, const char *name);
+const char *portal_call_query(const PortalCall *call, const char *name);
 
-void call_reply(Call *call, unsigned status, const char *type, const void *bytes, size_t size);
+void portal_call_reply(PortalCall *call, unsigned status, const char *type, const void *bytes,
+                       size_t size);
 
-/* After call_reply. */
-void call_add_header(Call *call, const char *name, const char *value);
+/* After portal_call_reply. */
+void portal_call_add_header(PortalCall *call, const char *name, const char *value);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "portal/accounts.h"
-#include "portal/refusal.h"
+#include "portal/http_error.h"
 
 /* A job is expected to take as long as the user's last one of that title, or else as others did. */
 #define EXPECTED_S                                                                                 \
@@ -30,16 +30,16 @@
     "   FROM jobs WHERE state = 'running')) / :n AS wait_s "                                       \
     "FROM jobs WHERE state = 'queued' AND (turn, id) < (SELECT turn, id FROM jobs WHERE id = :id)"
 
-static gboolean check_room(Records *records, const Settings *settings, const json_t *user,
-                           GError **error)
+static gboolean check_room(PortalDatabase *database, const PortalSettings *settings,
+                           const json_t *user, GError **error)
 {
     if (account_is_lecturer(user))
         return TRUE;
-    g_autoptr(json_t) counts =
-        records_one(records,
-                    "SELECT count(*) AS kept, total(state IN ('queued', 'running')) AS queued "
-                    "FROM jobs WHERE user = :id",
-                    json_incref((json_t *)user), error);
+    g_autoptr(json_t) counts = portal_database_one(
+        database,
+        "SELECT count(*) AS kept, total(state IN ('queued', 'running')) AS queued "
+        "FROM jobs WHERE user = :id",
+        json_incref((json_t *)user), error);
     double queued = settings_limit(settings, "queued"), kept = settings_limit(settings, "kept");
     if (counts && json_get_number(counts, "queued") >= queued)
         return refuse(error, REFUSAL_TOO_MANY,
@@ -52,77 +52,82 @@ static gboolean check_room(Records *records, const Settings *settings, const jso
     return counts != NULL;
 }
 
-json_int_t jobs_add(Records *records, const Settings *settings, const json_t *user,
+json_int_t jobs_add(PortalDatabase *database, const PortalSettings *settings, const json_t *user,
                     const json_t *program, GError **error)
 {
-    g_autoptr(json_t) values =
-        json_pack("{sI sO sO sf sO}", "user", row_integer(user, "id"), "title",
-                  json_object_get(program, "title"), "language",
-                  json_object_get(program, "language"), "now", records_now_s(), "program", program);
+    g_autoptr(json_t) values = json_pack("{sI sO sO sf sO}", "user", row_integer(user, "id"),
+                                         "title", json_object_get(program, "title"), "language",
+                                         json_object_get(program, "language"), "now",
+                                         portal_database_now_s(), "program", program);
     g_autoptr(json_t) row = NULL;
     gboolean went_well =
-        records_begin(records, error) && check_room(records, settings, user, error) &&
-        records_do(records, INSERT_JOB, json_incref(values), error) &&
-        records_do(records, "INSERT INTO sources VALUES (last_insert_rowid(), :program)",
-                   json_incref(values), error) &&
-        (row = records_one(records, "SELECT last_insert_rowid() AS id", NULL, error));
-    return records_end(records, went_well, error) ? row_integer(row, "id") : 0;
+        portal_database_begin(database, error) && check_room(database, settings, user, error) &&
+        portal_database_do(database, INSERT_JOB, json_incref(values), error) &&
+        portal_database_do(database, "INSERT INTO sources VALUES (last_insert_rowid(), :program)",
+                           json_incref(values), error) &&
+        (row = portal_database_one(database, "SELECT last_insert_rowid() AS id", NULL, error));
+    return portal_database_end(database, went_well, error) ? row_integer(row, "id") : 0;
 }
 
-json_int_t jobs_claim(Records *records, GError **error)
+json_int_t jobs_claim(PortalDatabase *database, GError **error)
 {
     g_autoptr(json_t) job = NULL;
     gboolean went_well =
-        records_begin(records, error) &&
-        (job = records_one(records, SELECT_NEXT, json_pack("[f]", records_now_s()), error)) &&
-        records_do(records, "UPDATE jobs SET state = 'running', started_s = :now WHERE id = :id",
-                   json_incref(job), error) &&
-        records_do(records, "UPDATE users SET turn = :turn WHERE id = :user", json_incref(job),
-                   error);
-    return records_end(records, went_well, error) ? row_integer(job, "id") : 0;
+        portal_database_begin(database, error) &&
+        (job = portal_database_one(database, SELECT_NEXT, json_pack("[f]", portal_database_now_s()),
+                                   error)) &&
+        portal_database_do(database,
+                           "UPDATE jobs SET state = 'running', started_s = :now WHERE id = :id",
+                           json_incref(job), error) &&
+        portal_database_do(database, "UPDATE users SET turn = :turn WHERE id = :user",
+                           json_incref(job), error);
+    return portal_database_end(database, went_well, error) ? row_integer(job, "id") : 0;
 }
 
-json_t *jobs_program(Records *records, json_int_t id, GError **error)
+json_t *jobs_program(PortalDatabase *database, json_int_t id, GError **error)
 {
-    g_autoptr(json_t) row = records_one(records, "SELECT program FROM sources WHERE job = ?",
-                                        json_pack("[I]", id), error);
+    g_autoptr(json_t) row = portal_database_one(
+        database, "SELECT program FROM sources WHERE job = ?", json_pack("[I]", id), error);
     json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
     if (row && !program)
         refuse(error, REFUSAL_NOT_FOUND, "submission %lld has been deleted", id);
     return program;
 }
 
-gboolean jobs_finish(Records *records, json_int_t id, const char *state, const json_t *result,
-                     GError **error)
+gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
+                     const json_t *result, GError **error)
 {
     const json_t *summary = json_object_get(result, "summary");
     const char *outcome = json_get_string(result, "outcome", "error");
     gboolean is_done = strcmp(outcome, "ok") == 0;
-    json_t *values = json_pack("{sI ss ss ss sO* sf sI}", "id", id, "before", state, "state",
-                               is_done ? "done" : "failed", "outcome", outcome, "message",
-                               json_object_get(result, "message"), "now", records_now_s(), "runs",
-                               (json_int_t)json_array_size(json_object_get(result, "runs")));
+    json_t *values =
+        json_pack("{sI ss ss ss sO* sf sI}", "id", id, "before", state, "state",
+                  is_done ? "done" : "failed", "outcome", outcome, "message",
+                  json_object_get(result, "message"), "now", portal_database_now_s(), "runs",
+                  (json_int_t)json_array_size(json_object_get(result, "runs")));
     /* A program that fails early uses little, and must not head a table for that. */
     if (is_done)
         json_object_update_missing(values, (json_t *)summary);
-    return records_do(records,
-                      "UPDATE jobs SET state = :state, outcome = :outcome, message = :message, "
-                      "  finished_s = :now, runs = :runs, time_s = :time_s, "
-                      "  job_energy_j = :job_energy_j, basis = :basis "
-                      "WHERE id = :id AND state = :before",
-                      values, error);
+    return portal_database_do(
+        database,
+        "UPDATE jobs SET state = :state, outcome = :outcome, message = :message, "
+        "  finished_s = :now, runs = :runs, time_s = :time_s, "
+        "  job_energy_j = :job_energy_j, basis = :basis "
+        "WHERE id = :id AND state = :before",
+        values, error);
 }
 
-gboolean jobs_add_place(Records *records, json_t *job, double n_at_once, GError **error)
+gboolean jobs_add_place(PortalDatabase *database, json_t *job, double n_at_once, GError **error)
 {
-    g_autoptr(json_t) place = records_one(records, SELECT_PLACE,
-                                          json_pack("{sI sf sf}", "id", row_integer(job, "id"),
-                                                    "now", records_now_s(), "n", n_at_once),
-                                          error);
+    g_autoptr(json_t) place =
+        portal_database_one(database, SELECT_PLACE,
+                            json_pack("{sI sf sf}", "id", row_integer(job, "id"), "now",
+                                      portal_database_now_s(), "n", n_at_once),
+                            error);
     return place && json_object_update(job, place) == 0;
 }
 
-char *jobs_folder(const Settings *settings, json_int_t id)
+char *jobs_folder(const PortalSettings *settings, json_int_t id)
 {
     return g_strdup_printf("%s/%lld", settings->jobs_folder, id);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "portal/records.h"
+#include "portal/database.h"
 #include "portal/settings.h"
 
 #define JOB_COLUMNS                                                                                \
@@ -14,19 +14,19 @@
     "time_s, job_energy_j, job_energy_j / time_s AS job_power_w, basis "
 
 /* The new job's id, or 0. A student's limits on queued and kept jobs are checked here. */
-json_int_t jobs_add(Records *records, const Settings *settings, const json_t *user,
+json_int_t jobs_add(PortalDatabase *database, const PortalSettings *settings, const json_t *user,
                     const json_t *program, GError **error);
 
 /* Marks the next job as running and returns its id, or 0. */
-json_int_t jobs_claim(Records *records, GError **error);
+json_int_t jobs_claim(PortalDatabase *database, GError **error);
 
-json_t *jobs_program(Records *records, json_int_t id, GError **error);
+json_t *jobs_program(PortalDatabase *database, json_int_t id, GError **error);
 
 /* Records a result (see runner/order.h) for a job that is in the given state. */
-gboolean jobs_finish(Records *records, json_int_t id, const char *state, const json_t *result,
-                     GError **error);
+gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
+                     const json_t *result, GError **error);
 
 /* Gives a queued job's row its "position", from 1, and its "wait_s". */
-gboolean jobs_add_place(Records *records, json_t *job, double n_at_once, GError **error);
+gboolean jobs_add_place(PortalDatabase *database, json_t *job, double n_at_once, GError **error);
 
-char *jobs_folder(const Settings *settings, json_int_t id);
+char *jobs_folder(const PortalSettings *settings, json_int_t id);

@@ -17,9 +17,9 @@ static const char *const LESSON_KEYS[] = {"title", "language", "example", "offer
 typedef struct {
     const Config *site, *shipped;
     const char *section;
-} Row;
+} LanguageSection;
 
-static const char *get(const Row *row, const char *key, const char *fallback)
+static const char *get(const LanguageSection *row, const char *key, const char *fallback)
 {
     return config_get(row->site, row->section, key,
                       config_get(row->shipped, row->section, key, fallback));
@@ -34,7 +34,7 @@ static void add_words(json_t *array, const char *text)
     }
 }
 
-static json_t *words_of(const Row *row, const char *key)
+static json_t *words_of(const LanguageSection *row, const char *key)
 {
     json_t *words = json_array();
     add_words(words, get(row, key, ""));
@@ -50,7 +50,7 @@ static gboolean exists(const char *pattern)
 }
 
 /* The first of `needs` that is neither a program on the sandbox's path nor a file, or NULL. */
-static json_t *find_missing(const Row *row, const char *path)
+static json_t *find_missing(const LanguageSection *row, const char *path)
 {
     g_autoptr(json_t) needs = words_of(row, "needs");
     g_autofree char *folders = g_strdelimit(g_strdup(path), ":", ',');
@@ -63,7 +63,7 @@ static json_t *find_missing(const Row *row, const char *path)
     return NULL;
 }
 
-static json_t *recipe_new(const Row *row)
+static json_t *recipe_new(const LanguageSection *row)
 {
     const char *prefix = get(row, "prefix", NULL);
     g_autofree char *path =
@@ -84,7 +84,7 @@ static json_t *recipe_new(const Row *row)
                      folders, "devices", words_of(row, "devices"));
 }
 
-static json_t *read_example(const Row *row, GError **error)
+static json_t *read_example(const LanguageSection *row, GError **error)
 {
     const char *name = get(row, "example", NULL);
     if (!name)
@@ -97,7 +97,8 @@ static json_t *read_example(const Row *row, GError **error)
     return NULL;
 }
 
-static gboolean add_language(Languages *languages, const Row *row, const char *name, GError **error)
+static gboolean add_language(Languages *languages, const LanguageSection *row, const char *name,
+                             GError **error)
 {
     if (!get(row, "run", NULL) || !get(row, "file", NULL))
         return error_input(error, "%s and 'file' must both be set",
@@ -120,7 +121,8 @@ static gboolean add_language(Languages *languages, const Row *row, const char *n
     return TRUE;
 }
 
-static gboolean add_lesson(Languages *languages, const Row *row, const char *name, GError **error)
+static gboolean add_lesson(Languages *languages, const LanguageSection *row, const char *name,
+                           GError **error)
 {
     const char *language = languages_find(languages, get(row, "language", ""));
     json_t *example = language ? read_example(row, error) : NULL;
@@ -132,11 +134,11 @@ static gboolean add_lesson(Languages *languages, const Row *row, const char *nam
     return !language || example;
 }
 
-typedef gboolean (*RowReader)(Languages *languages, const Row *row, const char *name,
+typedef gboolean (*RowReader)(Languages *languages, const LanguageSection *row, const char *name,
                               GError **error);
 
-static gboolean read_rows(Languages *languages, Row row, const char *kind, const char *const *keys,
-                          RowReader read, GError **error)
+static gboolean read_rows(Languages *languages, LanguageSection row, const char *kind,
+                          const char *const *keys, RowReader read, GError **error)
 {
     g_auto(GStrv) shipped = config_names(row.shipped, kind), own = config_names(row.site, kind);
     g_autoptr(json_t) names = json_texts(shipped);
@@ -163,9 +165,12 @@ Languages *languages_load(const Config *site, GError **error)
     g_autoptr(Config) shipped = config_load_file(path, error);
     if (!shipped)
         return NULL;
-    Row row = {site, shipped, "language"};
+    LanguageSection row = {site, shipped, "language"};
     g_autoptr(Languages) languages = g_new(Languages, 1);
-    *languages = (Languages){json_object(), json_object(), json_array(), recipe_new(&row)};
+    *languages = (Languages){.offers = json_object(),
+                             .recipes = json_object(),
+                             .lessons = json_array(),
+                             .plain = recipe_new(&row)};
     return read_rows(languages, row, "language", LANGUAGE_KEYS, add_language, error) &&
                    read_rows(languages, row, "lesson", LESSON_KEYS, add_lesson, error)
                ? g_steal_pointer(&languages)

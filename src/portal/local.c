@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/install.h"
 #include "portal/backend.h"
-#include "portal/runner/order.h"
+#include "portal/runner/job_folder.h"
 
-static int take_machine(const Settings *settings)
+static int take_machine(const PortalSettings *settings)
 {
     g_autofree char *path = g_build_filename(settings->data, "runner.lock", NULL);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -35,7 +35,7 @@ static int spawn_runner(const char *folder, int lock, pid_t *pid)
     return cause;
 }
 
-static gboolean local_run(const Settings *settings, const char *folder, GError **error)
+static gboolean local_run(const PortalSettings *settings, const char *folder, GError **error)
 {
     pid_t pid = 0;
     int lock = take_machine(settings);
@@ -47,7 +47,7 @@ static gboolean local_run(const Settings *settings, const char *folder, GError *
     return TRUE;
 }
 
-static void local_rejoin(const Settings *settings, G_GNUC_UNUSED const char *folder)
+static void local_rejoin(const PortalSettings *settings, G_GNUC_UNUSED const char *folder)
 {
     close(take_machine(settings));
 }

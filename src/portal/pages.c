@@ -28,7 +28,7 @@ void pages_load(void)
     }
 }
 
-gboolean pages_answer(Call *call)
+gboolean pages_answer(PortalCall *call)
 {
     size_t i = 0;
     while (i < G_N_ELEMENTS(FILES) && strcmp(call->path, FILES[i].path) != 0)
@@ -37,13 +37,13 @@ gboolean pages_answer(Call *call)
         (strcmp(call->method, "GET") != 0 && strcmp(call->method, "HEAD") != 0))
         return FALSE;
     if (!FILES[i].text) {
-        call_reply(call, 404, "text/plain", NO_PAGES, strlen(NO_PAGES));
+        portal_call_reply(call, 404, "text/plain", NO_PAGES, strlen(NO_PAGES));
         return TRUE;
     }
-    gboolean is_known = g_strcmp0(call_header(call, "If-None-Match"), FILES[i].tag) == 0;
-    call_reply(call, is_known ? 304 : 200, FILES[i].type, FILES[i].text,
-               is_known ? 0 : FILES[i].size);
-    call_add_header(call, "ETag", FILES[i].tag);
-    call_add_header(call, "Cache-Control", "no-cache");
+    gboolean is_known = g_strcmp0(portal_call_header(call, "If-None-Match"), FILES[i].tag) == 0;
+    portal_call_reply(call, is_known ? 304 : 200, FILES[i].type, FILES[i].text,
+                      is_known ? 0 : FILES[i].size);
+    portal_call_add_header(call, "ETag", FILES[i].tag);
+    portal_call_add_header(call, "Cache-Control", "no-cache");
     return TRUE;
 }

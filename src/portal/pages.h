@@ -6,4 +6,4 @@
 void pages_load(void);
 
 /* Returns FALSE, with no reply, if the call is for something else. */
-gboolean pages_answer(Call *call);
+gboolean pages_answer(PortalCall *call);

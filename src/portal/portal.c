@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "portal/accounts.h"
 #include "portal/api.h"
-#include "portal/guard.h"
+#include "portal/auth.h"
 #include "portal/pages.h"
-#include "portal/runner/cage.h"
+#include "portal/runner/cgroups.h"
 #include "portal/secrets.h"
 
 #define LEAST_PUBLIC_TOKEN 16
@@ -28,19 +28,19 @@ static const char *const SAFETY_HEADERS[][2] = {
     {"Cross-Origin-Opener-Policy", "same-origin"},
 };
 
-static void answer(Call *call, gpointer data)
+static void answer(PortalCall *call, gpointer data)
 {
     Portal *portal = data;
     g_autoptr(GError) error = NULL;
-    if (!guard_check_host(portal, call, &error))
+    if (!auth_check_host(portal, call, &error))
         api_refuse(call, error);
     else if (!pages_answer(call))
         api_answer(portal, call);
     for (size_t i = 0; i < G_N_ELEMENTS(SAFETY_HEADERS); i++)
-        call_add_header(call, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
+        portal_call_add_header(call, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
 }
 
-static gboolean take_data(const Settings *settings, GError **error)
+static gboolean take_data(const PortalSettings *settings, GError **error)
 {
     g_autofree char *path = g_build_filename(settings->data, "server.lock", NULL);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -74,32 +74,35 @@ static gboolean check_token(const Portal *portal, GError **error)
                LEAST_PUBLIC_TOKEN);
 }
 
-Portal *portal_start(const Settings *settings, const char *token, GError **error)
+Portal *portal_start(const PortalSettings *settings, const char *token, GError **error)
 {
     static Portal portal;
     double per_minute = settings_limit(settings, "per_minute");
     double per_s = settings_limit(settings, "requests_per_s");
     portal = (Portal){
         .settings = settings,
-        .http = {answer, &portal, (size_t)settings_limit(settings, "request_bytes")},
+        .http = {.handler = answer,
+                 .data = &portal,
+                 .most_bytes = (size_t)settings_limit(settings, "request_bytes")},
         .token = token && *token ? g_strdup(token) : secret_new_token(),
         .requests = throttle_new(REQUEST_BURST_S * per_s, per_s),
         .submissions = throttle_new(per_minute, per_minute / 60),
         .guesses_at = throttle_new(GUESSES_AT_A_NAME, 1.0 / 60),
         .guesses_from = throttle_new(GUESSES_FROM_AN_ADDRESS, 1),
     };
-    cage_make_room();
+    sandbox_cgroups_make_room();
     if (!take_data(settings, error) ||
         !(portal.languages = languages_load(settings->config, error)) ||
-        !(portal.records = records_open(settings->data, error)) ||
-        !sessions_end(portal.records, RECORDS_OWNER, error) || !load_proxy_secret(&portal, error) ||
-        !http_listen(&portal.http, settings->listen, error) || !check_token(&portal, error) ||
-        !(portal.queue = queue_start(settings, portal.languages, portal.records, error)))
+        !(portal.database = portal_database_open(settings->data, error)) ||
+        !sessions_end(portal.database, RECORDS_OWNER, error) ||
+        !load_proxy_secret(&portal, error) || !http_listen(&portal.http, settings->listen, error) ||
+        !check_token(&portal, error) ||
+        !(portal.queue = queue_start(settings, portal.languages, portal.database, error)))
         return NULL;
     /* Browsers share cookies among a host's ports. */
     portal.cookie = g_strdup_printf("joulery-%d", portal.http.port);
     pages_load();
-    return http_start(&portal.http, error) ? &portal : NULL;
+    return portal_http_start(&portal.http, error) ? &portal : NULL;
 }
 
 char *portal_url(const Portal *portal)

@@ -7,11 +7,11 @@
 #include "portal/throttle.h"
 
 typedef struct {
-    const Settings *settings;
+    const PortalSettings *settings;
     Languages *languages;
-    Records *records;
+    PortalDatabase *database;
     Queue *queue;
-    Http http;
+    PortalHttp http;
     char *token;                         /* the owner's */
     char *proxy_secret;                  /* NULL unless a proxy says who is asking */
     char *cookie;                        /* its name */
@@ -20,7 +20,7 @@ typedef struct {
 } Portal;
 
 /* `token` may be NULL, for a random one. */
-Portal *portal_start(const Settings *settings, const char *token, GError **error);
+Portal *portal_start(const PortalSettings *settings, const char *token, GError **error);
 
 /* Where users find it, ending in a slash. */
 char *portal_url(const Portal *portal);

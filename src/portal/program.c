@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "portal/refusal.h"
-#include "portal/runner/order.h"
+#include "portal/http_error.h"
+#include "portal/runner/job_folder.h"
 
 #define MOST_FILES 32
 #define MOST_TITLE 80
@@ -69,7 +69,7 @@ static gboolean take_words(json_t *program, const json_t *body, const char *key,
 }
 
 static gboolean take_count(json_t *program, const json_t *body, const char *key,
-                           const Settings *settings, GError **error)
+                           const PortalSettings *settings, GError **error)
 {
     json_int_t count = json_integer_value(given(body, key));
     json_int_t most = (json_int_t)settings_limit(settings, key);
@@ -121,7 +121,7 @@ static gboolean take_files(json_t *program, const json_t *body, const json_t *of
     return TRUE;
 }
 
-json_t *program_parse(json_t *body, const Languages *languages, const Settings *settings,
+json_t *program_parse(json_t *body, const Languages *languages, const PortalSettings *settings,
                       GError **error)
 {
     const char *asked = json_get_string(body, "language", ""),
@@ -160,7 +160,7 @@ static void make_script(json_t *order, const char *step, const char *text)
         json_object_set_new(order, step, json_sprintf("%s\n%s\n", script->str, line));
 }
 
-static json_t *order_new(const json_t *recipe, const Settings *settings)
+static json_t *order_new(const json_t *recipe, const PortalSettings *settings)
 {
     json_t *order = json_deep_copy(recipe);
     json_object_set_new(order, "format", json_integer(ORDER_FORMAT));
@@ -193,8 +193,8 @@ gboolean program_check_installed(const json_t *program, const Languages *languag
                        json_get_string(offer, "missing", "it"));
 }
 
-json_t *program_order(const json_t *program, const Languages *languages, const Settings *settings,
-                      GError **error)
+json_t *program_order(const json_t *program, const Languages *languages,
+                      const PortalSettings *settings, GError **error)
 {
     if (!program_check_installed(program, languages, error))
         return NULL;
@@ -228,7 +228,7 @@ json_t *program_order(const json_t *program, const Languages *languages, const S
     return order;
 }
 
-json_t *program_empty_order(const Languages *languages, const Settings *settings)
+json_t *program_empty_order(const Languages *languages, const PortalSettings *settings)
 {
     json_t *order = order_new(languages->plain, settings);
     json_object_set_new(order, "compile", json_string("true"));

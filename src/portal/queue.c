@@ -8,15 +8,15 @@
 #include "portal/backend.h"
 #include "portal/jobs.h"
 #include "portal/program.h"
-#include "portal/runner/order.h"
+#include "portal/runner/job_folder.h"
 
 #define RETRY_US G_USEC_PER_SEC
 #define QUIET_US (2 * G_USEC_PER_SEC)
 
 struct Queue {
-    const Settings *settings;
+    const PortalSettings *settings;
     const Languages *languages;
-    Records *records;
+    PortalDatabase *database;
     const Backend *backend;
     GAsyncQueue *left_running; /* of ids */
     GAsyncQueue *news;         /* an item for each job that may be waiting */
@@ -29,7 +29,7 @@ struct Queue {
 static gboolean needs_cgroups(const Queue *queue)
 {
     g_autoptr(json_t) row =
-        records_one(queue->records, "SELECT count(*) AS n FROM users", NULL, NULL);
+        portal_database_one(queue->database, "SELECT count(*) AS n FROM users", NULL, NULL);
     return !queue->settings->uses_slurm &&
            (queue->settings->proxy_header || row_integer(row, "n") != 1);
 }
@@ -60,7 +60,7 @@ static json_t *carry_out(const Queue *queue, json_t *order, const char *folder)
 static json_t *run_job(const Queue *queue, json_int_t id, const char *folder)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) program = jobs_program(queue->records, id, &error);
+    g_autoptr(json_t) program = jobs_program(queue->database, id, &error);
     g_autoptr(json_t) order =
         program ? program_order(program, queue->languages, queue->settings, &error) : NULL;
     /* After a power cut, the folder may be ahead of the database. */
@@ -80,13 +80,13 @@ static void wait_out(GError **error)
 static json_int_t await_job(Queue *queue)
 {
     for (GError *error = NULL;;) {
-        json_int_t id = jobs_claim(queue->records, &error);
+        json_int_t id = jobs_claim(queue->database, &error);
         if (id)
             return id;
         if (error) {
             wait_out(&error);
         } else if (!g_async_queue_timeout_pop(queue->news, QUIET_US)) {
-            records_tidy(queue->records);
+            portal_database_tidy(queue->database);
             g_async_queue_pop(queue->news);
         }
     }
@@ -104,7 +104,7 @@ static gpointer work(gpointer data)
         if (left)
             queue->backend->rejoin(queue->settings, folder);
         g_autoptr(json_t) result = left ? collect_result(folder) : run_job(queue, id, folder);
-        for (GError *error = NULL; !jobs_finish(queue->records, id, "running", result, &error);)
+        for (GError *error = NULL; !jobs_finish(queue->database, id, "running", result, &error);)
             wait_out(&error);
     }
 }
@@ -132,20 +132,20 @@ static void try_sandbox(Queue *queue)
                                "is checked 20 times a second.";
 }
 
-Queue *queue_start(const Settings *settings, const Languages *languages, Records *records,
-                   GError **error)
+Queue *queue_start(const PortalSettings *settings, const Languages *languages,
+                   PortalDatabase *database, GError **error)
 {
     g_autoptr(json_t) left =
-        records_all(records, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
+        portal_database_all(database, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
     if (!left)
         return NULL;
     Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){settings,
-                     languages,
-                     records,
-                     settings->uses_slurm ? &SLURM_BACKEND : &LOCAL_BACKEND,
-                     g_async_queue_new(),
-                     g_async_queue_new()};
+    *queue = (Queue){.settings = settings,
+                     .languages = languages,
+                     .database = database,
+                     .backend = settings->uses_slurm ? &SLURM_BACKEND : &LOCAL_BACKEND,
+                     .left_running = g_async_queue_new(),
+                     .news = g_async_queue_new()};
     for (size_t i = 0; i < json_array_size(left); i++)
         g_async_queue_push(queue->left_running,
                            GSIZE_TO_POINTER(row_integer(json_array_get(left, i), "id")));

@@ -1,16 +1,16 @@
 /* The threads that take jobs from the database, one at a time each, and have a backend run them. */
 #pragma once
 
+#include "portal/database.h"
 #include "portal/languages.h"
-#include "portal/records.h"
 #include "portal/settings.h"
 
 typedef struct Queue Queue;
 
 /* It first settles the jobs that an earlier server left running, and lasts as long as the process.
  */
-Queue *queue_start(const Settings *settings, const Languages *languages, Records *records,
-                   GError **error);
+Queue *queue_start(const PortalSettings *settings, const Languages *languages,
+                   PortalDatabase *database, GError **error);
 
 /* Says that a job has been added. */
 void queue_wake(Queue *queue);

@@ -35,7 +35,7 @@ static const struct {
 static const char *const OTHER_KEYS[] = {"data",  "jobs-folder",   "listen",       "url",    "user",
                                          "queue", "slurm-options", "proxy-header", "folders"};
 
-static const char *get(const Settings *settings, const char *key, const char *fallback)
+static const char *get(const PortalSettings *settings, const char *key, const char *fallback)
 {
     return config_get(settings->config, SECTION, key, fallback);
 }
@@ -49,7 +49,7 @@ static gboolean check_keys(const Config *config, GError **error)
     return config_check_keys(config, SECTION, known, error);
 }
 
-static gboolean read_limits(Settings *settings, GError **error)
+static gboolean read_limits(PortalSettings *settings, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(LIMITS); i++) {
         const char *key = LIMITS[i].key, *text = get(settings, key, NULL);
@@ -71,7 +71,7 @@ static gboolean read_limits(Settings *settings, GError **error)
     return TRUE;
 }
 
-static gboolean read_queue(Settings *settings, GError **error)
+static gboolean read_queue(PortalSettings *settings, GError **error)
 {
     const char *queue = get(settings, "queue", "local");
     const char *options = get(settings, "slurm-options", NULL);
@@ -92,9 +92,9 @@ static char *make_folder(const char *path, GError **error)
     return real;
 }
 
-Settings *settings_load(const char *data, const char *listen, GError **error)
+PortalSettings *settings_load(const char *data, const char *listen, GError **error)
 {
-    g_autoptr(Settings) settings = g_new0(Settings, 1);
+    g_autoptr(PortalSettings) settings = g_new0(PortalSettings, 1);
     settings->limits = json_object();
     if (!(settings->config = config_load("", CONFIG_ALL, error)) ||
         !check_keys(settings->config, error) || !read_limits(settings, error) ||
@@ -119,7 +119,7 @@ Settings *settings_load(const char *data, const char *listen, GError **error)
     return settings->jobs_folder ? g_steal_pointer(&settings) : NULL;
 }
 
-void settings_free(Settings *settings)
+void settings_free(PortalSettings *settings)
 {
     g_clear_pointer(&settings->config, config_free);
     free(settings->data);
@@ -129,7 +129,7 @@ void settings_free(Settings *settings)
     g_free(settings);
 }
 
-double settings_limit(const Settings *settings, const char *name)
+double settings_limit(const PortalSettings *settings, const char *name)
 {
     return json_get_number(settings->limits, name);
 }

@@ -14,14 +14,14 @@ typedef struct {
     gboolean uses_slurm;
     GStrv slurm_options;
     json_t *limits; /* by the names that the API gives them */
-} Settings;
+} PortalSettings;
 
 /* `data` and `listen` are the options of those names, or NULL. */
-Settings *settings_load(const char *data, const char *listen, GError **error);
-void settings_free(Settings *settings);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
+PortalSettings *settings_load(const char *data, const char *listen, GError **error);
+void settings_free(PortalSettings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PortalSettings, settings_free)
 
-double settings_limit(const Settings *settings, const char *name);
+double settings_limit(const PortalSettings *settings, const char *name);
 
 /* clang-format off */
 #define SETTINGS_OPTION_DATA(path) \

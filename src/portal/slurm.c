@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/install.h"
 #include "portal/backend.h"
-#include "portal/runner/order.h"
+#include "portal/runner/job_folder.h"
 
 #define LOOK_EVERY_US 50000
 #define ASK_EVERY_NS (2 * NS_PER_S)
@@ -34,7 +34,7 @@ static char *ask(char **command, GError **error)
 }
 
 /* While Slurm does not answer, its job may well be running. */
-static void slurm_rejoin(G_GNUC_UNUSED const Settings *settings, const char *folder)
+static void slurm_rejoin(G_GNUC_UNUSED const PortalSettings *settings, const char *folder)
 {
     g_autofree char *name = name_option("--name", folder);
     gboolean is_cancelled = FALSE;
@@ -54,7 +54,7 @@ static void slurm_rejoin(G_GNUC_UNUSED const Settings *settings, const char *fol
     }
 }
 
-static gboolean slurm_run(const Settings *settings, const char *folder, GError **error)
+static gboolean slurm_run(const PortalSettings *settings, const char *folder, GError **error)
 {
     g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");
     g_autofree char *quoted_runner = g_shell_quote(runner), *quoted_folder = g_shell_quote(folder);

@@ -2,8 +2,8 @@
 
 #include OWNERS_HEADER
 
+#include "meter/sensors/hsmp_api.h"
 #include "same.h"
-#include "sense/hsmp_api.h"
 
 SAME(HSMP_GET_POWER, HSMP_GET_SOCKET_POWER);
 SAME(HSMP_SET_LIMIT, HSMP_SET_SOCKET_POWER_LIMIT);

@@ -1,7 +1,7 @@
 #include OWNERS_HEADER
 
+#include "meter/sensors/level_zero_api.h"
 #include "same.h"
-#include "sense/level_zero_api.h"
 
 SAME(ZES_TYPE_PCI_PROPERTIES, ZES_STRUCTURE_TYPE_PCI_PROPERTIES);
 SAME(ZES_TYPE_ENGINE_PROPERTIES, ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES);

@@ -5,8 +5,8 @@ enum {
 };
 #define NVML_SUCCESS OUR_SUCCESS
 
+#include "meter/sensors/nvml_api.h"
 #include "same.h"
-#include "sense/nvml_api.h"
 
 SAME(OUR_SUCCESS, THEIR_SUCCESS);
 SAME(NVML_NOT_SUPPORTED, NVML_ERROR_NOT_SUPPORTED);

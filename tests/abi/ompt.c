@@ -1,6 +1,6 @@
 #include OWNERS_HEADER
 
-#include "probe/openmp/ompt_abi.h"
+#include "lib/openmp/ompt_abi.h"
 #include "same.h"
 
 SAME(OMPT_PARALLEL_BEGIN, ompt_callback_parallel_begin);

@@ -1,5 +1,5 @@
 /**
- * A student and a lecturer use the portal in Chromium. tests/cli/test_portal_pages.py starts the
+ * A student and a lecturer use the portal in Chromium. tests/portal/test_portal_pages.py starts the
  * server and runs: node portal.js LINK NAME PASSWORD CHROMIUM FOLDER_FOR_SCREENSHOTS
  */
 import assert from "node:assert/strict";

@@ -16,10 +16,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "job/descendants.h"
-#include "portal/runner/cage.h"
-#include "portal/runner/layout.h"
-#include "portal/runner/order.h"
+#include "meter/usage/descendants.h"
+#include "portal/runner/bwrap.h"
+#include "portal/runner/cgroups.h"
+#include "portal/runner/job_folder.h"
 
 #define LOOK_EVERY_NS (50 * NS_PER_MS)
 #define START_PATIENCE_S 60
@@ -32,9 +32,9 @@ enum {
 struct Sandbox {
     const json_t *order;
     const char *folder;
-    Cage *cage;                /* may be NULL */
+    SandboxCgroups *cgroups;   /* may be NULL */
     const struct passwd *user; /* NULL unless we are root */
-    Layout layout;
+    BwrapCommand bwrap;
     int channel[2], pipes[N_STREAMS][2], files[N_STREAMS];
     pid_t pid;
     GThread *watcher;
@@ -74,8 +74,8 @@ static void add_memory(pid_t pid, G_GNUC_UNUSED const char *name, gpointer bytes
 static void look(Sandbox *sandbox)
 {
     double memory_bytes = 0;
-    if (!sandbox->cage)
-        descendants_spent(sandbox->pid, FALSE, add_memory, &memory_bytes);
+    if (!sandbox->cgroups)
+        descendants_use(sandbox->pid, FALSE, add_memory, &memory_bytes);
     if (signal_received || order_has(sandbox->folder, ORDER_CANCEL_FILE))
         end_for(sandbox, BREACH_STOPPED);
     else if (memory_bytes > order_limit(sandbox->order, "memory_bytes"))
@@ -142,10 +142,10 @@ static void prepare_child(gpointer data)
     dup2(sandbox->channel[1], STDIN_FILENO);
     dup2(sandbox->pipes[0][1], STDOUT_FILENO);
     dup2(sandbox->pipes[1][1], STDERR_FILENO);
-    for (guint i = 0; i < sandbox->layout.fds->len; i++)
-        fcntl(g_array_index(sandbox->layout.fds, int, i), F_SETFD, 0);
+    for (guint i = 0; i < sandbox->bwrap.fds->len; i++)
+        fcntl(g_array_index(sandbox->bwrap.fds, int, i), F_SETFD, 0);
     signal(SIGPIPE, SIG_DFL);
-    if (sandbox->cage && !cage_enter(sandbox->cage))
+    if (sandbox->cgroups && !sandbox_cgroups_enter(sandbox->cgroups))
         give_up("cannot enter its cgroup");
     if (user && (setgroups(0, NULL) || setgid(user->pw_gid) || setuid(user->pw_uid)))
         give_up("cannot give up root");
@@ -162,9 +162,9 @@ static gboolean choose_user(Sandbox *sandbox, GError **error)
 static gboolean make_cage(Sandbox *sandbox, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    sandbox->cage = cage_new(order_limit(sandbox->order, "memory_bytes"),
-                             order_limit(sandbox->order, "processes"), &cause);
-    return sandbox->cage || !json_is_true(json_object_get(sandbox->order, "needs_cgroups")) ||
+    sandbox->cgroups = sandbox_cgroups_new(order_limit(sandbox->order, "memory_bytes"),
+                                           order_limit(sandbox->order, "processes"), &cause);
+    return sandbox->cgroups || !json_is_true(json_object_get(sandbox->order, "needs_cgroups")) ||
            error_failed(error, "%s; a server for many needs cgroups, as joulery-portal.service has",
                         cause->message);
 }
@@ -204,8 +204,8 @@ Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error)
     sandbox->folder = folder;
     if (!choose_user(sandbox, error) || !make_cage(sandbox, error) ||
         !open_streams(sandbox, error) ||
-        !layout_make(&sandbox->layout, order, !sandbox->cage, error) ||
-        !g_spawn_async("/", (char **)sandbox->layout.command->pdata, (char *[]){NULL},
+        !bwrap_command_make(&sandbox->bwrap, order, !sandbox->cgroups, error) ||
+        !g_spawn_async("/", (char **)sandbox->bwrap.command->pdata, (char *[]){NULL},
                        G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, sandbox, &sandbox->pid, error)) {
         sandbox_finish(sandbox);
         return NULL;
@@ -234,17 +234,18 @@ Breach sandbox_finish(Sandbox *sandbox)
     while (wait(NULL) > 0)
         continue;
     Breach breach = sandbox->breach;
-    if (breach == BREACH_NONE && sandbox->cage && cage_ran_out_of_memory(sandbox->cage))
+    if (breach == BREACH_NONE && sandbox->cgroups &&
+        sandbox_cgroups_ran_out_of_memory(sandbox->cgroups))
         breach = BREACH_MEMORY;
-    g_clear_pointer(&sandbox->cage, cage_free);
-    layout_clear(&sandbox->layout);
+    g_clear_pointer(&sandbox->cgroups, sandbox_cgroups_free);
+    bwrap_command_clear(&sandbox->bwrap);
     g_free(sandbox);
     return signal_received && breach == BREACH_NONE ? BREACH_STOPPED : breach;
 }
 
 gboolean sandbox_has_cgroups(const Sandbox *sandbox)
 {
-    return sandbox->cage != NULL;
+    return sandbox->cgroups != NULL;
 }
 
 void sandbox_allow(Sandbox *sandbox, double time_s)
@@ -257,13 +258,13 @@ void sandbox_stop(Sandbox *sandbox)
     end_for(sandbox, BREACH_STOPPED);
 }
 
-int sandbox_step(KeeperStep step)
+int sandbox_step(InitStep step)
 {
     char byte = (char)step;
     return send(STDIN_FILENO, &byte, 1, MSG_NOSIGNAL) == 1 ? read_status() : EXIT_KILLED;
 }
 
-char **sandbox_step_command(KeeperStep step)
+char **sandbox_step_command(InitStep step)
 {
     static char letter[2];
     static char *command[] = {"/bin/sh", "-c", "printf $0 >&0; read status; exit ${status:-137}",

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "portal/runner/keeper.h"
+#include "portal/runner/init.h"
 
 typedef enum {
     BREACH_NONE,
@@ -31,7 +31,7 @@ void sandbox_allow(Sandbox *sandbox, double time_s);
 void sandbox_stop(Sandbox *sandbox);
 
 /* Has the keeper take a step, and returns its exit status. */
-int sandbox_step(KeeperStep step);
+int sandbox_step(InitStep step);
 
 /* A command that does the same, for the meter to run. It lasts for good. */
-char **sandbox_step_command(KeeperStep step);
+char **sandbox_step_command(InitStep step);

@@ -4,8 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "portal/runner/order.h"
-#include "portal/runner/trial.h"
+#include "portal/runner/job_folder.h"
+#include "portal/runner/submission.h"
 
 int main(int argc, char **argv)
 {
@@ -20,7 +20,7 @@ int main(int argc, char **argv)
     }
     umask(S_IRWXG | S_IRWXO);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) result = trial_run(order, argv[1]);
+    g_autoptr(json_t) result = submission_run(order, argv[1]);
     if (!order_save(argv[1], ORDER_RESULT_FILE, result, &error))
         fprintf(stderr, "joulery-runner: %s\n", error->message);
     return error != NULL;

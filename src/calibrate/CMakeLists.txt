@@ -1,1 +1,0 @@
-joulery_part(calibrate joulery_sense joulery_attribute joulery_table)

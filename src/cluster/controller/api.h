@@ -1,0 +1,7 @@
+/* Who may ask the controller what. */
+#pragma once
+
+#include "cluster/controller/http.h"
+
+void api_handle(gpointer cluster, ControllerCall *call, const char *path, uid_t uid,
+                json_t *request);

@@ -1,2 +1,0 @@
-joulery_part(collect joulery_meter)
-add_subdirectory(programs)

@@ -1,1 +1,0 @@
-joulery_part(control joulery_job joulery_plan joulery_wire)

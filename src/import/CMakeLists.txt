@@ -1,1 +1,0 @@
-joulery_part(import joulery_collect joulery_report joulery_sense)

@@ -1,0 +1,33 @@
+/* A collector's process, as its section [collector NAME] of the configuration describes it.
+ *
+ * It is neither our child nor in our process group, so the job's signals miss it and its CPU time
+ * is not the job's. It ends when its input does.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "meter/collectors/line_stream.h"
+#include "meter/collectors/protocol.h"
+
+typedef struct {
+    const char *kind; /* its type, or "collector" for a command */
+    Protocol *protocol;
+    LineStream output;
+    int input;
+    GPid pid;
+} Collector;
+
+/* What would be executed. */
+GStrv collector_command(const Config *config, const char *name, GError **error);
+
+/* Starts it and waits until it has declared its channels, or until `stop_fd` (which may be -1) can
+ * be read. Its standard error is ours if `is_loud`, and is otherwise discarded. */
+Collector *collector_start(const Config *config, const char *name, gboolean is_loud, int stop_fd,
+                           GError **error);
+void collector_free(Collector *collector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+/* Never waits. FALSE if the collector does not read its input. */
+gboolean collector_send(Collector *collector, const char *command);
+
+LineKind collector_hear(Collector *collector, char *line);

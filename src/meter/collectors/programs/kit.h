@@ -1,0 +1,60 @@
+/* What the shipped collectors share: their settings, their commands and their loop.
+ *
+ *     if (!kit_begin(entries, argc, argv, &error) || !open_the_device(&error))
+ *         return kit_fail(error);
+ *     puts("channel wall node W");
+ *     return kit_serve(&(Device){.lines = &lines, .hear = hear});
+ */
+#pragma once
+
+#include "base/error.h"
+#include "meter/collectors/line_stream.h"
+
+/* The rates at which a device may be polled. */
+#define KIT_SLOWEST_HZ 0.001
+#define KIT_FASTEST_HZ 100
+
+#define KIT_SETTING(name, text)                                                                    \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, text                                                    \
+    }
+
+/* A device either sends lines or is polled. Every function but one of those two may be NULL. */
+typedef struct {
+    gpointer data;
+
+    LineStream *lines;
+    const char *line_ends;
+    void (*hear)(gpointer data, char *line);
+
+    gboolean (*poll)(gpointer data, GError **error);
+    double period_s;
+
+    /* Commands. For a device that is polled, the kit itself starts, stops and sets the rate. */
+    gboolean (*run)(gpointer data, gboolean is_on, GError **error);
+    gboolean (*set_rate)(gpointer data, double rate_hz, GError **error);
+    gboolean (*set_channels)(gpointer data, const char *list, GError **error);
+} Instrument;
+
+/* Greets, and takes the settings, which come as --KEY=VALUE. */
+gboolean kit_begin(const GOptionEntry *entries, int argc, char **argv, GError **error);
+
+/* These fail on a setting that is absent, or is not a rate that the device can keep. */
+gboolean kit_require(const char *key, const char *text, GError **error);
+gboolean kit_parse_rate(const char *text, double least_hz, double most_hz, double *rate_hz,
+                        GError **error);
+
+/* Declares the one channel of a meter. `part` and `window` are settings, and may be NULL. */
+gboolean kit_declare_meter(const char *part, double period_s, const char *window, GError **error);
+
+/* Prints that channel's reading, as of now. */
+void kit_print_power(double power_w);
+
+/* Once what only root may open is open, becomes the user nobody. */
+gboolean kit_drop_root(GError **error);
+
+/* Reports an error, and returns the exit status. */
+int kit_fail(const GError *error);
+
+/* Says that it is ready, and serves until the input or the device ends. */
+int kit_serve(Instrument *device);

@@ -1,0 +1,183 @@
+/* A chassis's power, from its BMC over Redfish. */
+#include <curl/curl.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "meter/collectors/programs/credentials.h"
+#include "meter/collectors/programs/kit.h"
+
+#define CHASSIS "/redfish/v1/Chassis"
+#define PATIENCE_S 10L
+#define REPLY_LIMIT (4 << 20)
+
+/* After this, the password is not tried again: BMCs lock an account that keeps failing. */
+#define HTTP_UNAUTHORIZED 401
+
+typedef struct {
+    CURL *curl;
+    const char *url, *chassis;
+    char *resource; /* that gives the power, once it is found */
+    gboolean is_refused;
+    double window_s;
+} Bmc;
+
+typedef struct {
+    double power_w;
+    double window_s; /* 0 for a reading of the present */
+} Power;
+
+static size_t gather(char *bytes, size_t size, size_t count, void *text)
+{
+    g_string_append_len(text, bytes, (gssize)(size * count));
+    return ((GString *)text)->len > REPLY_LIMIT ? 0 : size * count;
+}
+
+static json_t *get(Bmc *bmc, const char *path, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *url = g_strconcat(bmc->url, *path == '/' ? "" : "/", path, NULL);
+    curl_easy_setopt(bmc->curl, CURLOPT_URL, url);
+    curl_easy_setopt(bmc->curl, CURLOPT_WRITEDATA, text);
+    CURLcode code = bmc->is_refused ? CURLE_OK : curl_easy_perform(bmc->curl);
+    long status = 0;
+    curl_easy_getinfo(bmc->curl, CURLINFO_RESPONSE_CODE, &status);
+    bmc->is_refused |= status == HTTP_UNAUTHORIZED;
+
+    json_t *document = NULL;
+    if (bmc->is_refused)
+        error_failed(error, "%s refuses the credentials", bmc->url);
+    else if (code != CURLE_OK)
+        error_failed(error, "cannot reach %s: %s", bmc->url, curl_easy_strerror(code));
+    else if (status != 200 || !(document = json_loadb(text->str, text->len, 0, NULL)))
+        error_failed(error, "%s answered with status %ld and no document", url, status);
+    return document;
+}
+
+/* From EnvironmentMetrics or from Power. An average is the last resort, and says what it is. */
+static gboolean find_power(const json_t *document, Power *power)
+{
+    const json_t *control = json_array_get(json_object_get(document, "PowerControl"), 0);
+    const json_t *metrics = json_object_get(control, "PowerMetrics");
+    const Power offers[] = {
+        {json_get_number(json_object_get(document, "PowerWatts"), "Reading")},
+        {json_get_number(control, "PowerConsumedWatts")},
+        {json_get_number(metrics, "IntervalInMin") > 0
+             ? json_get_number(metrics, "AverageConsumedWatts")
+             : 0,
+         60 * json_get_number(metrics, "IntervalInMin")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(offers); i++) {
+        *power = offers[i];
+        if (power->power_w > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static char *find_resource(Bmc *bmc, const char *chassis)
+{
+    static const char *const names[] = {"EnvironmentMetrics", "Power"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_build_path("/", chassis, names[i], NULL);
+        g_autoptr(json_t) document = get(bmc, path, NULL);
+        if (find_power(document, &(Power){0}))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+/* An enclosure's figure covers its other nodes too, so a choice between chassis is the user's. */
+static gboolean discover(Bmc *bmc, GError **error)
+{
+    g_autoptr(json_t) collection = get(bmc, CHASSIS, error);
+    if (!collection)
+        return FALSE;
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_autofree char *resource = NULL;
+    int n_found = 0;
+    size_t i = 0;
+    const json_t *member = NULL;
+    json_array_foreach (json_object_get(collection, "Members"), i, member) {
+        const char *path = json_get_string(member, "@odata.id", CHASSIS);
+        g_autofree char *name = g_path_get_basename(path);
+        char *found =
+            !bmc->chassis || g_str_equal(name, bmc->chassis) ? find_resource(bmc, path) : NULL;
+        if (!found)
+            continue;
+        g_string_append_printf(names, "%s%s", n_found++ ? ", " : "", name);
+        g_free(resource);
+        resource = found;
+    }
+    if (n_found > 1)
+        return error_input(error, "set 'chassis' to this node's, of %s", names->str);
+    bmc->resource = g_steal_pointer(&resource);
+    return bmc->resource || error_failed(error, "%s gives no power for %s", bmc->url,
+                                         bmc->chassis ? bmc->chassis : "any chassis");
+}
+
+static gboolean poll_bmc(gpointer data, GError **error)
+{
+    Bmc *bmc = data;
+    g_autoptr(json_t) document =
+        bmc->resource || discover(bmc, error) ? get(bmc, bmc->resource, error) : NULL;
+    Power power;
+    if (!document)
+        return FALSE;
+    if (!find_power(document, &power))
+        return error_failed(error, "%s no longer gives a power", bmc->url);
+    if (power.window_s > bmc->window_s) {
+        bmc->window_s = power.window_s;
+        printf("window power %f\n", power.window_s);
+    }
+    kit_print_power(power.power_w);
+    return TRUE;
+}
+
+/* No proxy and no redirect, so that the password goes to this BMC alone. */
+static gboolean set_up(Bmc *bmc, const char *path, const char *certificate, GError **error)
+{
+    static Credentials credentials;
+    if (path && !credentials_load(path, &credentials, error))
+        return FALSE;
+    CURL *curl = bmc->curl = curl_easy_init();
+    curl_easy_setopt(curl, CURLOPT_USERNAME, credentials.user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials.password);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, PATIENCE_S);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, gather);
+    if (g_strcmp0(certificate, "unchecked") == 0) {
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    } else if (certificate) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, certificate);
+    }
+    return kit_drop_root(error);
+}
+
+int main(int argc, char **argv)
+{
+    static char *url, *chassis, *credentials, *certificate, *rate, *window, *part;
+    const GOptionEntry settings[] = {KIT_SETTING("url", &url),
+                                     KIT_SETTING("chassis", &chassis),
+                                     KIT_SETTING("credentials", &credentials),
+                                     KIT_SETTING("certificate", &certificate),
+                                     KIT_SETTING("rate", &rate),
+                                     KIT_SETTING("window", &window),
+                                     KIT_SETTING("part", &part),
+                                     {NULL}};
+    g_autoptr(GError) error = NULL;
+    double rate_hz = 1;
+    static Bmc bmc;
+    if (!kit_begin(settings, argc, argv, &error) || !kit_require("url", url, &error) ||
+        !kit_parse_rate(rate, KIT_SLOWEST_HZ, KIT_FASTEST_HZ, &rate_hz, &error) ||
+        !set_up(&bmc, credentials, certificate, &error) ||
+        !kit_declare_meter(part, 1 / rate_hz, window ? window : "1s", &error))
+        return kit_fail(error);
+
+    /* Any path is dropped, and a bare name is not reached in the clear. */
+    const char *scheme_end = strstr(url, "://"), *host = scheme_end ? scheme_end + 3 : url;
+    bmc.url = g_strdup_printf("%s%.*s", scheme_end ? "" : "https://",
+                              (int)(host - url + strcspn(host, "/")), url);
+    bmc.chassis = chassis;
+    return kit_serve(&(Instrument){.data = &bmc, .poll = poll_bmc, .period_s = 1 / rate_hz});
+}

@@ -1,0 +1,51 @@
+/* What a collector says, line by line. docs/collectors.md defines it.
+ *
+ *     joulery-collector 1
+ *     channel wall node W period=1s window=1s
+ *     ready
+ *     1798908000.25 wall 212.4
+ *
+ * This does no I/O and reads no clock.
+ */
+#pragma once
+
+#include "meter/channel.h"
+
+#define PROTOCOL_GREETING "joulery-collector"
+#define PROTOCOL_VERSION 1
+#define PROTOCOL_MAX_CHANNELS 256
+
+typedef enum {
+    HEARD_NOTHING,
+    HEARD_READY,
+    HEARD_READINGS,
+    HEARD_ERROR,   /* the collector reports trouble, which may pass */
+    HEARD_OK,      /* answers to a command */
+    HEARD_REFUSED, /* likewise */
+    HEARD_RUBBISH, /* nothing more that it says can be trusted */
+} LineKind;
+
+typedef struct {
+    guint channel;
+    Reading reading;
+} ChannelReading;
+
+typedef struct {
+    GArray *channels;
+    GArray *taken;    /* the readings of the last line */
+    const char *text; /* that went with the last line's error or answer, or why it is rubbish */
+
+    /* Private. */
+    gboolean is_greeted, is_ready, has_stamp;
+    GHashTable *numbers;
+    GArray *windows_ns;
+    char *own_text;
+    double stamp_s, offset_s;
+} Protocol;
+
+Protocol *protocol_new(void);
+void protocol_free(Protocol *protocol);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Protocol, protocol_free)
+
+/* Takes a line, which it may change, that arrived at `now_ns`, which is `unix_us` too. */
+LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us);

@@ -1,0 +1,90 @@
+/* A source of readings. It only says which channels it has, and reads them.
+ *
+ * To add one, write a file that defines a Source and give it a row in sources.c.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "meter/channel.h"
+#include "meter/sensors/gpus.h"
+#include "meter/sensors/load.h"
+#include "meter/sensors/sysroot.h"
+#include "model/calibration.h"
+
+typedef struct {
+    Sysroot *root;
+    const MachineFacts *machine;
+    Load *load;
+    const GArray *earlier;     /* the channels of the sources before this one */
+    gboolean wants_duplicates; /* also open what `earlier` covers, to list it */
+    GArray *channels;          /* this source's own */
+    gboolean wants_cores;      /* also open a channel for each core */
+    GPtrArray *gpus;
+    const Calibration *calibration; /* may be NULL */
+    const char *instance;           /* the NAME of this source's section in the configuration */
+    gboolean is_foreseeing;         /* see Source.foresee */
+    int stop_fd; /* for a source that streams: can be read once it is to give up */
+} Discovery;
+
+/* Where a source that streams puts its readings. */
+typedef struct Inbox Inbox;
+
+void inbox_post(Inbox *inbox, guint index, const Reading *reading);
+
+/* Says why readings may be missing, for the run's flags. NULL takes that back. */
+void inbox_complain(Inbox *inbox, const char *trouble);
+
+typedef struct {
+    const char *name;
+
+    /* Whether a call can take long. If so, `open`, `read`, `stream` and `close` run on a thread. */
+    gboolean blocks;
+
+    /* Whether it is opened once for each section [name NAME] of the configuration, and only so. */
+    gboolean is_configured;
+
+    /* Optional: a quick look that saves starting that thread. */
+    gboolean (*is_present)(const Discovery *discovery);
+
+    /* Declares the channels, and returns what the other functions get as `state`. */
+    gpointer (*open)(Discovery *discovery);
+
+    /* Optional: declares, without blocking, the channels that a slow `open` is likely to. The job
+     * then starts, and each is read once `open` has declared one of the same part and kind. */
+    void (*foresee)(Discovery *discovery);
+
+    /* Reads the channel that was declared as number `index`. `reading->time_ns` is already set. */
+    gboolean (*read)(gpointer state, guint index, Reading *reading);
+
+    /* In place of `read`: posts readings as they come, until `stop_fd` can be read. Otherwise it
+     * returns why it has ended, and its channels are left out from then on. */
+    const char *(*stream)(gpointer state, Inbox *inbox, int stop_fd);
+
+    /* Optional: the part of a device that is the job's, from 0 to 1. Negative if it cannot tell. */
+    double (*share)(gpointer state, guint index, const MeasuredJob *measured_job);
+
+    void (*close)(gpointer state);
+} Source;
+
+/* In order of preference, ending in NULL. */
+extern const Source *const SOURCES[];
+
+/* Declares a channel. Its source, and a believable `max_w` for its part, are filled in if unset. */
+void discovery_add(Discovery *discovery, Channel channel);
+
+/* Declares a board's counter of microjoules. */
+void discovery_add_gpu_counter(Discovery *discovery, const Gpu *gpu);
+
+/* The counter of the core that a CPU is a thread of, without its unit. */
+Channel core_channel(Sysroot *root, int cpu);
+
+/* Declares that a source is there but cannot be used at all. */
+void discovery_add_failure(Discovery *discovery, const char *name, const char *cause,
+                           const char *remedy);
+
+/* For a part that is named in the user's own way, such as disk/ssd: its component. Else NULL. */
+const char *part_whole(Sysroot *root, const char *part);
+
+/* Fills in `whole` where the declared channels are pieces of one part. That is so where
+ * several name the same part, or one names a part that the machine does not have, like disk/ssd. */
+void discovery_join_pieces(Discovery *discovery);

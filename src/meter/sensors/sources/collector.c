@@ -1,0 +1,161 @@
+/* Each [collector NAME] of the configuration: a program that streams readings. */
+#include "meter/collectors/collector.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "meter/collectors/console.h"
+#include "meter/sensors/source.h"
+
+typedef struct {
+    Collector *collector;
+    const GArray *channels;
+    int console;
+    LineStream caller; /* the connection whose command is being served; its fd is else -1 */
+    int n_unanswered;
+    const char *trouble;
+} CollectorStream;
+
+static void declare(Discovery *discovery, const Collector *collector)
+{
+    const GArray *declared = collector->protocol->channels;
+    for (guint i = 0; i < declared->len; i++) {
+        Channel channel = *channel_at(declared, i);
+        channel.name = declared->len == 1
+                           ? discovery->instance
+                           : channel_text("%s/%s", discovery->instance, channel.name);
+        channel.source = collector->kind;
+        discovery_add(discovery, channel);
+    }
+    discovery_join_pieces(discovery);
+}
+
+static gpointer collector_open(Discovery *discovery)
+{
+    const Config *config = sysroot_config(discovery->root);
+    const char *name = discovery->instance;
+    g_autoptr(GError) error = NULL;
+    Collector *collector = collector_start(config, name, FALSE, discovery->stop_fd, &error);
+    if (!collector) {
+        discovery_add_failure(discovery, name, g_intern_string(error->message),
+                              channel_text("make 'joulery collector %s watch' work", name));
+        return NULL;
+    }
+    declare(discovery, collector);
+    collector_send(collector, "start");
+
+    CollectorStream *stream = g_new0(CollectorStream, 1);
+    stream->collector = collector;
+    stream->channels = discovery->channels;
+    stream->console = console_listen(config, name);
+    stream->caller.fd = -1;
+    stream->n_unanswered = 1;
+    return stream;
+}
+
+static void hang_up(CollectorStream *stream)
+{
+    if (stream->caller.fd >= 0)
+        close(stream->caller.fd);
+    stream->caller.fd = -1;
+    stream->caller.start = stream->caller.end = 0;
+}
+
+/* Answers come in the order of the commands, and the caller's was the last. */
+static void pass_answer(CollectorStream *stream, LineKind heard)
+{
+    stream->n_unanswered = MAX(stream->n_unanswered - 1, 0);
+    if (stream->caller.fd >= 0 && stream->n_unanswered == 0)
+        dprintf(stream->caller.fd, "%s %s\n", heard == HEARD_OK ? "ok" : "refused",
+                stream->collector->protocol->text);
+}
+
+static void serve_caller(CollectorStream *stream)
+{
+    if (stream->caller.fd < 0) {
+        stream->caller.fd = console_accept(stream->console);
+    } else if (line_stream_fill(&stream->caller)) {
+        for (const char *command; (command = line_stream_next(&stream->caller, "\n"));)
+            stream->n_unanswered += collector_send(stream->collector, command);
+    } else {
+        hang_up(stream);
+    }
+}
+
+/* Returns why the readings cannot be believed, else NULL. */
+static const char *post_readings(CollectorStream *stream, Inbox *inbox)
+{
+    const GArray *readings = stream->collector->protocol->taken;
+    for (guint i = 0; i < readings->len; i++) {
+        const ChannelReading *taken = &g_array_index(readings, ChannelReading, i);
+        const Channel *channel = channel_at(stream->channels, taken->channel);
+        if (channel->kind == CHANNEL_POWER && taken->reading.power_w > channel->max_w)
+            return channel_text("it sent %.0f W, which no such part draws", taken->reading.power_w);
+        inbox_post(inbox, taken->channel, &taken->reading);
+    }
+    stream->trouble = NULL;
+    return NULL;
+}
+
+static const char *hear_lines(CollectorStream *stream, Inbox *inbox)
+{
+    Collector *collector = stream->collector;
+    const char *failure = NULL;
+    for (char *line; !failure && (line = line_stream_next(&collector->output, "\n"));) {
+        LineKind heard = collector_hear(collector, line);
+        if (heard == HEARD_READINGS) {
+            failure = post_readings(stream, inbox);
+        } else if (heard == HEARD_RUBBISH) {
+            failure = g_intern_string(collector->protocol->text);
+        } else if (heard == HEARD_OK || heard == HEARD_REFUSED) {
+            pass_answer(stream, heard);
+        } else if (heard == HEARD_ERROR && !stream->trouble) {
+            stream->trouble = g_intern_string(collector->protocol->text);
+            inbox_complain(inbox, stream->trouble);
+        }
+    }
+    return failure;
+}
+
+static const char *collector_stream(gpointer state, Inbox *inbox, int stop_fd)
+{
+    CollectorStream *stream = state;
+    LineStream *output = &stream->collector->output;
+    const char *failure = NULL;
+    while (!(failure = hear_lines(stream, inbox))) {
+        struct pollfd fds[] = {
+            {stop_fd, POLLIN},
+            {output->fd, POLLIN},
+            {stream->caller.fd >= 0 ? stream->caller.fd : stream->console, POLLIN}};
+        if (poll(fds, G_N_ELEMENTS(fds), -1) < 0)
+            continue;
+        if (fds[0].revents)
+            break;
+        if (fds[1].revents && !line_stream_fill(output))
+            return stream->trouble ? stream->trouble : "the collector ended";
+        if (fds[2].revents)
+            serve_caller(stream);
+    }
+    return failure;
+}
+
+static void collector_close(gpointer state)
+{
+    g_autofree CollectorStream *stream = state;
+    if (!stream)
+        return;
+    hang_up(stream);
+    if (stream->console >= 0)
+        close(stream->console);
+    collector_free(stream->collector);
+}
+
+const Source COLLECTOR_SOURCE = {
+    .name = "collector",
+    .blocks = TRUE,
+    .is_configured = TRUE,
+    .open = collector_open,
+    .stream = collector_stream,
+    .close = collector_close,
+};

@@ -1,0 +1,22 @@
+/* The CPU time of a Slurm job's other steps on this node, where Slurm gives the job no cgroup.
+ *
+ * A step's tasks descend from a slurmstepd that names the job in its title. Their account goes with
+ * them, so they are looked at as often as a small budget allows.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "meter/usage/descendants.h"
+
+typedef struct SlurmSteps SlurmSteps;
+
+/* NULL unless this process descends from a slurmstepd that it can see. */
+SlurmSteps *slurm_steps_open(void);
+void slurm_steps_close(SlurmSteps *steps);
+
+/* Since slurm_steps_open. `visit` is as for descendants_use. */
+double slurm_steps_cpu_s(SlurmSteps *steps, ProcessVisitor visit, gpointer data);
+
+/* Keeps up between counts. It may be called as often as one likes. */
+void slurm_steps_glance(SlurmSteps *steps, int64_t now_ns);

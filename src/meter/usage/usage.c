@@ -1,0 +1,261 @@
+#include "meter/usage/usage.h"
+
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/flag.h"
+#include "meter/share.h"
+#include "meter/tree.h"
+#include "meter/usage/cgroup.h"
+#include "meter/usage/remote_nodes.h"
+#include "meter/usage/slurm_steps.h"
+
+typedef struct {
+    pid_t pid;
+    gboolean has_ended;
+    ResourceUse first, latest;
+    gboolean is_counted; /* itself, besides its descendants */
+} RootProcess;
+
+struct JobUsage {
+    Sensors *sensors;
+    Cgroups *cgroups;
+    SlurmSteps *steps; /* may be NULL */
+    GArray *roots;
+    GPtrArray *environments;
+    GHashTable *pids, *noted_pids;
+    guint n_container_clients;
+    gboolean is_scheduled, has_srun;
+    RemoteNodes remote;
+
+    double since_s, counted_io_bytes;
+    ResourceUse spent;
+    Share share;
+    int64_t weighed_ns;
+    double *weighed_uj;
+};
+
+static double idle_over_peak(const PowerCurve *curve)
+{
+    return curve->power_w[0] / curve->power_w[MODEL_LEVELS - 1];
+}
+
+Share job_share_on(const Sensors *sensors)
+{
+    NodeModel model = sensors_model(sensors);
+    return (Share){.cpus = sensors->machine.cpus,
+                   .idle_over_peak = {[COMPONENT_CPU] = idle_over_peak(&model.cpu),
+                                      [COMPONENT_DRAM] = idle_over_peak(&model.dram),
+                                      [COMPONENT_OTHER] = idle_over_peak(&model.rest)}};
+}
+
+static double allocated_cpus(const JobUsage *usage)
+{
+    if (cgroups_cpus(usage->cgroups) > 0)
+        return cgroups_cpus(usage->cgroups);
+    return environment_number("SLURM_CPUS_ON_NODE", 0);
+}
+
+JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_launch)
+{
+    JobUsage *usage = g_new0(JobUsage, 1);
+    usage->sensors = sensors;
+    gboolean step_only = is_launch || !remote_nodes_is_launcher(command[0]);
+    usage->cgroups = cgroups_open(sensors->root, sensors->machine.cpus, step_only);
+    if (g_strcmp0(cgroups_kind(usage->cgroups), "scheduler") != 0 &&
+        (!step_only || environment_number("SLURM_STEP_ID", -1) < 0))
+        usage->steps = slurm_steps_open();
+    usage->roots = g_array_new(FALSE, FALSE, sizeof(RootProcess));
+    usage->environments = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    usage->pids = g_hash_table_new(NULL, NULL);
+    usage->noted_pids = g_hash_table_new(NULL, NULL);
+    usage->weighed_uj = g_new0(double, sensors->channels->len);
+    usage->since_s = ns_to_s(clock_now_ns() - 10 * NS_PER_MS);
+    usage->is_scheduled =
+        g_getenv("SLURM_CPUS_ON_NODE") || g_strcmp0(cgroups_kind(usage->cgroups), "scheduler") == 0;
+    usage->remote.nodes = json_object();
+    remote_nodes_add_command(&usage->remote, command);
+
+    usage->share = job_share_on(sensors);
+    usage->share.allocated_cpus = allocated_cpus(usage);
+    /* Sensors see the whole host, where the model prices only the container's part of it. */
+    const MachineFacts *machine = &sensors->machine;
+    if (machine->host_cpus > machine->cpus && channels_have_sensor(sensors->channels, "cpu")) {
+        usage->share.cpus = machine->host_cpus;
+        usage->share.others_are_unseen = TRUE;
+        if (usage->share.allocated_cpus == 0)
+            usage->share.allocated_cpus = machine->cpus;
+    }
+    return usage;
+}
+
+void job_usage_free(JobUsage *usage)
+{
+    cgroups_close(usage->cgroups);
+    g_clear_pointer(&usage->steps, slurm_steps_close);
+    g_array_unref(usage->roots);
+    g_ptr_array_unref(usage->environments);
+    g_hash_table_unref(usage->pids);
+    g_hash_table_unref(usage->noted_pids);
+    json_decref(usage->remote.nodes);
+    g_free(usage->weighed_uj);
+    g_free(usage);
+}
+
+void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables)
+{
+    ResourceUse before = descendants_use(root, TRUE, NULL, NULL);
+    g_array_append_val(usage->roots, ((RootProcess){root, FALSE, before, before}));
+    g_ptr_array_add(usage->environments, environment_from_json(variables));
+}
+
+static double own_cpu_s(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? ns_to_s(clock_read_ns(clock)) : 0;
+}
+
+void job_usage_add_process(JobUsage *usage, pid_t pid, json_t *variables)
+{
+    job_usage_add_root(usage, pid, variables);
+    RootProcess *root = &g_array_index(usage->roots, RootProcess, usage->roots->len - 1);
+    root->is_counted = TRUE;
+    root->first.cpu_s += own_cpu_s(pid);
+}
+
+void job_usage_end_root(JobUsage *usage, pid_t root, const ResourceUse *spent)
+{
+    for (guint i = 0; i < usage->roots->len; i++) {
+        RootProcess *entry = &g_array_index(usage->roots, RootProcess, i);
+        if (entry->pid == root && !entry->has_ended) {
+            entry->has_ended = TRUE;
+            entry->latest = spent ? *spent : entry->latest;
+        }
+    }
+}
+
+static void note_process(pid_t pid, const char *name, gpointer data)
+{
+    JobUsage *usage = data;
+    g_hash_table_add(usage->pids, GINT_TO_POINTER(pid));
+    gboolean is_docker = strcmp(name, "docker") == 0;
+    if ((!is_docker && !remote_nodes_is_launcher(name)) ||
+        !g_hash_table_add(usage->noted_pids, GINT_TO_POINTER(pid)))
+        return;
+
+    g_auto(GStrv) arguments = process_arguments(pid);
+    usage->n_container_clients += is_docker && g_strv_contains((const char **)arguments, "run");
+    usage->has_srun |= strcmp(name, "srun") == 0;
+    /* A launcher that is a script has its interpreter in front. */
+    if (arguments[0])
+        remote_nodes_add_command(&usage->remote,
+                                 arguments + !remote_nodes_is_launcher(arguments[0]));
+}
+
+void job_usage_count(JobUsage *usage)
+{
+    Load *load = &usage->sensors->load;
+    gboolean with_io = load->io_bytes > usage->counted_io_bytes;
+    usage->counted_io_bytes = load->io_bytes;
+    g_hash_table_remove_all(usage->pids);
+
+    ResourceUse spent = {0};
+    for (guint i = 0; i < usage->roots->len; i++) {
+        RootProcess *root = &g_array_index(usage->roots, RootProcess, i);
+        if (!root->has_ended) {
+            ResourceUse now = descendants_use(root->pid, with_io, note_process, usage);
+            if (root->is_counted) {
+                now.cpu_s = MAX(now.cpu_s + own_cpu_s(root->pid), root->first.cpu_s);
+                g_hash_table_add(usage->pids, GINT_TO_POINTER(root->pid));
+            }
+            root->latest = (ResourceUse){now.cpu_s, MAX(now.io_bytes, root->latest.io_bytes)};
+        }
+        spent.cpu_s += root->latest.cpu_s - root->first.cpu_s;
+        spent.io_bytes += root->latest.io_bytes - root->first.io_bytes;
+    }
+    if (usage->steps)
+        spent.cpu_s += slurm_steps_cpu_s(usage->steps, note_process, usage);
+    spent.cpu_s = MAX(spent.cpu_s, cgroups_cpu_s(usage->cgroups));
+    spent.cpu_s +=
+        cgroups_containers_cpu_s(usage->cgroups, usage->n_container_clients, usage->since_s);
+    usage->spent = spent;
+    load->job_s = MAX(load->job_s, spent.cpu_s);
+}
+
+void job_usage_glance(JobUsage *usage, int64_t now_ns)
+{
+    if (usage->steps)
+        slurm_steps_glance(usage->steps, now_ns);
+}
+
+GHashTable *job_usage_pids(const JobUsage *usage)
+{
+    return usage->pids;
+}
+
+/* Other jobs' GPUs that cannot be read are inside the whole-node figure, and so inside `other`. */
+static gboolean other_holds_foreign_gpus(const JobUsage *usage)
+{
+    const GArray *channels = usage->sensors->channels;
+    gboolean has_container = FALSE, has_hidden = FALSE;
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channel_at(channels, i);
+        has_container |= channel->role == ROLE_CONTAINER;
+        if (channel->component != COMPONENT_GPU || !tree_is_missed(channels, channel))
+            continue;
+        /* With a remedy, it is the means to read it that is lacking, and it may be the job's. */
+        has_hidden |= !channel->remedy || usage->is_scheduled || usage->share.allocated_cpus > 0 ||
+                      g_getenv("CUDA_VISIBLE_DEVICES");
+    }
+    return has_container && has_hidden;
+}
+
+void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t now_ns,
+                     double *weights)
+{
+    Sensors *sensors = usage->sensors;
+    Use use = {.elapsed_s = ns_to_s(now_ns - start_ns),
+               .machine_cpu_s = load_cpu_s(&sensors->load, now_ns),
+               .job_cpu_s = sensors->load.job_s,
+               .machine_io_bytes = sensors->load.io_bytes,
+               .job_io_bytes = usage->spent.io_bytes};
+    share_update(&usage->share, &use);
+
+    g_autofree double *totals_uj = g_new(double, sensors->channels->len);
+    meter_totals_at(meter, now_ns, totals_uj);
+    double time_us = (double)MAX(now_ns - MAX(usage->weighed_ns, start_ns), 1) / 1e3;
+    gboolean spares_other = other_holds_foreign_gpus(usage);
+    for (guint i = 0; i < sensors->channels->len; i++) {
+        const Channel *channel = channel_at(sensors->channels, i);
+        double power_w = (totals_uj[i] - usage->weighed_uj[i]) / time_us;
+        weights[i] = spares_other && channel->role == ROLE_CONTAINER
+                         ? 0
+                         : share_of(&usage->share, channel, power_w);
+        usage->weighed_uj[i] = totals_uj[i];
+    }
+    usage->weighed_ns = now_ns;
+    sensors_share(sensors, &(MeasuredJob){usage->environments, usage->pids, usage->is_scheduled},
+                  weights);
+}
+
+void job_usage_describe(const JobUsage *usage, json_t *record)
+{
+    json_object_set_new(record, "cpu_s", json_real(usage->spent.cpu_s));
+    if (usage->share.allocated_cpus > 0)
+        json_object_set_new(record, "allocated_cpus", json_real(usage->share.allocated_cpus));
+    if (cgroups_kind(usage->cgroups))
+        json_object_set_new(record, "cgroup", json_string(cgroups_kind(usage->cgroups)));
+    remote_nodes_describe(&usage->remote, record);
+}
+
+void job_usage_flag(const JobUsage *usage, json_t *flags)
+{
+    if (other_holds_foreign_gpus(usage))
+        flag_add(flags, FLAG_HIDDEN_GPUS,
+                 "'other' includes GPUs that this job cannot read, so none of it is in its share");
+    if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) && !usage->steps &&
+        usage->share.allocated_cpus < usage->share.cpus)
+        flag_add(flags, FLAG_TASKS_UNSEEN,
+                 "this Slurm has no cgroups, so the share misses srun's tasks; put 'joulery run' "
+                 "after srun");
+}

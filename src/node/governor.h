@@ -1,0 +1,36 @@
+/* The loops that set caps from what the node is doing: one budget for all its devices, and caps
+ * that follow the load. They set layers, and the caller commits. */
+#pragma once
+
+#include "node/knobs/knob_set.h"
+#include "node/monitor.h"
+
+#define GOVERNOR_PERIOD_NS (100 * NS_PER_MS)
+
+/* The part of a budget that is kept to spare. */
+#define GOVERNOR_MARGIN 0.005
+
+typedef struct {
+    KnobSet *knob_set;
+    Monitor *monitor;
+    Sysroot *root;
+    double budget_w; /* 0 for none */
+    gboolean is_proportional;
+
+    double rest_w;     /* what the node draws beside the devices that we cap: its recent peak */
+    GArray *cpu_ticks; /* each CPU's busy and total time, at the last step */
+} Governor;
+
+typedef struct {
+    double least_w, most_w; /* the sums of the devices' lowest and highest caps */
+    double rest_w;
+} GovernorReach;
+
+/* FALSE if no device can be governed. The monitor must be running. */
+gboolean governor_reach(Governor *governor, GovernorReach *reach);
+
+/* Sets the layers for the next period, or clears those that are no longer wanted. */
+void governor_step(Governor *governor);
+
+/* The busy part of the busiest CPU since the last call; 1 if that is not known. */
+double governor_busiest_cpu(Governor *governor);

@@ -1,0 +1,87 @@
+#include "node/hook.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/protocol/client.h"
+#include "node/config.h"
+#include "node/grant.h"
+
+/* Longer than any lease, and than a node's safe period has reason to be. */
+#define START_PATIENCE_S 1200
+#define PATIENCE_S 10
+
+static const char *first_set(const char *const *names)
+{
+    while (*names && !g_getenv(*names))
+        names++;
+    return *names;
+}
+
+static void copy_variable(char *field, size_t size, const char *const *names)
+{
+    const char *name = first_set(names);
+    if (name && !*field && strlen(g_getenv(name)) < size)
+        g_strlcpy(field, g_getenv(name), size);
+}
+
+void hook_read_environment(Request *request)
+{
+    JobFields *job = &request->job;
+    copy_variable(job->id, sizeof job->id,
+                  (const char *[]){"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", NULL});
+    copy_variable(job->energy_options, sizeof job->energy_options,
+                  (const char *[]){"SPANK_JOULERY", NULL});
+    copy_variable(job->nodes, sizeof job->nodes,
+                  (const char *[]){"SLURM_JOB_NODELIST", "SLURM_NODELIST", NULL});
+    copy_variable(request->gpus, sizeof request->gpus,
+                  (const char *[]){"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", NULL});
+    request->has_gpus = *request->gpus != '\0';
+
+    /* The tasks of an array have one id, except in Slurm and PBS. */
+    const char *task = first_set((const char *[]){"SGE_TASK_ID", "LSB_JOBINDEX", NULL});
+    size_t length = strlen(job->id);
+    if (task && environment_number(task, 0) > 0)
+        g_snprintf(job->id + length, sizeof job->id - length, "_%d", environment_number(task, 0));
+
+    const char *slots = first_set((const char *[]){"NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC", NULL});
+    if (job->n_cpus == 0 && !g_getenv("SLURM_JOB_ID"))
+        job->n_cpus = slots ? (uint32_t)environment_number(slots, 0) : REQUEST_MAX_CPUS;
+}
+
+static double idle_until_s(const char *sysroot)
+{
+    g_autoptr(Config) config = config_load(sysroot, CONFIG_SITE, NULL);
+    DaemonConfig rules;
+    return config && daemon_config_read(&rules, config, NULL) && rules.is_in_cluster
+               ? grant_idle_until_s(rules.state_folder)
+               : 0;
+}
+
+json_t *hook_send(const Request *request, GError **error)
+{
+    const char *sysroot = daemon_usual_sysroot();
+    gboolean is_start = request->type == REQUEST_JOB_START;
+    int daemon = daemon_connect(sysroot);
+    double until_s = daemon < 0 && is_start ? idle_until_s(sysroot) : 0;
+    while (daemon < 0 && (double)g_get_real_time() / 1e6 < until_s) {
+        g_usleep(100 * G_TIME_SPAN_MILLISECOND);
+        daemon = daemon_connect(sysroot);
+    }
+    if (daemon < 0) {
+        error_failed(error, "jouleryd is not running here, so job %s is not measured on this node",
+                     request->job.id);
+        return NULL;
+    }
+    struct timeval patience = {is_start ? START_PATIENCE_S : PATIENCE_S};
+    setsockopt(daemon, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    /* A step waits only where the clock must be given up before Slurm sets it. */
+    gboolean is_hurried = request->type == REQUEST_STEP_START && !request->job.sets_clock &&
+                          send(daemon, request, sizeof *request, MSG_NOSIGNAL) > 0;
+    json_t *reply = is_hurried ? json_object() : daemon_ask(daemon, request, error);
+    close(daemon);
+    return reply;
+}

@@ -1,0 +1,85 @@
+/* A knob is one control of one device. A driver finds its knobs, and reads and writes them.
+ *
+ * To add a driver, write a file that defines a KnobDriver and give it a row in knob.c. Most knobs
+ * are a number in a file, and need only `discover`.
+ */
+#pragma once
+
+#include "base/protocol/settings.h"
+#include "meter/sensors/sysroot.h"
+
+#define KNOB_MAX_FILES 3
+
+/* Where a device gives no least cap: the part of its usual one below which caps are seldom met. */
+#define KNOB_CAP_FLOOR 0.4
+
+typedef struct KnobDriver KnobDriver;
+
+/* Its strings last for good. */
+typedef struct {
+    const KnobDriver *driver;
+    Sysroot *root;
+    Control control;
+    const char *id;   /* the same after a restart, since the journal goes by it */
+    const char *part; /* whose channel shows the device's power; may be NULL */
+
+    double min, max;
+    double step;     /* values are rounded down to a multiple of this, unless it is 0, */
+    GArray *choices; /* or to one of these doubles, unless it is NULL */
+    double floor;    /* the lowest that it is sensible to choose unasked; 0 means `min` */
+
+    GArray *cpus; /* for a CPU's clock or governor: the CPUs that it acts on */
+
+    /* For a GPU: the names that a request may give it. */
+    const char *gpu_address; /* on the PCI bus */
+    int gpu_index;           /* among its vendor's */
+    const char *gpu_uuid;    /* may be NULL */
+
+    /* What is saved, and restored in this order. The first holds the value, in units of `scale`. */
+    const char *files[KNOB_MAX_FILES + 1];
+    double scale;
+    gboolean is_delayed; /* a write shows only after a moment */
+    gpointer device;
+} Knob;
+
+/* All but `discover` may be NULL, for the plain handling of `files`. Failures leave errno set or
+ * set the error. `saved` is what `save` returned. */
+struct KnobDriver {
+    void (*discover)(Sysroot *root, GPtrArray *knobs);
+    gboolean (*read)(const Knob *knob, double *value);
+    /* `is_strict`: allow no bursts above a cap either. */
+    gboolean (*write)(const Knob *knob, double value, gboolean is_strict, char *const *saved,
+                      GError **error);
+    GStrv (*save)(const Knob *knob, GError **error);
+    gboolean (*restore)(const Knob *knob, char *const *saved, GError **error);
+};
+
+/* Every knob of the machine. */
+GPtrArray *knobs_discover(Sysroot *root);
+
+/* For drivers: adds a copy. */
+void knobs_add(GPtrArray *knobs, const KnobDriver *driver, Sysroot *root, Knob knob);
+
+/* The value that the device would take for one that is asked. */
+double knob_round(const Knob *knob, double value);
+
+gboolean knob_read(const Knob *knob, double *value);
+gboolean knob_write(const Knob *knob, double value, gboolean is_strict, char *const *saved,
+                    GError **error);
+GStrv knob_save(const Knob *knob, GError **error);
+gboolean knob_restore(const Knob *knob, char *const *saved, GError **error);
+
+/* For drivers: the plain handling, to build on. */
+GStrv knob_save_files(const Knob *knob, GError **error);
+gboolean knob_put_text(const Knob *knob, int file, const char *text, GError **error);
+gboolean knob_put(const Knob *knob, int file, double value, GError **error);
+double knob_saved_value(const Knob *knob, char *const *saved, int file);
+
+/* For a knob without files, whose one value is saved in units of `scale` and written back. */
+GStrv knob_save_value(const Knob *knob, double value);
+gboolean knob_restore_value(const Knob *knob, char *const *saved, GError **error);
+
+/* For a clock with an upper limit in the first file and a lower one in the second. */
+gboolean knob_write_range(const Knob *knob, double value, gboolean is_strict, char *const *saved,
+                          GError **error);
+gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error);

@@ -1,0 +1,215 @@
+#include "node/knobs/knob_set.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#define SETTLE_NS (250 * NS_PER_MS)
+
+/* How far from what was written a device may round. */
+#define ROUNDING_MHZ 100
+#define ROUNDING_W 1
+
+KnobSet *knob_set_open(Sysroot *root, const char *folder, GError **error)
+{
+    UndoJournal *journal = undo_journal_open(folder, error);
+    if (!journal)
+        return NULL;
+    KnobSet *knob_set = g_new0(KnobSet, 1);
+    knob_set->journal = journal;
+    knob_set->knobs = knobs_discover(root);
+    knob_set->n_states = knob_set->knobs->len;
+    knob_set->states = g_new0(KnobState, knob_set->n_states);
+    FOR_EACH_KNOB (knob_set, state) {
+        state->knob = knob_set->knobs->pdata[state - knob_set->states];
+        state->saved = undo_journal_get(journal, state->knob);
+        double value = state->saved && state->knob->scale > 0
+                           ? knob_saved_value(state->knob, state->saved, 0)
+                           : 0;
+        state->effective = state->original = value > 0 ? value : state->knob->max;
+    }
+    return knob_set;
+}
+
+void knob_set_close(KnobSet *knob_set)
+{
+    FOR_EACH_KNOB (knob_set, state)
+        g_strfreev(state->saved);
+    undo_journal_close(knob_set->journal);
+    g_ptr_array_unref(knob_set->knobs);
+    g_free(knob_set->states);
+    g_free(knob_set->damage);
+    g_free(knob_set);
+}
+
+double state_original(KnobState *state)
+{
+    if (!state->saved && !knob_read(state->knob, &state->original))
+        state->original = state->knob->max;
+    return state->original;
+}
+
+double state_value_before(KnobState *state, Layer end)
+{
+    double value = 0;
+    for (Layer layer = 0; layer < MIN(end, LAYER_SITE) && value == 0; layer++)
+        value = state->layers[layer];
+    if (value == 0)
+        value = state_original(state);
+    for (Layer layer = LAYER_SITE; layer < end; layer++)
+        value = state->layers[layer] > 0 ? MIN(value, state->layers[layer]) : value;
+    return value;
+}
+
+static gboolean has_layers(const KnobState *state)
+{
+    for (Layer layer = 0; layer < N_LAYERS; layer++) {
+        if (state->layers[layer] > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean save_new(KnobSet *knob_set, GError **error)
+{
+    FOR_EACH_KNOB (knob_set, state) {
+        if (state->saved || !has_layers(state))
+            continue;
+        state->effective = state_original(state);
+        state->written = 0;
+        if (!(state->saved = knob_save(state->knob, error)))
+            return FALSE;
+        undo_journal_set(knob_set->journal, state->knob, state->saved);
+    }
+    return undo_journal_write(knob_set->journal, error);
+}
+
+/* One knob's change within a commit. */
+typedef struct {
+    KnobState *state;
+    double before, after;
+    gboolean is_restore;
+} KnobChange;
+
+static int compare_changes(gconstpointer a, gconstpointer b)
+{
+    const KnobChange *left = a, *right = b;
+    return (left->after > left->before) - (right->after > right->before);
+}
+
+/* Lowering comes before raising, so that the caps never sum to more than they did or will. */
+static GArray *list_changes(KnobSet *knob_set)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(KnobChange));
+    FOR_EACH_KNOB (knob_set, state) {
+        if (!state->saved)
+            continue;
+        KnobChange change = {.state = state,
+                             .before = state->effective,
+                             .after = state->original,
+                             .is_restore = !has_layers(state)};
+        if (!change.is_restore)
+            change.after = knob_round(state->knob, state_value_before(state, N_LAYERS));
+        if (change.is_restore || change.after != state->written)
+            g_array_append_val(changes, change);
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
+}
+
+static double rounding(const Knob *knob)
+{
+    ValueKind kind = CONTROLS[knob->control].kind;
+    return kind == VALUE_MHZ ? ROUNDING_MHZ : kind == VALUE_W ? ROUNDING_W : 0;
+}
+
+/* A value below the one written is another, lower limit, and is reported as it is. A restore waits
+ * too, or the next job would save the stale value as the machine's own. */
+static gboolean read_back(const KnobChange *change, int64_t deadline_ns, GError **error)
+{
+    KnobState *state = change->state;
+    const Knob *knob = state->knob;
+    for (gulong pause_us = 20;; pause_us *= 2) {
+        if (!knob_read(knob, &state->effective))
+            state->effective = change->after;
+        double off = fabs(state->effective - change->after);
+        if (off == 0 || (off < rounding(knob) && state->effective != change->before) ||
+            !knob->is_delayed || clock_now_ns() > deadline_ns)
+            break;
+        g_usleep(MIN(pause_us, 10 * G_TIME_SPAN_MILLISECOND));
+    }
+    gboolean has_taken = rounding(knob) > 0 ? state->effective < change->after + rounding(knob)
+                                            : state->effective == change->after;
+    return has_taken || change->is_restore ||
+           error_failed(error, "%s was set to %s but shows %s", knob->id,
+                        control_format(knob->control, change->after).text,
+                        control_format(knob->control, state->effective).text);
+}
+
+static void restore(KnobSet *knob_set, KnobState *state)
+{
+    g_autoptr(GError) error = NULL;
+    if (knob_restore(state->knob, state->saved, &error)) {
+        undo_journal_set(knob_set->journal, state->knob, NULL);
+        g_clear_pointer(&state->saved, g_strfreev);
+    } else if (!knob_set->damage) {
+        knob_set->damage = g_strdup(error->message);
+    }
+    state->written = 0;
+}
+
+gboolean knob_set_commit(KnobSet *knob_set, GError **error)
+{
+    /* Nothing new is written unless it is in the journal, but restoring always goes ahead. */
+    gboolean is_fine = save_new(knob_set, error);
+    g_autoptr(GArray) changes = list_changes(knob_set);
+    g_clear_pointer(&knob_set->damage, g_free);
+    for (guint i = 0; i < changes->len; i++) {
+        KnobChange *change = &g_array_index(changes, KnobChange, i);
+        KnobState *state = change->state;
+        if (change->is_restore) {
+            restore(knob_set, state);
+            continue;
+        }
+        is_fine = is_fine && knob_write(state->knob, change->after, state->layers[LAYER_BUDGET] > 0,
+                                        state->saved, error);
+        state->written = is_fine ? change->after : 0;
+    }
+
+    int64_t deadline_ns = clock_now_ns() + SETTLE_NS;
+    for (guint i = 0; i < changes->len; i++) {
+        KnobChange *change = &g_array_index(changes, KnobChange, i);
+        is_fine = is_fine && read_back(change, deadline_ns, error);
+        /* What has not been seen to take effect is written again, so the next commit fails too. */
+        if (!is_fine)
+            change->state->written = 0;
+    }
+    return undo_journal_write(knob_set->journal, is_fine ? error : NULL) && is_fine;
+}
+
+gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **error)
+{
+    FOR_EACH_KNOB (knob_set, state) {
+        for (Layer layer = 0; layer < (keeps_budget ? LAYER_BUDGET : N_LAYERS); layer++)
+            state->layers[layer] = 0;
+    }
+    return knob_set_commit(knob_set, error) &&
+           (!knob_set->damage ||
+            error_failed(error, "cannot restore a setting: %s", knob_set->damage));
+}
+
+void knob_set_reassert(KnobSet *knob_set, gboolean spares_clocks)
+{
+    FOR_EACH_KNOB (knob_set, state) {
+        double now = 0;
+        if (spares_clocks && state->knob->cpus)
+            continue;
+        if (state->written > 0 && knob_read(state->knob, &now) && now != state->effective) {
+            state->disturbances++;
+            state->effective = now;
+            state->written = 0;
+        }
+    }
+    knob_set_commit(knob_set, NULL);
+}

@@ -1,0 +1,20 @@
+/* The undo journal: what each changed knob held before. It is written before the knob is, so
+ * whoever comes next can restore the machine, however the daemon ended. */
+#pragma once
+
+#include "node/knobs/knob.h"
+
+typedef struct UndoJournal UndoJournal;
+
+/* Reads what an earlier daemon left in a folder. A journal from before a reboot is void. */
+UndoJournal *undo_journal_open(const char *folder, GError **error);
+void undo_journal_close(UndoJournal *journal);
+
+/* What was saved for a knob, to be freed, or NULL. */
+GStrv undo_journal_get(const UndoJournal *journal, const Knob *knob);
+
+/* These change it in memory. `saved` is NULL to strike the knob out. */
+void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved);
+
+/* Writes it, if it has changed. An empty journal has no file. */
+gboolean undo_journal_write(UndoJournal *journal, GError **error);

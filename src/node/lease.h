@@ -1,0 +1,24 @@
+/* One job's hold on some knobs. A knob has one holder at a time, and a lease is all or nothing. */
+#pragma once
+
+#include "base/protocol/request.h"
+#include "node/node.h"
+#include "node/rights.h"
+
+typedef struct Lease Lease;
+
+/* Checks a request against the claim, the site's rules and the hardware, and applies it. A value
+ * out of range is refused, never brought into it. */
+Lease *lease_grant(Node *node, const ClientRights *rights, const Request *request, GError **error);
+
+/* What was asked and what took effect, as in the reply to REQUEST_APPLY. */
+json_t *lease_describe(const Lease *lease);
+
+/* Undoes it. Returns how often other programs overwrote its settings meanwhile. */
+int lease_release(Lease *lease);
+
+/* What a claim could be granted, as in the reply to REQUEST_DESCRIBE. */
+json_t *lease_offer(Node *node, const ClientRights *rights);
+
+/* Gives up the cores' clocks and governors. Returns whether it held any. */
+gboolean lease_drop_clock(Lease *lease);

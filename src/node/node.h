@@ -1,0 +1,46 @@
+/* The machine as the daemon runs it: the site's settings, the idle governor, the budget, and the
+ * clocks that drive them. Leases (lease.h) are laid over this. */
+#pragma once
+
+#include "node/config.h"
+#include "node/governor.h"
+#include "node/grant.h"
+
+typedef struct {
+    Sysroot *root;
+    DaemonConfig rules;
+    KnobSet *knob_set;
+    Monitor *monitor;
+    Governor governor;
+
+    /* Whoever changes these calls node_update. */
+    guint n_leases, n_readers;
+    guint n_jobs, n_yields; /* a scheduler's jobs, and those that leave their clocks to it */
+    Grant grant;
+    double job_budget_w;
+    gconstpointer
+        governor_holder; /* the lease that has the job's budget or the proportional mode */
+
+    gboolean is_failing; /* the last commit failed */
+    double idle_w;       /* the highest recent power without a job */
+    guint timer;
+    int64_t busy_ns, metrics_ns, sampled_ns;
+} Node;
+
+/* Undoes what an earlier daemon left, and applies the site's settings. Takes the root. */
+Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GError **error);
+
+/* Restores the machine, except that it leaves caps that hold its part of a cluster's budget. */
+gboolean node_close(Node *node, GError **error);
+
+/* Brings the monitor, the governors and the knobs in line with the fields. */
+gboolean node_update(Node *node, GError **error);
+
+/* Refuses a budget that cannot be held, with the arithmetic. */
+gboolean node_check_budget(Node *node, double budget_w, GError **error);
+
+/* FALSE while the cluster counts on the node drawing less than a job would. */
+gboolean node_can_run_jobs(Node *node);
+
+/* For the agent's report: the node's power, what it can be held to, and the grant that it holds. */
+void node_describe(Node *node, json_t *status);

@@ -1,0 +1,166 @@
+#include "portal/auth.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "portal/accounts.h"
+#include "portal/http_error.h"
+#include "portal/secrets.h"
+
+#define BEARER "Bearer "
+#define PROXY_SECRET_HEADER "X-Joulery-Proxy"
+
+/* "example.org:8790" of "https://example.org:8790/path". */
+static char *authority_of(const char *url)
+{
+    const char *start = strstr(url, "://") ? strstr(url, "://") + strlen("://") : url;
+    return g_ascii_strdown(start, (gssize)strcspn(start, "/"));
+}
+
+/* The port is left out, since a tunnel may change it. */
+static char *host_of(const char *url)
+{
+    char *host = authority_of(url), *colon = strrchr(host, ':');
+    if (colon && !strchr(colon, ']'))
+        *colon = '\0';
+    return host;
+}
+
+gboolean auth_check_host(const Portal *portal, const PortalCall *call, GError **error)
+{
+    const char *header = portal_call_header(call, "Host"), *url = portal->settings->url;
+    g_autofree char *host = host_of(header ? header : ""), *own = host_of(portal->http.host);
+    g_autofree char *public = url ? host_of(url) : NULL;
+    const char *const known[] = {"localhost", "127.0.0.1", "[::1]", own, public, NULL};
+    return g_strv_contains(known, host) ||
+           refuse(error, REFUSAL_FORBIDDEN, "this server is not '%s' (see [portal] url)", host);
+}
+
+static const char *bearer_token(const PortalCall *call)
+{
+    const char *header = portal_call_header(call, "Authorization");
+    gboolean is_bearer = header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
+    return is_bearer ? header + strlen(BEARER) : NULL;
+}
+
+static gboolean is_own_origin(const Portal *portal, const PortalCall *call, const char *origin)
+{
+    g_autofree char *from = authority_of(origin),
+                    *own = authority_of(portal_call_header(call, "Host"));
+    g_autofree char *public = portal->settings->url ? authority_of(portal->settings->url) : NULL;
+    return g_strv_contains((const char *[]){own, public, NULL}, from);
+}
+
+gboolean auth_check_origin(const Portal *portal, const PortalCall *call, GError **error)
+{
+    const char *origin = portal_call_header(call, "Origin"),
+               *site = portal_call_header(call, "Sec-Fetch-Site");
+    if ((origin && !is_own_origin(portal, call, origin)) ||
+        (site && !g_strv_contains((const char *[]){"same-origin", "none", NULL}, site)))
+        return refuse(error, REFUSAL_FORBIDDEN, "requests from other sites' pages are refused");
+
+    /* No browser sends either of these to another site without asking it first. */
+    const char *type = portal_call_header(call, "Content-Type");
+    gboolean is_deliberate =
+        bearer_token(call) || (type && g_str_has_prefix(type, "application/json"));
+    return is_deliberate || strcmp(call->method, "GET") == 0 ||
+           refuse(error, REFUSAL_FORBIDDEN, "send 'Content-Type: application/json'");
+}
+
+const char *auth_token(const Portal *portal, const PortalCall *call)
+{
+    return bearer_token(call) ? bearer_token(call) : portal_call_cookie(call, portal->cookie);
+}
+
+/* A proxy on this machine appends the address that it saw. */
+static const char *address_of(const Portal *portal, const PortalCall *call)
+{
+    const char *chain = portal_call_header(call, "X-Forwarded-For");
+    if (!chain || !portal->settings->url || !portal->http.is_loopback)
+        return call->peer;
+    return strrchr(chain, ',') ? strrchr(chain, ',') + 1 + strspn(strrchr(chain, ',') + 1, " ")
+                               : chain;
+}
+
+static gboolean take_guess(Throttle *throttle, const char *key, GError **error)
+{
+    int wait_s = throttle_take(throttle, key, clock_now_ns());
+    return wait_s == 0 ||
+           refuse(error, REFUSAL_TOO_MANY, "too many wrong attempts; try again in %d s", wait_s);
+}
+
+/* Takes a user, or nobody. */
+static json_t *admit(json_t *user, const char *otherwise, GError **error)
+{
+    if (!user ||
+        (json_object_size(user) > 0 && strcmp(json_get_string(user, "role", ""), "closed") != 0))
+        return user;
+    refuse(error, json_object_size(user) ? REFUSAL_FORBIDDEN : REFUSAL_UNKNOWN_USER, "%s",
+           json_object_size(user) ? "this account is closed" : otherwise);
+    json_decref(user);
+    return NULL;
+}
+
+json_t *auth_try_token(Portal *portal, const PortalCall *call, const char *token, GError **error)
+{
+    const char *address = address_of(portal, call);
+    if (!take_guess(portal->guesses_from, address, error))
+        return NULL;
+    if (!secret_equals(token, portal->token))
+        return admit(json_object(), "the token is wrong or has expired; log in again", error);
+    throttle_give_back(portal->guesses_from, address);
+    return account_by_id(portal->database, RECORDS_OWNER, error);
+}
+
+json_t *auth_try_password(Portal *portal, const PortalCall *call, const char *name,
+                          const char *password, GError **error)
+{
+    static const char wrong[] = "the user name or the password is wrong";
+    const char *address = address_of(portal, call);
+    g_autofree char *stored = account_name(name, NULL);
+    if (!stored)
+        return admit(json_object(), wrong, error);
+    if (!take_guess(portal->guesses_from, address, error) ||
+        !take_guess(portal->guesses_at, stored, error))
+        return NULL;
+    json_t *user =
+        admit(account_by_password(portal->database, stored, password, error), wrong, error);
+    if (user) {
+        throttle_give_back(portal->guesses_from, address);
+        throttle_give_back(portal->guesses_at, stored);
+    }
+    return user;
+}
+
+/* Whom the proxy lets in is a student, until the administrator says otherwise. */
+static json_t *trust_proxy(Portal *portal, const PortalCall *call, const char *given,
+                           GError **error)
+{
+    if (!secret_equals(portal_call_header(call, PROXY_SECRET_HEADER), portal->proxy_secret)) {
+        refuse(error, REFUSAL_FORBIDDEN,
+               "%s is believed only beside the secret in " PROXY_SECRET_HEADER,
+               portal->settings->proxy_header);
+        return NULL;
+    }
+    g_autofree char *name = account_name(given, error);
+    g_autoptr(json_t) user = name ? account_by_name(portal->database, name, error) : NULL;
+    if (!user || json_object_size(user) > 0)
+        return admit(g_steal_pointer(&user), "", error);
+    g_autoptr(json_t) people = json_pack("[{ss ss}]", "name", name, "role", "student");
+    json_decref(
+        accounts_add(portal->database, people, FALSE, NULL)); /* another request may be first */
+    return admit(account_by_name(portal->database, name, error), "the account could not be made",
+                 error);
+}
+
+json_t *auth_identify(Portal *portal, const PortalCall *call, GError **error)
+{
+    const char *token = auth_token(portal, call), *header = portal->settings->proxy_header;
+    if (header && portal_call_header(call, header))
+        return trust_proxy(portal, call, portal_call_header(call, header), error);
+    if (!token)
+        return admit(json_object(), "log in, or send 'Authorization: Bearer TOKEN'", error);
+    g_autoptr(json_t) user = account_by_session(portal->database, token, error);
+    return !user || json_object_size(user) > 0 ? admit(g_steal_pointer(&user), "", error)
+                                               : auth_try_token(portal, call, token, error);
+}

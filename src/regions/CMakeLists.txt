@@ -1,1 +1,0 @@
-joulery_part(regions joulery_base)

@@ -1,1 +1,0 @@
-joulery_part(report joulery_view joulery_table)

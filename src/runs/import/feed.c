@@ -1,0 +1,91 @@
+#include "runs/import/feed.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+Feed *feed_new(Channel channel)
+{
+    Feed *feed = g_new0(Feed, 1);
+    feed->channel = channel;
+    return feed;
+}
+
+void feed_free(Feed *feed)
+{
+    if (feed->spool)
+        fclose(feed->spool);
+    g_free(feed);
+}
+
+static void spill(Feed *feed)
+{
+    if (!feed->spool)
+        feed->spool = tmpfile();
+    if (!feed->spool ||
+        fwrite(feed->block, sizeof(Point), feed->filled, feed->spool) < feed->filled)
+        feed->failure = errno;
+    feed->filled = 0;
+}
+
+static gboolean add_point(Feed *feed, Point point)
+{
+    if (feed->n > 0 && point.time_ns < feed->last.time_ns)
+        return FALSE;
+    if (feed->n++ == 0)
+        feed->first = point;
+    else if (feed->n_steps < FEED_STEPS_SEEN && point.time_ns > feed->last.time_ns)
+        feed->steps_ns[feed->n_steps++] = point.time_ns - feed->last.time_ns;
+    if (feed->filled == FEED_BLOCK)
+        spill(feed);
+    feed->last = feed->block[feed->filled++] = point;
+    return TRUE;
+}
+
+gboolean feed_power(Feed *feed, int64_t time_ns, double power_w)
+{
+    return add_point(feed, (Point){time_ns, power_w});
+}
+
+gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j)
+{
+    /* Less than an interval between two intervals is only the rounding of their times. */
+    gboolean is_gap = feed->n > 0 && from_ns - feed->last.time_ns > to_ns - from_ns;
+    if (is_gap)
+        feed->gap_ns += from_ns - feed->last.time_ns;
+    if (feed->n == 0 || is_gap)
+        add_point(feed, (Point){from_ns, feed->last.value});
+    return add_point(feed, (Point){to_ns, feed->last.value + energy_j * 1e6});
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+int64_t feed_period_ns(Feed *feed)
+{
+    qsort(feed->steps_ns, (size_t)feed->n_steps, sizeof(int64_t), compare_times);
+    return feed->steps_ns[feed->n_steps / 2];
+}
+
+void feed_rewind(Feed *feed)
+{
+    if (!feed->spool)
+        return;
+    spill(feed);
+    if (fseek(feed->spool, 0, SEEK_SET) != 0)
+        feed->failure = errno;
+}
+
+gboolean feed_next(Feed *feed, Point *point)
+{
+    if (feed->position == feed->filled && feed->spool) {
+        feed->filled = fread(feed->block, sizeof(Point), FEED_BLOCK, feed->spool);
+        feed->position = 0;
+    }
+    if (feed->position == feed->filled)
+        return FALSE;
+    *point = feed->block[feed->position++];
+    return TRUE;
+}

@@ -1,0 +1,44 @@
+/* A node's record of a run: the document in NODE.json. */
+#pragma once
+
+#include "base/json.h"
+#include "meter/accumulator.h"
+#include "model/node.h"
+
+#define RUN_FORMAT 1
+
+/* How many stretches a record's and a summary's `profile_w` have at most. */
+#define PROFILE_LENGTH 48
+
+/* A record with its identity and no figures yet. `unix_us` is when its trace's time is zero. */
+json_t *record_new(const char *node, char *const *command, gint64 unix_us);
+
+/* A channel's description, as records and `joulery sensors` give it. */
+json_t *record_describe_channel(const GArray *channels, guint index);
+
+/* Sets the channels and all figures, from each channel's total and the ledger. Adds the flags that
+ * follow from the figures to the record's own. */
+void record_set_figures(json_t *record, const Total *totals, Accumulator *accumulator);
+
+/* The arranged channels that a record describes. */
+GArray *record_channels(const json_t *record);
+
+/* Whether a rank of the launch was one of those that the record's meter served. */
+gboolean record_lists_rank(const json_t *record, int rank);
+
+/* The trace's column for a channel, or for the job's share of a component. */
+char *record_channel_column(const Channel *channel);
+char *record_job_column(Component component);
+
+/* Reads one node's record. If its meter never finished, the figures are rebuilt from its trace. */
+json_t *record_load(const char *folder, const char *stem, GError **error);
+
+/* The sum of its components' shares. */
+double record_job_energy_j(const json_t *record);
+
+/* Energy as documents give it: "energy_j" and "range_j". */
+void record_put_total(json_t *object, const Total *total);
+Total record_get_total(const json_t *object);
+
+/* The model's power for what a record's sensors do not cover. Leaving it out overstates savings. */
+double record_unmetered_w(const MachineFacts *machine, const json_t *record);

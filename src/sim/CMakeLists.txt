@@ -1,1 +1,0 @@
-joulery_part(sim joulery_fit joulery_plan joulery_report joulery_table joulery_tags)

@@ -1,1 +1,0 @@
-joulery_part(store joulery_meter joulery_regions)

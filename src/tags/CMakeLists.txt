@@ -1,1 +1,0 @@
-joulery_part(tags joulery_plan joulery_store joulery_wire)

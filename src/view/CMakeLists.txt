@@ -1,1 +1,0 @@
-joulery_part(view joulery_store joulery_wire)

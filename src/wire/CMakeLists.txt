@@ -1,1 +1,0 @@
-joulery_part(wire joulery_base)
