@@ -1,25 +1,24 @@
 #include "cli/find_run.h"
 
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/install.h"
+#include "base/subprocess.h"
 #include "runs/store/store.h"
 
 /* The helper exists only where joulery was built for clusters, and prints nothing outside one. */
 static char *fetch_from_controller(const char *id, gboolean with_traces, GError **error)
 {
-    g_autofree char *program = install_path("libexec/joulery", "joulery-fetch"), *output = NULL;
-    int status = 0;
-    if (!g_spawn_sync(NULL,
-                      (char *[]){program, (char *)id, with_traces ? NULL : "--no-traces", NULL},
-                      NULL, 0, NULL, NULL, &output, NULL, &status, NULL) ||
-        !*output)
+    g_autofree char *program = install_path("libexec/joulery", "joulery-fetch");
+    g_auto(SubprocessResult) result = {0};
+    if (!subprocess_run((char *[]){program, (char *)id, with_traces ? NULL : "--no-traces", NULL},
+                        &(SubprocessOptions){.inherits_stderr = TRUE}, &result, NULL) ||
+        !*result.out)
         return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    g_set_error_literal(error, JOULERY_ERROR, WEXITSTATUS(status), output);
+    if (result.exit_status == 0)
+        return g_steal_pointer(&result.out);
+    g_set_error_literal(error, JOULERY_ERROR, result.exit_status, result.out);
     return NULL;
 }
 

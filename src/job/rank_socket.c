@@ -1,60 +1,45 @@
 #include "job/rank_socket.h"
 
-#include <errno.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-static int attach(const Launch *launch, gboolean listens)
+#include "base/unix_socket.h"
+
+static char *socket_name(const Launch *launch)
 {
-    struct sockaddr_un address = {AF_UNIX};
-    g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "joulery/%u/%08x/%s", geteuid(),
-               g_str_hash(launch_node_name()), launch->key);
-    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -1;
-    if (listens ? bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0
-                : connect(fd, (struct sockaddr *)&address, size) == 0)
-        return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
+    return g_strdup_printf("joulery/%u/%08x/%s", geteuid(), g_str_hash(launch_node_name()),
+                           launch->key);
 }
 
-static RankSocket *adopt(int fd)
+static RankSocket *adopt(int fd, const struct ucred *peer)
 {
-    struct ucred peer;
     if (fd < 0)
         return NULL;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
-        peer.uid != geteuid()) {
-        close(fd);
-        errno = EPERM;
-        return NULL;
-    }
     RankSocket *link = g_new(RankSocket, 1);
-    *link = (RankSocket){fdopen(fd, "r"), peer.pid};
+    *link = (RankSocket){fdopen(fd, "r"), peer->pid};
     return link;
 }
 
 int rank_socket_listen(const Launch *launch)
 {
-    return attach(launch, TRUE);
+    g_autofree char *name = socket_name(launch);
+    UnixSocket where = {.name = name, .is_abstract = TRUE, .type = SOCK_STREAM};
+    return unix_socket_listen(&where);
 }
 
 RankSocket *rank_socket_connect(const Launch *launch)
 {
-    return adopt(attach(launch, FALSE));
+    g_autofree char *name = socket_name(launch);
+    UnixSocket where = {.name = name, .is_abstract = TRUE, .type = SOCK_STREAM};
+    struct ucred peer;
+    return adopt(unix_socket_connect(&where, PEER_SAME_USER, &peer), &peer);
 }
 
 RankSocket *rank_socket_accept(int listener)
 {
-    return adopt(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+    struct ucred peer;
+    return adopt(unix_socket_accept(listener, 0, PEER_SAME_USER, &peer), &peer);
 }
 
 void rank_socket_close(RankSocket *link)

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <glib-unix.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/protocol/client.h"
 #include "base/protocol/reply.h"
+#include "base/unix_socket.h"
 #include "base/users.h"
 #include "node/jobs.h"
 
@@ -18,7 +18,7 @@ struct Server {
     Jobs *jobs; /* NULL outside a cluster */
     int listener;
     guint watch;
-    struct sockaddr_un address;
+    char *socket_path;
     GPtrArray *clients;
     GSourceFunc on_empty;
     gpointer data;
@@ -233,11 +233,10 @@ static gboolean on_connection(int listener, G_GNUC_UNUSED GIOCondition condition
 {
     Server *server = data;
     struct ucred peer;
-    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = unix_socket_accept(listener, SOCK_NONBLOCK, PEER_ANY_USER, &peer);
     if (fd < 0)
         return G_SOURCE_CONTINUE;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
-        !has_room(server, peer.uid)) {
+    if (!has_room(server, peer.uid)) {
         close(fd);
         return G_SOURCE_CONTINUE;
     }
@@ -254,13 +253,12 @@ static gboolean on_connection(int listener, G_GNUC_UNUSED GIOCondition condition
 Server *server_open(Node *node, gboolean is_private, GSourceFunc on_empty, gpointer data,
                     GError **error)
 {
-    struct sockaddr_un address;
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    g_autofree char *path = daemon_socket_path(sysroot_folder(node->root));
     /* The caller holds the folder's lock, so a socket that is there is a dead daemon's. */
-    if (fd < 0 || !daemon_address(sysroot_folder(node->root), &address) ||
-        (unlink(address.sun_path) != 0 && errno != ENOENT) ||
-        bind(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
-        chmod(address.sun_path, is_private ? 0600 : 0666) != 0 || listen(fd, SOMAXCONN) != 0) {
+    unlink(path);
+    int fd = unix_socket_listen(&(UnixSocket){
+        .name = path, .type = SOCK_SEQPACKET | SOCK_NONBLOCK, .mode = is_private ? 0600 : 0666});
+    if (fd < 0) {
         error_system(error, "cannot make the socket");
         return NULL;
     }
@@ -269,7 +267,7 @@ Server *server_open(Node *node, gboolean is_private, GSourceFunc on_empty, gpoin
                        .jobs = node->rules.is_in_cluster ? jobs_open(node) : NULL,
                        .listener = fd,
                        .watch = g_unix_fd_add(fd, G_IO_IN, on_connection, server),
-                       .address = address,
+                       .socket_path = g_steal_pointer(&path),
                        .clients = g_ptr_array_new_with_free_func(client_free),
                        .on_empty = on_empty,
                        .data = data};
@@ -280,7 +278,8 @@ Server *server_open(Node *node, gboolean is_private, GSourceFunc on_empty, gpoin
 
 void server_close(Server *server)
 {
-    unlink(server->address.sun_path);
+    unlink(server->socket_path);
+    g_free(server->socket_path);
     g_source_remove(server->watch);
     close(server->listener);
     g_ptr_array_unref(server->clients);

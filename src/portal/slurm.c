@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/install.h"
+#include "base/slurm_command.h"
 #include "portal/backend.h"
 #include "portal/runner/job_folder.h"
 
@@ -19,20 +20,6 @@ static char *name_option(const char *option, const char *folder)
     return g_strdup_printf("%s=joulery-%s-%.8s", option, id, digest);
 }
 
-/* What the command printed, or NULL. */
-static char *ask(char **command, GError **error)
-{
-    g_autofree char *output = NULL, *complaint = NULL;
-    int status = 0;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint,
-                      &status, error))
-        return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    error_failed(error, "%s", g_strchomp(complaint));
-    return NULL;
-}
-
 /* While Slurm does not answer, its job may well be running. */
 static void slurm_rejoin(G_GNUC_UNUSED const PortalSettings *settings, const char *folder)
 {
@@ -41,13 +28,13 @@ static void slurm_rejoin(G_GNUC_UNUSED const PortalSettings *settings, const cha
     for (int64_t due_ns = clock_now_ns() + ASK_EVERY_NS; !order_has(folder, ORDER_RESULT_FILE);
          g_usleep(LOOK_EVERY_US)) {
         if (!is_cancelled && order_has(folder, ORDER_CANCEL_FILE)) {
-            g_free(ask((char *[]){"scancel", name, NULL}, NULL));
+            g_free(slurm_command_output((char *[]){"scancel", name, NULL}, NULL));
             is_cancelled = TRUE;
         }
         if (clock_now_ns() < due_ns)
             continue;
-        g_autofree char *jobs =
-            ask((char *[]){"squeue", "--noheader", "--format=%i", name, NULL}, NULL);
+        g_autofree char *jobs = slurm_command_output(
+            (char *[]){"squeue", "--noheader", "--format=%i", name, NULL}, NULL);
         if (jobs ? !*jobs : is_cancelled)
             return;
         due_ns = clock_now_ns() + ASK_EVERY_NS;
@@ -74,7 +61,7 @@ static gboolean slurm_run(const PortalSettings *settings, const char *folder, GE
     g_ptr_array_add(command, g_strdup_printf("--wrap=exec %s %s", quoted_runner, quoted_folder));
     g_ptr_array_add(command, NULL);
 
-    g_autofree char *receipt = ask((char **)command->pdata, error);
+    g_autofree char *receipt = slurm_command_output((char **)command->pdata, error);
     if (receipt)
         slurm_rejoin(settings, folder);
     return receipt != NULL;

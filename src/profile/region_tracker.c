@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/flag.h"
 #include "base/install.h"
+#include "base/subprocess.h"
 #include "profile/probed_process.h"
 #include "profile/stages.h"
 
@@ -186,10 +187,10 @@ static json_t *explain(const RegionTracker *tracker, Profile *profile, const GAr
         fclose(stream);
 
     g_autofree char *helper = install_path("libexec/joulery", "joulery-explain");
-    g_autofree char *output = NULL;
-    if (!is_written ||
-        !g_spawn_sync(NULL, (char *[]){helper, path, NULL}, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-                      NULL, NULL, &output, NULL, NULL, error))
+    SubprocessOptions options = {.inherits_stderr = TRUE, .inherits_descriptors = TRUE};
+    g_autofree char *output =
+        is_written ? subprocess_output((char *[]){helper, path, NULL}, &options, error) : NULL;
+    if (!output)
         return NULL;
     json_t *explained = json_loads(output, 0, NULL);
     if (!explained)

@@ -33,6 +33,8 @@ def serve(lab, portal, settings=""):
     """Returns the server's process id."""
     (lab.folder / "home/user1/portal.conf").write_text(f"[portal]\nqueue = slurm\n{settings}")
     variables = [f"JOULERY_TOKEN={TOKEN}", "JOULERY_CONFIG=portal.conf"]
+    # Filters from a user's profile must not hide the portal's jobs from it.
+    variables += ["SQUEUE_USERS=root", "SCANCEL_USER=root"]
     command = [ROOT / "scripts/lab", "user", "env", *variables, "joulery", "serve", "--listen=0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     portal.adopt(subprocess.Popen(command, env=lab.env, **pipes))

@@ -2,15 +2,16 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/install.h"
 #include "base/protocol/reply.h"
+#include "base/subprocess.h"
+#include "base/unix_socket.h"
 
 #define START_ATTEMPTS 100
-#define PATIENCE_S 30
+#define TIMEOUT_S 30
 
 const char *daemon_usual_sysroot(void)
 {
@@ -35,53 +36,32 @@ char *daemon_resize_path(const char *sysroot, const char *job_id)
     return g_strconcat(folder, "/resize-", job_id, NULL);
 }
 
-gboolean daemon_address(const char *sysroot, struct sockaddr_un *address)
+char *daemon_socket_path(const char *sysroot)
 {
     g_autofree char *folder = daemon_folder(sysroot);
-    *address = (struct sockaddr_un){AF_UNIX};
-    errno = ENAMETOOLONG;
-    return g_snprintf(address->sun_path, sizeof address->sun_path, "%s/socket", folder) <
-           (int)sizeof address->sun_path;
-}
-
-static gboolean is_trusted(int fd)
-{
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0)
-        return FALSE;
-    /* The daemon looks for sensors as anyone does, and must not wait for itself. */
-    errno = EPERM;
-    return (peer.uid == 0 || peer.uid == geteuid()) && peer.pid != getpid();
+    return g_strconcat(folder, "/socket", NULL);
 }
 
 int daemon_connect(const char *sysroot)
 {
-    struct sockaddr_un address;
-    struct timeval patience = {PATIENCE_S};
-    int fd =
-        daemon_address(sysroot, &address) ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
-    if (fd < 0)
-        return -1;
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 && is_trusted(fd))
+    g_autofree char *path = daemon_socket_path(sysroot);
+    UnixSocket where = {.name = path, .type = SOCK_SEQPACKET, .timeout_s = TIMEOUT_S};
+    struct ucred peer;
+    int fd = unix_socket_connect(&where, PEER_SAME_USER_OR_ROOT, &peer);
+    if (fd < 0 || peer.pid != getpid())
         return fd;
-    int cause = errno;
+    /* jouleryd discovers sensors with the same code as its clients, and must not ask itself. */
     close(fd);
-    errno = cause;
+    errno = EPERM;
     return -1;
 }
 
 static gboolean start_private(const char *sysroot, GError **error)
 {
     g_autofree char *program = install_path("sbin", "jouleryd");
-    char *command[] = {program, "--private", "--sysroot", (char *)sysroot, NULL};
-    g_autofree char *complaint = NULL;
-    int status = 0;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &complaint,
-                      &status, error))
-        return FALSE;
-    return status == 0 || error_failed(error, "%s", g_strchomp(complaint));
+    g_autofree char *output = subprocess_output(
+        (char *[]){program, "--private", "--sysroot", (char *)sysroot, NULL}, NULL, error);
+    return output != NULL;
 }
 
 /* A daemon that was idle may be ending just as we connect, so it has to answer before it counts. */

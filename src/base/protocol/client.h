@@ -8,8 +8,6 @@
  */
 #pragma once
 
-#include <sys/un.h>
-
 #include "base/protocol/request.h"
 
 /* For a client that opens no sensors: $JOULERY_SYSROOT, else "". */
@@ -22,7 +20,7 @@ char *daemon_folder(const char *sysroot);
 /* The file that exists while a malleable job is asked to checkpoint. */
 char *daemon_resize_path(const char *sysroot, const char *job_id);
 
-gboolean daemon_address(const char *sysroot, struct sockaddr_un *address);
+char *daemon_socket_path(const char *sysroot);
 
 /* A close-on-exec socket, or -1 with errno set. Only root's daemon, or our own, is trusted. */
 int daemon_connect(const char *sysroot);

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
-#include "base/error.h"
+#include "base/slurm_command.h"
 
 static const char *const JOB_FIELDS[] = {
     "JobID",        "JobArrayID", "State",     "Reason",   "UserID",        "Account",
@@ -22,39 +21,10 @@ static const char *const RECALLED_FIELDS[] = {
     "NodeList", "NodeList",     "Start",         "StartTime",  "End",       "EndTime", "ExitCode",
     "ExitCode", "AdminComment", "admin_comment", NULL};
 
-/* Variables such as SQUEUE_USERS would filter what we see. */
-static GStrv make_environment(void)
-{
-    GStrv environment = g_get_environ();
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++) {
-        if (g_regex_match_simple("^S(QUEUE|INFO|ACCT|CONTROL)_", *name, 0, 0))
-            environment = g_environ_unsetenv(environment, *name);
-    }
-    return g_environ_setenv(environment, "SLURM_TIME_FORMAT", "%s", TRUE);
-}
-
-/* Our descriptors all close on exec, and closing each of thousands by hand would be slow. */
-static char *run(char **words, GError **error)
-{
-    g_auto(GStrv) environment = make_environment();
-    g_autofree char *output = NULL, *complaint = NULL;
-    int status = 0;
-    if (!g_spawn_sync(NULL, words, environment,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &output,
-                      &complaint, &status, error))
-        return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    error_failed(error, "%s %s %.60s: %.300s", words[0], words[1], words[2] ? words[2] : "",
-                 g_strdelimit(g_strstrip(*complaint ? complaint : output), "\n", ' '));
-    return NULL;
-}
-
 json_t *slurm_command(G_GNUC_UNUSED gpointer unused, json_t *words, GError **error)
 {
     g_auto(GStrv) arguments = json_to_strv(words);
-    g_autofree char *output = run(arguments, error);
+    g_autofree char *output = slurm_command_output(arguments, error);
     return json_text(output);
 }
 
@@ -87,8 +57,8 @@ static json_t *list(char *program, char *option, char *ids, const char *const *f
     g_autoptr(GString) format = g_string_new("--Format=");
     for (const char *const *field = fields; *field; field++)
         g_string_append_printf(format, "%s%s:%s", field == fields ? "" : ",", *field, mark);
-    g_autofree char *output =
-        run((char *[]){program, "--noheader", "--all", option, format->str, ids, NULL}, error);
+    g_autofree char *output = slurm_command_output(
+        (char *[]){program, "--noheader", "--all", option, format->str, ids, NULL}, error);
     return output ? split_rows(output, mark, fields, 1) : NULL;
 }
 
@@ -113,9 +83,10 @@ json_t *slurm_recall(G_GNUC_UNUSED gpointer unused, json_t *question, GError **e
     g_autoptr(GString) format = g_string_new("--format=");
     for (const char *const *field = RECALLED_FIELDS; *field; field += 2)
         g_string_append_printf(format, "%s,", *field);
-    g_autofree char *output = run((char *[]){"sacct", "--noheader", "--allusers", "--allocations",
-                                             "--parsable", delimiter, format->str, ids, NULL},
-                                  error);
+    g_autofree char *output =
+        slurm_command_output((char *[]){"sacct", "--noheader", "--allusers", "--allocations",
+                                        "--parsable", delimiter, format->str, ids, NULL},
+                             error);
     return output ? json_pack("{so}", "jobs", split_rows(output, mark, RECALLED_FIELDS, 2)) : NULL;
 }
 
@@ -135,7 +106,8 @@ json_t *slurm_note_energy(gpointer unused, json_t *note, GError **error)
 
 json_t *slurm_config(G_GNUC_UNUSED gpointer unused, G_GNUC_UNUSED json_t *nothing, GError **error)
 {
-    g_autofree char *output = run((char *[]){"scontrol", "show", "config", NULL}, error);
+    g_autofree char *output =
+        slurm_command_output((char *[]){"scontrol", "show", "config", NULL}, error);
     if (!output)
         return NULL;
     json_t *config = json_object();

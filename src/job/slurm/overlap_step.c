@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/hostlist.h"
 #include "base/install.h"
+#include "base/subprocess.h"
 
 #define START_PATIENCE_S 5
 #define END_PATIENCE_S 10
@@ -46,10 +47,8 @@ static GStrv plain_environment(void)
 
 static gboolean check_release(GError **error)
 {
-    g_autofree char *version = NULL;
-    if (!g_spawn_sync(NULL, (char *[]){"srun", "--version", NULL}, NULL,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &version, NULL,
-                      NULL, NULL))
+    g_autofree char *version = subprocess_output((char *[]){"srun", "--version", NULL}, NULL, NULL);
+    if (!version)
         return error_failed(error, "there is no srun here");
     return strtol(version + strcspn(version, G_CSET_DIGITS), NULL, 10) >=
                FIRST_OVERLAPPING_RELEASE ||

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
+
 #define STARTS_OTHER_CODE "^(dlopen|exec[lv]p?e?|posix_spawnp?|system|popen|Py_BytesMain)$"
 
 /* Adds the dynamic symbols that a file defines, or those that it lacks. FALSE if it has none. */
@@ -34,16 +36,14 @@ static gboolean read_symbols(const char *path, gboolean defined, json_t *names)
 
 static void add_libraries(Binary *binary, char *program)
 {
-    g_autofree char *listing = NULL;
-    if (!g_spawn_sync(NULL, (char *[]){"ldd", program, NULL}, NULL,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL,
-                      NULL, NULL)) {
+    g_auto(SubprocessResult) ldd = {0};
+    if (!subprocess_run((char *[]){"ldd", program, NULL}, NULL, &ldd, NULL)) {
         binary->is_opaque = TRUE;
         return;
     }
     g_autoptr(GRegex) line = g_regex_new("=> (.+) \\(0x", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(line, listing, 0, &match); g_match_info_matches(match);
+    for (g_regex_match(line, ldd.out, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *path = g_match_info_fetch(match, 1);
         if (g_regex_match_simple("/libi?omp[^/a-z]*\\.so[^/]*$", path, G_REGEX_RAW, 0))

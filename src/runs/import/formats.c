@@ -1,10 +1,9 @@
 #include "runs/import/formats.h"
 
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/error.h"
+#include "base/subprocess.h"
 
 #define UNZSTD "zstd -dcqf"
 
@@ -82,11 +81,6 @@ static GStrv converter_for(const char *path)
     return NULL;
 }
 
-static void redirect_output(gpointer stream)
-{
-    dup2(fileno(stream), STDOUT_FILENO);
-}
-
 /* Its output is read only once it has succeeded, so half of a log is never taken for the whole. */
 static gboolean convert(char **converter, const char *path, FILE *output, GError **error)
 {
@@ -97,12 +91,12 @@ static gboolean convert(char **converter, const char *path, FILE *output, GError
     for (guint i = 0; i < operands->len; i++)
         g_ptr_array_add(command, operands->pdata[i]);
     g_ptr_array_add(command, NULL);
-    int status = 0;
-    if (!g_spawn_sync(NULL, (char **)command->pdata, NULL, G_SPAWN_SEARCH_PATH, redirect_output,
-                      output, NULL, NULL, &status, NULL))
+    SubprocessOptions options = {.stdout_file = output, .inherits_stderr = TRUE};
+    g_auto(SubprocessResult) result = {0};
+    if (!subprocess_run((char **)command->pdata, &options, &result, NULL))
         return error_input(error, "%s needs %s, which cannot be run (install it)", path,
                            *converter);
-    return status == 0 || error_input(error, "%s failed on %s", *converter, path);
+    return result.exit_status == 0 || error_input(error, "%s failed on %s", *converter, path);
 }
 
 Lines *formats_open(const char *path, GError **error)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "meter/collectors/programs/credentials.h"
 #include "meter/collectors/programs/kit.h"
 #include "meter/collectors/programs/port.h"
@@ -36,15 +37,14 @@ static gboolean explain_failure(char *complaint, GError **error)
 
 static gboolean poll_bmc(gpointer command, GError **error)
 {
-    g_autofree char *output = NULL, *complaint = NULL;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &output,
-                      &complaint, NULL, error))
+    g_auto(SubprocessResult) dcmi = {0};
+    if (!subprocess_run(command, &(SubprocessOptions){.inherits_descriptors = TRUE}, &dcmi, error))
         return FALSE;
-    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(dcmi.out, "\n", -1);
     const char *power = value_of(lines, "Current Power");
     const char *state = value_of(lines, "Power Measurement");
     if (!power || !g_ascii_isdigit(*power))
-        return explain_failure(complaint, error);
+        return explain_failure(dcmi.err, error);
     double power_w = g_ascii_strtod(power, NULL);
     if (power_w == 0 || (state && !g_str_has_prefix(state, "Active")))
         return error_failed(error, "the BMC's power measurement is not active");

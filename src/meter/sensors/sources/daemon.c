@@ -19,9 +19,8 @@ static gboolean relay_is_present(const Discovery *discovery)
     gboolean lacks_any = !channels_have_sensor(discovery->earlier, "cpu");
     for (guint i = 0; i < discovery->earlier->len; i++)
         lacks_any |= channel_at(discovery->earlier, i)->denied != NULL;
-    struct sockaddr_un address;
-    return lacks_any && daemon_address(sysroot_folder(discovery->root), &address) &&
-           access(address.sun_path, W_OK) == 0;
+    g_autofree char *path = daemon_socket_path(sysroot_folder(discovery->root));
+    return lacks_any && access(path, W_OK) == 0;
 }
 
 static Channel channel_from(const json_t *entry)
