@@ -21,13 +21,13 @@ static void greet(const Portal *portal, gboolean is_token_new)
     g_autofree char *url = portal_url(portal);
     printf("Open %s?token=%s\n", url, is_token_new ? portal->token : "$JOULERY_TOKEN");
     fflush(stdout);
-    fprintf(stderr, "Serving %s on %s:%d\n", portal->settings->data, portal->http.host,
-            portal->http.port);
+    fprintf(stderr, "Serving %s on %s:%d\n", portal->settings->data, portal->listener.host,
+            portal->listener.port);
     if (queue_obstacle(portal->queue))
         fprintf(stderr, "joulery: no code will be run, since %s\n", queue_obstacle(portal->queue));
     else
         fprintf(stderr, "%s\n", queue_description(portal->queue));
-    if (!portal->http.is_loopback && !portal->settings->url)
+    if (!portal->listener.is_loopback && !portal->settings->url)
         cli_warn("passwords will cross the network in the clear; put a proxy with TLS in front");
 }
 

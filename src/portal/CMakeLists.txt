@@ -3,7 +3,8 @@ if(NOT PORTAL_FOUND)
 endif()
 
 joulery_library(portal/runner USES job)
-joulery_library(portal USES portal/runner runs/report base/database LINKS PkgConfig::PORTAL)
+joulery_library(portal USES portal/runner runs/report base/database base/http
+                LINKS PkgConfig::PORTAL)
 joulery_program(joulery-runner ${JOULERY_LIBEXEC} SOURCES runner/programs/runner.c
                 USES portal/runner)
 joulery_program(joulery-sandbox-init ${JOULERY_LIBEXEC} SOURCES runner/programs/init.c

@@ -59,20 +59,20 @@ static gboolean path_matches(const char *pattern, const char *path, json_int_t *
 
 static const RouteRow *find_route(PortalRequest *request, GError **error)
 {
-    const PortalCall *call = request->call;
+    const HttpRequest *http = request->http;
     const char *other_method = NULL;
     for (const RouteRow *row = ROUTES; row < ROUTES + G_N_ELEMENTS(ROUTES); row++) {
-        if (!path_matches(row->path, call->path, &request->id))
+        if (!path_matches(row->path, http->path, &request->id))
             continue;
-        if (strcmp(row->method, call->method) == 0)
+        if (strcmp(row->method, http->method) == 0)
             return row;
         other_method = row->method;
     }
     if (other_method)
-        refuse(error, REFUSAL_WRONG_METHOD, "%s takes %s, not %s", call->path, other_method,
-               call->method);
+        http_error(error, HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %s", http->path, other_method,
+                   http->method);
     else
-        refuse(error, REFUSAL_NOT_FOUND, "there is no %s", call->path);
+        http_error(error, HTTP_NOT_FOUND, "there is no %s", http->path);
     return NULL;
 }
 
@@ -80,24 +80,27 @@ static gboolean admit(PortalRequest *request, RouteAccess audience, GError **err
 {
     if (audience == ANYONE)
         return TRUE;
-    if (!(request->user = auth_identify(request->portal, request->call, error)))
+    if (!(request->user = auth_identify(request->portal, request->http, error)))
         return FALSE;
     if (account_is_lecturer(request->user))
         return TRUE;
     if (throttle_take(request->portal->requests, json_get_string(request->user, "name", ""),
                       clock_now_ns()))
-        return refuse(error, REFUSAL_TOO_MANY, "too many requests; try again in a second");
+        return http_error(error, HTTP_TOO_MANY_REQUESTS,
+                          "too many requests; try again in a second");
     return audience != LECTURERS ||
-           refuse(error, REFUSAL_FORBIDDEN, "only a lecturer may see the class");
+           http_error(error, HTTP_FORBIDDEN, "only a lecturer may see the class");
 }
 
 static gboolean parse_body(PortalRequest *request, GError **error)
 {
-    const GString *body = request->call->body;
+    const GString *body = request->http->body;
     if (!body)
-        return refuse(error, REFUSAL_TOO_LARGE,
-                      "a request, with all its files and input, may be at most %s",
-                      quantity_format((double)request->portal->http.most_bytes, UNIT_BYTE).text);
+        return http_error(
+            error, HTTP_CONTENT_TOO_LARGE,
+            "a request, with all its files and input, may be at most %s",
+            quantity_format(settings_limit(request->portal->settings, "request_bytes"), UNIT_BYTE)
+                .text);
     json_error_t flaw = {.text = "it is an array"};
     request->body = body->len ? json_loadb(body->str, body->len, 0, &flaw) : json_object();
     return json_is_object(request->body) ||
@@ -105,10 +108,10 @@ static gboolean parse_body(PortalRequest *request, GError **error)
                        request->body ? "it is an array" : flaw.text);
 }
 
-static void reply(PortalCall *call, unsigned status, const json_t *document)
+static void reply(HttpRequest *http, HttpStatus status, const json_t *document)
 {
     g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    portal_call_reply(call, status, "application/json", text, strlen(text));
+    http_reply(http, status, "application/json", text, strlen(text));
 }
 
 static gboolean reply_with_file(const PortalRequest *request, GError **error)
@@ -121,11 +124,11 @@ static gboolean reply_with_file(const PortalRequest *request, GError **error)
         return FALSE;
     g_autofree char *disposition =
         g_strdup_printf("attachment; filename=\"%s\"", request->file_name);
-    portal_call_reply(request->call, 200,
-                      g_str_has_suffix(request->file_name, ".csv") ? "text/csv; charset=utf-8"
-                                                                   : "application/octet-stream",
-                      g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
-    portal_call_add_header(request->call, "Content-Disposition", disposition);
+    http_reply(request->http, HTTP_OK,
+               g_str_has_suffix(request->file_name, ".csv") ? "text/csv; charset=utf-8"
+                                                            : "application/octet-stream",
+               g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    http_reply_add_header(request->http, "Content-Disposition", disposition);
     return TRUE;
 }
 
@@ -133,7 +136,7 @@ static gboolean serve(PortalRequest *request, GError **error)
 {
     const RouteRow *row = find_route(request, error);
     if (!row || !admit(request, row->audience, error) ||
-        !auth_check_origin(request->portal, request->call, error) || !parse_body(request, error))
+        !auth_check_origin(request->portal, request->http, error) || !parse_body(request, error))
         return FALSE;
     g_autoptr(json_t) document = row->route(request, error);
     if (!document || (strcmp(row->method, "GET") != 0 &&
@@ -141,19 +144,19 @@ static gboolean serve(PortalRequest *request, GError **error)
         return FALSE;
     if (request->file)
         return reply_with_file(request, error);
-    reply(request->call, 200, document);
+    reply(request->http, HTTP_OK, document);
     if (request->cookie)
-        portal_call_add_header(request->call, "Set-Cookie", request->cookie);
+        http_reply_add_header(request->http, "Set-Cookie", request->cookie);
     return TRUE;
 }
 
-void api_answer(Portal *portal, PortalCall *call)
+void api_answer(Portal *portal, HttpRequest *http)
 {
-    PortalRequest request = {.portal = portal, .call = call};
+    PortalRequest request = {.portal = portal, .http = http};
     g_autoptr(GError) error = NULL;
     if (!serve(&request, &error))
-        api_refuse(call, error);
-    portal_call_add_header(call, "Cache-Control", "no-store");
+        api_refuse(http, error);
+    http_reply_add_header(http, "Cache-Control", "no-store");
     json_decref(request.user);
     json_decref(request.body);
     g_clear_pointer(&request.file, fclose);
@@ -161,12 +164,12 @@ void api_answer(Portal *portal, PortalCall *call)
     g_free(request.cookie);
 }
 
-void api_refuse(PortalCall *call, const GError *error)
+void api_refuse(HttpRequest *http, const GError *error)
 {
     g_autoptr(json_t) document = json_pack("{so}", "error", json_text(error->message));
-    if (refusal_status(error) == 500)
+    if (http_error_status(error) == HTTP_INTERNAL_SERVER_ERROR)
         fprintf(stderr, "joulery: %s\n", error->message);
-    reply(call, refusal_status(error), document);
+    reply(http, http_error_status(error), document);
 }
 
 FILE *request_download(PortalRequest *request, char *name, GError **error)

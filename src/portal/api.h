@@ -6,7 +6,7 @@
 
 typedef struct {
     Portal *portal;
-    PortalCall *call;
+    HttpRequest *http;
     json_t *user; /* NULL on a route for anyone */
     json_t *body;
     json_int_t id; /* the number in the path */
@@ -19,8 +19,8 @@ typedef struct {
 /* Returns the reply's document, or NULL after an error. */
 typedef json_t *Route(PortalRequest *request, GError **error);
 
-void api_answer(Portal *portal, PortalCall *call);
-void api_refuse(PortalCall *call, const GError *error);
+void api_answer(Portal *portal, HttpRequest *http);
+void api_refuse(HttpRequest *http, const GError *error);
 
 /* Has the reply be a file to save, in place of the document. Takes the name. */
 FILE *request_download(PortalRequest *request, char *name, GError **error);

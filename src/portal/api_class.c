@@ -29,8 +29,8 @@ static const char *const COLUMNS[] = {"user",     "full_name",    "id",         
 /* A student with no such submission has a row too. */
 static json_t *load_rows(const PortalRequest *request, GError **error)
 {
-    const char *show = portal_call_query(request->call, "show"),
-               *title = portal_call_query(request->call, "title");
+    const char *show = http_query(request->http, "show"),
+               *title = http_query(request->http, "title");
     for (size_t i = 0; i < G_N_ELEMENTS(VIEWS); i++) {
         if (!show || strcmp(show, VIEWS[i][0]) == 0)
             return portal_database_survey(

@@ -28,7 +28,7 @@ json_t *request_job(const PortalRequest *request, json_int_t id, GError **error)
                             error);
     if (!job || json_object_size(job) > 0)
         return g_steal_pointer(&job);
-    refuse(error, REFUSAL_NOT_FOUND, "you have no submission %lld", id);
+    http_error(error, HTTP_NOT_FOUND, "you have no submission %lld", id);
     return NULL;
 }
 
@@ -39,17 +39,17 @@ static gboolean check_pace(const PortalRequest *request, GError **error)
                      ? 0
                      : throttle_take(portal->submissions,
                                      json_get_string(request->user, "name", ""), clock_now_ns());
-    return wait_s == 0 ||
-           refuse(error, REFUSAL_TOO_MANY, "you may submit %.0f times a minute; try again in %d s",
-                  settings_limit(portal->settings, "per_minute"), wait_s);
+    return wait_s == 0 || http_error(error, HTTP_TOO_MANY_REQUESTS,
+                                     "you may submit %.0f times a minute; try again in %d s",
+                                     settings_limit(portal->settings, "per_minute"), wait_s);
 }
 
 json_t *api_submit(PortalRequest *request, GError **error)
 {
     Portal *portal = request->portal;
     if (queue_obstacle(portal->queue)) {
-        refuse(error, REFUSAL_UNAVAILABLE, "this server runs no code, since %s",
-               queue_obstacle(portal->queue));
+        http_error(error, HTTP_SERVICE_UNAVAILABLE, "this server runs no code, since %s",
+                   queue_obstacle(portal->queue));
         return NULL;
     }
     g_autoptr(json_t) program =
@@ -66,7 +66,7 @@ json_t *api_submit(PortalRequest *request, GError **error)
 
 json_t *api_list_jobs(PortalRequest *request, GError **error)
 {
-    const char *before = portal_call_query(request->call, "before");
+    const char *before = http_query(request->http, "before");
     json_int_t below = before ? g_ascii_strtoll(before, NULL, 10) : G_MAXINT64;
     json_t *jobs = portal_database_all(
         request->portal->database,
@@ -117,7 +117,7 @@ json_t *api_cancel_job(PortalRequest *request, GError **error)
     g_autoptr(json_t) before = request_job(request, request->id, error), after = NULL;
     g_autoptr(json_t) result = order_result("cancelled", "it was cancelled");
     if (before && json_object_get(before, "finished_s"))
-        refuse(error, REFUSAL_CONFLICT, "submission %lld has already ended", request->id);
+        http_error(error, HTTP_CONFLICT, "submission %lld has already ended", request->id);
     else if (before && jobs_finish(portal->database, request->id, "queued", result, error))
         after = request_job(request, request->id, error);
     if (!after || !is_in_state(after, "running"))
@@ -132,7 +132,7 @@ json_t *api_delete_job(PortalRequest *request, GError **error)
     const Portal *portal = request->portal;
     g_autoptr(json_t) job = request_job(request, request->id, error);
     if (!job || !(json_object_get(job, "finished_s") ||
-                  refuse(error, REFUSAL_CONFLICT, "cancel submission %lld first", request->id)))
+                  http_error(error, HTTP_CONFLICT, "cancel submission %lld first", request->id)))
         return NULL;
     gboolean went_well = portal_database_begin(portal->database, error) &&
                          portal_database_do(portal->database, "DELETE FROM jobs WHERE id = :id",

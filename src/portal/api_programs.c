@@ -34,10 +34,10 @@ static gboolean check_room(PortalDatabase *database, json_t *values, GError **er
     g_autoptr(json_t) others = portal_database_one(
         database, "SELECT count(*) AS n FROM programs WHERE user = :user AND title != :title",
         json_incref(values), error);
-    return others &&
-           (row_integer(others, "n") < MOST_PROGRAMS ||
-            refuse(error, REFUSAL_TOO_MANY,
-                   "you have saved %d programs, which is the limit; delete some", MOST_PROGRAMS));
+    return others && (row_integer(others, "n") < MOST_PROGRAMS ||
+                      http_error(error, HTTP_TOO_MANY_REQUESTS,
+                                 "you have saved %d programs, which is the limit; delete some",
+                                 MOST_PROGRAMS));
 }
 
 json_t *api_save_program(PortalRequest *request, GError **error)
@@ -75,7 +75,7 @@ json_t *api_get_program(PortalRequest *request, GError **error)
         mine(request), error);
     json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
     if (row && !program)
-        refuse(error, REFUSAL_NOT_FOUND, "you have no program %lld", request->id);
+        http_error(error, HTTP_NOT_FOUND, "you have no program %lld", request->id);
     return program;
 }
 

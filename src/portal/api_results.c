@@ -31,7 +31,7 @@ static GPtrArray *find_runs(const PortalRequest *request, const json_t *job, GEr
     }
     if (folders->len > 0)
         return g_steal_pointer(&folders);
-    refuse(error, REFUSAL_CONFLICT, "submission %lld has no measurement", row_integer(job, "id"));
+    http_error(error, HTTP_CONFLICT, "submission %lld has no measurement", row_integer(job, "id"));
     return NULL;
 }
 
@@ -75,7 +75,7 @@ static gboolean add_sides(json_t *sides, const PortalRequest *request, const cha
 json_t *api_get_report(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) sides = json_array();
-    return add_sides(sides, request, portal_call_query(request->call, "jobs"), error)
+    return add_sides(sides, request, http_query(request->http, "jobs"), error)
                ? run_page_new(sides, error)
                : NULL;
 }
@@ -85,7 +85,7 @@ json_t *api_download_report(PortalRequest *request, GError **error)
     g_autoptr(json_t) page = api_get_report(request, error);
     if (!page)
         return NULL;
-    char *name = g_strdup_printf("joulery-%s.html", portal_call_query(request->call, "jobs"));
+    char *name = g_strdup_printf("joulery-%s.html", http_query(request->http, "jobs"));
     FILE *file = request_download(request, g_strdelimit(name, ",", '-'), error);
     g_autofree char *path = file ? g_strdup_printf("/proc/self/fd/%d", fileno(file)) : NULL;
     return path && page_write(page, path, error) ? json_object() : NULL;
@@ -117,7 +117,7 @@ static const char *choose_run(const GPtrArray *folders, const char *text, GError
 
 json_t *api_download_power(PortalRequest *request, GError **error)
 {
-    const char *number = portal_call_query(request->call, "run");
+    const char *number = http_query(request->http, "run");
     g_autoptr(json_t) job = request_job(request, request->id, error);
     g_autoptr(GPtrArray) folders = job ? find_runs(request, job, error) : NULL;
     const char *folder = folders ? choose_run(folders, number, error) : NULL;

@@ -35,9 +35,9 @@ json_t *api_get_session(PortalRequest *request, G_GNUC_UNUSED GError **error)
 {
     const Portal *portal = request->portal;
     const char *header = portal->settings->proxy_header;
-    const char *login = row_integer(request->user, "id") == RECORDS_OWNER     ? "token"
-                        : header && portal_call_header(request->call, header) ? "proxy"
-                                                                              : "password";
+    const char *login = row_integer(request->user, "id") == RECORDS_OWNER ? "token"
+                        : header && http_header(request->http, header)    ? "proxy"
+                                                                          : "password";
     return json_pack("{sO ss so so*}", "user", request->user, "login", login, "limits",
                      json_deep_copy(portal->settings->limits), "obstacle",
                      json_text(queue_obstacle(portal->queue)));
@@ -48,22 +48,22 @@ json_t *api_log_in(PortalRequest *request, GError **error)
     const json_t *body = request->body;
     const char *token = json_get_string(body, "token", NULL);
     request->user =
-        token ? auth_try_token(request->portal, request->call, token, error)
-              : auth_try_password(request->portal, request->call, json_get_string(body, "name", ""),
+        token ? auth_try_token(request->portal, request->http, token, error)
+              : auth_try_password(request->portal, request->http, json_get_string(body, "name", ""),
                                   json_get_string(body, "password", ""), error);
     return request->user ? start_session(request, error) : NULL;
 }
 
 json_t *api_log_out(PortalRequest *request, GError **error)
 {
-    const char *token = auth_token(request->portal, request->call);
+    const char *token = auth_token(request->portal, request->http);
     set_cookie(request, "");
     return !token || session_end(request->portal->database, token, error) ? json_object() : NULL;
 }
 
 json_t *api_change_password(PortalRequest *request, GError **error)
 {
-    g_autoptr(json_t) user = auth_try_password(request->portal, request->call,
+    g_autoptr(json_t) user = auth_try_password(request->portal, request->http,
                                                json_get_string(request->user, "name", ""),
                                                json_get_string(request->body, "old", ""), error);
     return user && account_set_password(request->portal->database, row_integer(user, "id"),

@@ -26,58 +26,56 @@ static char *host_of(const char *url)
     return host;
 }
 
-gboolean auth_check_host(const Portal *portal, const PortalCall *call, GError **error)
+gboolean auth_check_host(const Portal *portal, const HttpRequest *http, GError **error)
 {
-    const char *header = portal_call_header(call, "Host"), *url = portal->settings->url;
-    g_autofree char *host = host_of(header ? header : ""), *own = host_of(portal->http.host);
+    const char *header = http_header(http, "Host"), *url = portal->settings->url;
+    g_autofree char *host = host_of(header ? header : ""), *own = host_of(portal->listener.host);
     g_autofree char *public = url ? host_of(url) : NULL;
     const char *const known[] = {"localhost", "127.0.0.1", "[::1]", own, public, NULL};
     return g_strv_contains(known, host) ||
-           refuse(error, REFUSAL_FORBIDDEN, "this server is not '%s' (see [portal] url)", host);
+           http_error(error, HTTP_FORBIDDEN, "this server is not '%s' (see [portal] url)", host);
 }
 
-static const char *bearer_token(const PortalCall *call)
+static const char *bearer_token(const HttpRequest *http)
 {
-    const char *header = portal_call_header(call, "Authorization");
+    const char *header = http_header(http, "Authorization");
     gboolean is_bearer = header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
     return is_bearer ? header + strlen(BEARER) : NULL;
 }
 
-static gboolean is_own_origin(const Portal *portal, const PortalCall *call, const char *origin)
+static gboolean is_own_origin(const Portal *portal, const HttpRequest *http, const char *origin)
 {
-    g_autofree char *from = authority_of(origin),
-                    *own = authority_of(portal_call_header(call, "Host"));
+    g_autofree char *from = authority_of(origin), *own = authority_of(http_header(http, "Host"));
     g_autofree char *public = portal->settings->url ? authority_of(portal->settings->url) : NULL;
     return g_strv_contains((const char *[]){own, public, NULL}, from);
 }
 
-gboolean auth_check_origin(const Portal *portal, const PortalCall *call, GError **error)
+gboolean auth_check_origin(const Portal *portal, const HttpRequest *http, GError **error)
 {
-    const char *origin = portal_call_header(call, "Origin"),
-               *site = portal_call_header(call, "Sec-Fetch-Site");
-    if ((origin && !is_own_origin(portal, call, origin)) ||
+    const char *origin = http_header(http, "Origin"), *site = http_header(http, "Sec-Fetch-Site");
+    if ((origin && !is_own_origin(portal, http, origin)) ||
         (site && !g_strv_contains((const char *[]){"same-origin", "none", NULL}, site)))
-        return refuse(error, REFUSAL_FORBIDDEN, "requests from other sites' pages are refused");
+        return http_error(error, HTTP_FORBIDDEN, "requests from other sites' pages are refused");
 
     /* No browser sends either of these to another site without asking it first. */
-    const char *type = portal_call_header(call, "Content-Type");
+    const char *type = http_header(http, "Content-Type");
     gboolean is_deliberate =
-        bearer_token(call) || (type && g_str_has_prefix(type, "application/json"));
-    return is_deliberate || strcmp(call->method, "GET") == 0 ||
-           refuse(error, REFUSAL_FORBIDDEN, "send 'Content-Type: application/json'");
+        bearer_token(http) || (type && g_str_has_prefix(type, "application/json"));
+    return is_deliberate || strcmp(http->method, "GET") == 0 ||
+           http_error(error, HTTP_FORBIDDEN, "send 'Content-Type: application/json'");
 }
 
-const char *auth_token(const Portal *portal, const PortalCall *call)
+const char *auth_token(const Portal *portal, const HttpRequest *http)
 {
-    return bearer_token(call) ? bearer_token(call) : portal_call_cookie(call, portal->cookie);
+    return bearer_token(http) ? bearer_token(http) : http_cookie(http, portal->cookie);
 }
 
 /* A proxy on this machine appends the address that it saw. */
-static const char *address_of(const Portal *portal, const PortalCall *call)
+static const char *address_of(const Portal *portal, const HttpRequest *http)
 {
-    const char *chain = portal_call_header(call, "X-Forwarded-For");
-    if (!chain || !portal->settings->url || !portal->http.is_loopback)
-        return call->peer;
+    const char *chain = http_header(http, "X-Forwarded-For");
+    if (!chain || !portal->settings->url || !portal->listener.is_loopback)
+        return http->peer;
     return strrchr(chain, ',') ? strrchr(chain, ',') + 1 + strspn(strrchr(chain, ',') + 1, " ")
                                : chain;
 }
@@ -85,8 +83,8 @@ static const char *address_of(const Portal *portal, const PortalCall *call)
 static gboolean take_guess(Throttle *throttle, const char *key, GError **error)
 {
     int wait_s = throttle_take(throttle, key, clock_now_ns());
-    return wait_s == 0 ||
-           refuse(error, REFUSAL_TOO_MANY, "too many wrong attempts; try again in %d s", wait_s);
+    return wait_s == 0 || http_error(error, HTTP_TOO_MANY_REQUESTS,
+                                     "too many wrong attempts; try again in %d s", wait_s);
 }
 
 /* Takes a user, or nobody. */
@@ -95,15 +93,15 @@ static json_t *admit(json_t *user, const char *otherwise, GError **error)
     if (!user ||
         (json_object_size(user) > 0 && strcmp(json_get_string(user, "role", ""), "closed") != 0))
         return user;
-    refuse(error, json_object_size(user) ? REFUSAL_FORBIDDEN : REFUSAL_UNKNOWN_USER, "%s",
-           json_object_size(user) ? "this account is closed" : otherwise);
+    http_error(error, json_object_size(user) ? HTTP_FORBIDDEN : HTTP_UNAUTHORIZED, "%s",
+               json_object_size(user) ? "this account is closed" : otherwise);
     json_decref(user);
     return NULL;
 }
 
-json_t *auth_try_token(Portal *portal, const PortalCall *call, const char *token, GError **error)
+json_t *auth_try_token(Portal *portal, const HttpRequest *http, const char *token, GError **error)
 {
-    const char *address = address_of(portal, call);
+    const char *address = address_of(portal, http);
     if (!take_guess(portal->guesses_from, address, error))
         return NULL;
     if (!secret_equals(token, portal->token))
@@ -112,11 +110,11 @@ json_t *auth_try_token(Portal *portal, const PortalCall *call, const char *token
     return account_by_id(portal->database, RECORDS_OWNER, error);
 }
 
-json_t *auth_try_password(Portal *portal, const PortalCall *call, const char *name,
+json_t *auth_try_password(Portal *portal, const HttpRequest *http, const char *name,
                           const char *password, GError **error)
 {
     static const char wrong[] = "the user name or the password is wrong";
-    const char *address = address_of(portal, call);
+    const char *address = address_of(portal, http);
     g_autofree char *stored = account_name(name, NULL);
     if (!stored)
         return admit(json_object(), wrong, error);
@@ -133,13 +131,13 @@ json_t *auth_try_password(Portal *portal, const PortalCall *call, const char *na
 }
 
 /* Whom the proxy lets in is a student, until the administrator says otherwise. */
-static json_t *trust_proxy(Portal *portal, const PortalCall *call, const char *given,
+static json_t *trust_proxy(Portal *portal, const HttpRequest *http, const char *given,
                            GError **error)
 {
-    if (!secret_equals(portal_call_header(call, PROXY_SECRET_HEADER), portal->proxy_secret)) {
-        refuse(error, REFUSAL_FORBIDDEN,
-               "%s is believed only beside the secret in " PROXY_SECRET_HEADER,
-               portal->settings->proxy_header);
+    if (!secret_equals(http_header(http, PROXY_SECRET_HEADER), portal->proxy_secret)) {
+        http_error(error, HTTP_FORBIDDEN,
+                   "%s is believed only beside the secret in " PROXY_SECRET_HEADER,
+                   portal->settings->proxy_header);
         return NULL;
     }
     g_autofree char *name = account_name(given, error);
@@ -153,14 +151,14 @@ static json_t *trust_proxy(Portal *portal, const PortalCall *call, const char *g
                  error);
 }
 
-json_t *auth_identify(Portal *portal, const PortalCall *call, GError **error)
+json_t *auth_identify(Portal *portal, const HttpRequest *http, GError **error)
 {
-    const char *token = auth_token(portal, call), *header = portal->settings->proxy_header;
-    if (header && portal_call_header(call, header))
-        return trust_proxy(portal, call, portal_call_header(call, header), error);
+    const char *token = auth_token(portal, http), *header = portal->settings->proxy_header;
+    if (header && http_header(http, header))
+        return trust_proxy(portal, http, http_header(http, header), error);
     if (!token)
         return admit(json_object(), "log in, or send 'Authorization: Bearer TOKEN'", error);
     g_autoptr(json_t) user = account_by_session(portal->database, token, error);
     return !user || json_object_size(user) > 0 ? admit(g_steal_pointer(&user), "", error)
-                                               : auth_try_token(portal, call, token, error);
+                                               : auth_try_token(portal, http, token, error);
 }

@@ -42,12 +42,12 @@ static gboolean check_room(PortalDatabase *database, const PortalSettings *setti
         json_incref((json_t *)user), error);
     double queued = settings_limit(settings, "queued"), kept = settings_limit(settings, "kept");
     if (counts && json_get_number(counts, "queued") >= queued)
-        return refuse(error, REFUSAL_TOO_MANY,
-                      "you have %.0f in the queue, which is the limit; wait for one, or cancel it",
-                      queued);
+        return http_error(
+            error, HTTP_TOO_MANY_REQUESTS,
+            "you have %.0f in the queue, which is the limit; wait for one, or cancel it", queued);
     if (counts && json_get_number(counts, "kept") >= kept)
-        return refuse(
-            error, REFUSAL_TOO_MANY,
+        return http_error(
+            error, HTTP_TOO_MANY_REQUESTS,
             "you have %.0f submissions, which is the limit; delete some from your history", kept);
     return counts != NULL;
 }
@@ -90,7 +90,7 @@ json_t *jobs_program(PortalDatabase *database, json_int_t id, GError **error)
         database, "SELECT program FROM sources WHERE job = ?", json_pack("[I]", id), error);
     json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
     if (row && !program)
-        refuse(error, REFUSAL_NOT_FOUND, "submission %lld has been deleted", id);
+        http_error(error, HTTP_NOT_FOUND, "submission %lld has been deleted", id);
     return program;
 }
 

@@ -28,22 +28,22 @@ void pages_load(void)
     }
 }
 
-gboolean pages_answer(PortalCall *call)
+gboolean pages_answer(HttpRequest *http)
 {
     size_t i = 0;
-    while (i < G_N_ELEMENTS(FILES) && strcmp(call->path, FILES[i].path) != 0)
+    while (i < G_N_ELEMENTS(FILES) && strcmp(http->path, FILES[i].path) != 0)
         i++;
     if (i == G_N_ELEMENTS(FILES) ||
-        (strcmp(call->method, "GET") != 0 && strcmp(call->method, "HEAD") != 0))
+        (strcmp(http->method, "GET") != 0 && strcmp(http->method, "HEAD") != 0))
         return FALSE;
     if (!FILES[i].text) {
-        portal_call_reply(call, 404, "text/plain", NO_PAGES, strlen(NO_PAGES));
+        http_reply(http, HTTP_NOT_FOUND, "text/plain", NO_PAGES, strlen(NO_PAGES));
         return TRUE;
     }
-    gboolean is_known = g_strcmp0(portal_call_header(call, "If-None-Match"), FILES[i].tag) == 0;
-    portal_call_reply(call, is_known ? 304 : 200, FILES[i].type, FILES[i].text,
-                      is_known ? 0 : FILES[i].size);
-    portal_call_add_header(call, "ETag", FILES[i].tag);
-    portal_call_add_header(call, "Cache-Control", "no-cache");
+    gboolean is_cached = g_strcmp0(http_header(http, "If-None-Match"), FILES[i].tag) == 0;
+    http_reply(http, is_cached ? HTTP_NOT_MODIFIED : HTTP_OK, FILES[i].type, FILES[i].text,
+               is_cached ? 0 : FILES[i].size);
+    http_reply_add_header(http, "ETag", FILES[i].tag);
+    http_reply_add_header(http, "Cache-Control", "no-cache");
     return TRUE;
 }

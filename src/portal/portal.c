@@ -12,6 +12,10 @@
 #include "portal/runner/cgroups.h"
 #include "portal/secrets.h"
 
+#define MAX_CONNECTIONS 2000
+#define CONNECTION_BUFFER (32 << 10)
+#define IDLE_TIMEOUT_S 30
+
 #define LEAST_PUBLIC_TOKEN 16
 #define REQUEST_BURST_S 5
 #define GUESSES_AT_A_NAME 5
@@ -28,16 +32,21 @@ static const char *const SAFETY_HEADERS[][2] = {
     {"Cross-Origin-Opener-Policy", "same-origin"},
 };
 
-static void answer(PortalCall *call, gpointer data)
+static size_t limit_body(G_GNUC_UNUSED HttpRequest *http, gpointer portal)
+{
+    return (size_t)settings_limit(((Portal *)portal)->settings, "request_bytes");
+}
+
+static void answer(HttpRequest *http, gpointer data)
 {
     Portal *portal = data;
     g_autoptr(GError) error = NULL;
-    if (!auth_check_host(portal, call, &error))
-        api_refuse(call, error);
-    else if (!pages_answer(call))
-        api_answer(portal, call);
+    if (!auth_check_host(portal, http, &error))
+        api_refuse(http, error);
+    else if (!pages_answer(http))
+        api_answer(portal, http);
     for (size_t i = 0; i < G_N_ELEMENTS(SAFETY_HEADERS); i++)
-        portal_call_add_header(call, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
+        http_reply_add_header(http, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
 }
 
 static gboolean take_data(const PortalSettings *settings, GError **error)
@@ -66,7 +75,7 @@ static gboolean load_proxy_secret(Portal *portal, GError **error)
 
 static gboolean check_token(const Portal *portal, GError **error)
 {
-    return (portal->http.is_loopback && !portal->settings->url) ||
+    return (portal->listener.is_loopback && !portal->settings->url) ||
            strlen(portal->token) >= LEAST_PUBLIC_TOKEN ||
            error_input(
                error,
@@ -81,9 +90,6 @@ Portal *portal_start(const PortalSettings *settings, const char *token, GError *
     double per_s = settings_limit(settings, "requests_per_s");
     portal = (Portal){
         .settings = settings,
-        .http = {.handler = answer,
-                 .data = &portal,
-                 .most_bytes = (size_t)settings_limit(settings, "request_bytes")},
         .token = token && *token ? g_strdup(token) : secret_new_token(),
         .requests = throttle_new(REQUEST_BURST_S * per_s, per_s),
         .submissions = throttle_new(per_minute, per_minute / 60),
@@ -95,19 +101,27 @@ Portal *portal_start(const PortalSettings *settings, const char *token, GError *
         !(portal.languages = languages_load(settings->config, error)) ||
         !(portal.database = portal_database_open(settings->data, error)) ||
         !sessions_end(portal.database, RECORDS_OWNER, error) ||
-        !load_proxy_secret(&portal, error) || !http_listen(&portal.http, settings->listen, error) ||
-        !check_token(&portal, error) ||
+        !load_proxy_secret(&portal, error) ||
+        !portal_listen(&portal.listener, settings->listen, error) || !check_token(&portal, error) ||
         !(portal.queue = queue_start(settings, portal.languages, portal.database, error)))
         return NULL;
     /* Browsers share cookies among a host's ports. */
-    portal.cookie = g_strdup_printf("joulery-%d", portal.http.port);
+    portal.cookie = g_strdup_printf("joulery-%d", portal.listener.port);
     pages_load();
-    return portal_http_start(&portal.http, error) ? &portal : NULL;
+    HttpServerOptions options = {.on_headers = limit_body,
+                                 .on_request = answer,
+                                 .data = &portal,
+                                 .threading = HTTP_THREAD_PER_CONNECTION,
+                                 .max_connections = MAX_CONNECTIONS,
+                                 .spare_descriptors = MAX_CONNECTIONS,
+                                 .idle_timeout_s = IDLE_TIMEOUT_S,
+                                 .buffer_bytes = CONNECTION_BUFFER};
+    return http_server_start(portal.listener.fd, &options, error) ? &portal : NULL;
 }
 
 char *portal_url(const Portal *portal)
 {
     const char *url = portal->settings->url;
     return url ? g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", NULL)
-               : g_strdup_printf("http://%s:%d/", portal->http.host, portal->http.port);
+               : g_strdup_printf("http://%s:%d/", portal->listener.host, portal->listener.port);
 }

@@ -2,7 +2,8 @@
  * process. */
 #pragma once
 
-#include "portal/http.h"
+#include "base/http/server.h"
+#include "portal/listener.h"
 #include "portal/queue.h"
 #include "portal/throttle.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     Languages *languages;
     PortalDatabase *database;
     Queue *queue;
-    PortalHttp http;
+    PortalListener listener;
     char *token;                         /* the owner's */
     char *proxy_secret;                  /* NULL unless a proxy says who is asking */
     char *cookie;                        /* its name */

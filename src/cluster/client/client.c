@@ -7,16 +7,11 @@
 #include <sys/random.h>
 
 #include "base/error.h"
+#include "base/http_status.h"
 #include "cluster/client/message_auth.h"
 
 #define CREDENTIAL_LIFE_S 60
 #define CONNECT_PATIENCE_MS 5000L
-
-enum {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAUTHORIZED = 401,
-};
 
 struct ControllerClient {
     ClusterAddress address;

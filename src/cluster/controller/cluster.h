@@ -120,7 +120,6 @@ typedef struct {
     const ControllerConfig *config;
     Accounting *accounting;
     Worker *slurm, *accounting_writer, *readers;
-    ControllerHttp *http;
     double recovered_s; /* when an earlier controller's raised leases have ended */
     double stepped_s;
 

@@ -156,7 +156,7 @@ gboolean controller_run(gboolean is_advisory, GError **error)
     while (config->has_slurm && cluster.polled_s == 0 && !cluster.slurm_trouble &&
            steady_s() < cluster.recovered_s)
         g_main_context_iteration(NULL, TRUE);
-    if (!(cluster.http = controller_http_start(&options, error)))
+    if (!controller_http_start(&options, error))
         return FALSE;
     cluster_log("listening on %s:%s", config->listen_host, config->listen_port);
     g_unix_signal_add(SIGTERM, quit, loop);

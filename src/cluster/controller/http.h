@@ -1,5 +1,7 @@
-/* The controller's HTTP server, in the main loop. It hands on only requests whose seal is right and
- * new (see cluster/client/message_auth.h), and seals the replies. GET /metrics alone needs no seal.
+/* Authentication for the controller's HTTP server, which runs in the main loop.
+ *
+ * A request is passed on only if its HMAC is right and its sequence number is new, and replies get
+ * an HMAC too (see cluster/client/message_auth.h). GET /metrics alone is open to anyone.
  */
 #pragma once
 
@@ -7,27 +9,25 @@
 
 #include "base/json.h"
 
-/* A request that awaits its reply. */
+/* An authenticated request that awaits its reply. */
 typedef struct ControllerCall ControllerCall;
 
 typedef struct {
     const char *host, *port, *munge_socket;
-    uid_t agent_uid; /* may, like root, send large bodies and keep its session */
-    /* It replies to each call once, at once or later. The request lasts until it returns. */
+    uid_t agent_uid; /* may send large bodies, as root may */
+    /* Must reply to each call once, now or later. It does not own `request`. */
     void (*on_call)(gpointer data, ControllerCall *call, const char *path, uid_t uid,
                     json_t *request);
     char *(*metrics)(gpointer data);
     gpointer data;
 } ControllerHttpOptions;
 
-typedef struct ControllerHttp ControllerHttp;
+/* Serves until the process ends. */
+gboolean controller_http_start(const ControllerHttpOptions *options, GError **error);
 
-/* It serves until the process ends. */
-ControllerHttp *controller_http_start(const ControllerHttpOptions *options, GError **error);
-
-/* Takes the document. A JSON string is sent as the text that it holds. */
+/* Takes ownership of the document. A JSON string is sent as it is, as JSON that is already text. */
 void controller_call_reply(ControllerCall *call, json_t *document);
 void controller_call_refuse(ControllerCall *call, const GError *error);
 
-/* A WorkDone whose data is a call. */
+/* A WorkDone that replies to the call in `data` with a worker's output or error. */
 void controller_call_finish(gpointer call, json_t *input, json_t *output, const GError *error);
