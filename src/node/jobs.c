@@ -282,7 +282,7 @@ static json_t *handle_for_job(Jobs *jobs, NodeJob *job, const Request *request, 
     case REQUEST_STEP_START:
         node_job_start_step(job, fields->step, fields->pid, catch_up(jobs));
         if (job->part == 0)
-            job->part = MIN(1, (double)fields->n_cpus / job->share.cpus);
+            job->part = MIN(1, (double)fields->n_cpus / job->job_share.share.cpus);
         if (fields->sets_clock)
             yield_clock(jobs, job);
         break;

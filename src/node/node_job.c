@@ -4,7 +4,6 @@
 
 #include "base/boot_id.h"
 #include "meter/usage/launch.h"
-#include "meter/usage/usage.h"
 #include "node/spool.h"
 #include "runs/store/record.h"
 #include "runs/store/sampling.h"
@@ -38,9 +37,8 @@ NodeJob *node_job_start(Monitor *monitor, const char *spool, json_t *description
         .meter = meter_new(sensors->channels, now_ns),
         .start_ns = now_ns,
         .steps = g_array_new(FALSE, FALSE, sizeof(JobStep)),
-        .share = job_share_on(sensors),
+        .job_share = job_share_new(sensors),
         .base = machine_use(sensors, now_ns),
-        .weighed_uj = g_new0(double, sensors->channels->len),
         .start_waiter = -1,
         .report_waiter = -1,
     };
@@ -100,10 +98,19 @@ static Use count_use(NodeJob *job, Sensors *sensors, int64_t now_ns, GHashTable 
     return use;
 }
 
+/* An environment that lists the GPUs which the scheduler gave to the job. */
+static GStrv gpu_environment(const NodeJob *job)
+{
+    const char *gpus = json_get_string(job->record, "gpus", "");
+    GStrv environment = g_environ_setenv(g_new0(char *, 1), "CUDA_VISIBLE_DEVICES", gpus, TRUE);
+    return g_environ_setenv(environment, "ROCR_VISIBLE_DEVICES", gpus, TRUE);
+}
+
 void node_job_weigh(NodeJob *job, Monitor *monitor, int64_t now_ns)
 {
     Sensors *sensors = monitor_sensors(monitor);
     double *weights = run_writer_weights(job->writer);
+    /* No other job can run beside one that has every CPU, so it is charged for the whole node. */
     if (job->part >= 1) {
         for (guint i = 0; i < sensors->channels->len; i++)
             weights[i] = 1;
@@ -111,25 +118,16 @@ void node_job_weigh(NodeJob *job, Monitor *monitor, int64_t now_ns)
     }
 
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
-    Use use = count_use(job, sensors, now_ns, pids);
-    double time_us = 1e6 * MAX(use.elapsed_s - job->share.before.elapsed_s, 1e-9);
-    job->share.allocated_cpus = job->part * job->share.cpus;
-    share_update(&job->share, &use);
-
-    g_autofree double *totals_uj = g_new(double, sensors->channels->len);
-    meter_totals_at(job->meter, now_ns, totals_uj);
-    for (guint i = 0; i < sensors->channels->len; i++) {
-        weights[i] = share_of(&job->share, channel_at(sensors->channels, i),
-                              (totals_uj[i] - job->weighed_uj[i]) / time_us);
-        job->weighed_uj[i] = totals_uj[i];
-    }
     g_autoptr(GPtrArray) environments = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    GStrv environment = g_new0(char *, 1);
-    const char *gpus = json_get_string(job->record, "gpus", "");
-    environment = g_environ_setenv(environment, "CUDA_VISIBLE_DEVICES", gpus, TRUE);
-    g_ptr_array_add(environments,
-                    g_environ_setenv(environment, "ROCR_VISIBLE_DEVICES", gpus, TRUE));
-    sensors_share(sensors, &(MeasuredJob){environments, pids, TRUE}, weights);
+    g_ptr_array_add(environments, gpu_environment(job));
+    Use use = count_use(job, sensors, now_ns, pids);
+    JobShare *job_share = &job->job_share;
+    gboolean was_flagged = job_share->has_hidden_gpus;
+    job_share->share.allocated_cpus = job->part * job_share->share.cpus;
+    job_share_weigh(job_share, &(MeasuredJob){environments, pids, TRUE}, &use, job->meter, now_ns,
+                    weights);
+    if (job_share->has_hidden_gpus && !was_flagged)
+        run_writer_flag(job->writer, FLAG_HIDDEN_GPUS, HIDDEN_GPUS_MESSAGE);
 }
 
 double node_job_energy_j(NodeJob *job, int64_t now_ns)
@@ -218,7 +216,7 @@ double node_job_end(NodeJob *job, Monitor *monitor, gboolean is_complete)
     meter_free(job->meter);
     json_decref(job->record);
     g_array_unref(job->steps);
-    g_free(job->weighed_uj);
+    job_share_clear(&job->job_share);
     g_free(job);
     return energy_j;
 }

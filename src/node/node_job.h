@@ -1,8 +1,8 @@
 /* One scheduler's job on this node: a meter of its own, fed from the daemon's, and its steps. */
 #pragma once
 
-#include "meter/share.h"
 #include "meter/usage/descendants.h"
+#include "meter/usage/job_share.h"
 #include "node/lease.h"
 #include "runs/store/writer.h"
 
@@ -18,9 +18,8 @@ typedef struct NodeJob {
     GArray *steps;       /* that are running */
     ResourceUse ended;   /* by those that are not */
     gboolean is_resumed; /* after a restart, so its processes are not known */
-    Share share;
+    JobShare job_share;
     Use base; /* the machine's, at the start */
-    double *weighed_uj;
 
     Lease *lease;
     gboolean has_settings;           /* the controller has answered for it */

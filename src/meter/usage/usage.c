@@ -4,9 +4,8 @@
 
 #include "base/environment.h"
 #include "base/flag.h"
-#include "meter/share.h"
-#include "meter/tree.h"
 #include "meter/usage/cgroup.h"
+#include "meter/usage/job_share.h"
 #include "meter/usage/remote_nodes.h"
 #include "meter/usage/slurm_steps.h"
 
@@ -30,24 +29,8 @@ struct JobUsage {
 
     double since_s, counted_io_bytes;
     ResourceUse spent;
-    Share share;
-    int64_t weighed_ns;
-    double *weighed_uj;
+    JobShare job_share;
 };
-
-static double idle_over_peak(const PowerCurve *curve)
-{
-    return curve->power_w[0] / curve->power_w[MODEL_LEVELS - 1];
-}
-
-Share job_share_on(const Sensors *sensors)
-{
-    NodeModel model = sensors_model(sensors);
-    return (Share){.cpus = sensors->machine.cpus,
-                   .idle_over_peak = {[COMPONENT_CPU] = idle_over_peak(&model.cpu),
-                                      [COMPONENT_DRAM] = idle_over_peak(&model.dram),
-                                      [COMPONENT_OTHER] = idle_over_peak(&model.rest)}};
-}
 
 static double allocated_cpus(const JobUsage *usage)
 {
@@ -69,22 +52,22 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
     usage->environments = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     usage->pids = g_hash_table_new(NULL, NULL);
     usage->noted_pids = g_hash_table_new(NULL, NULL);
-    usage->weighed_uj = g_new0(double, sensors->channels->len);
     usage->since_s = ns_to_s(clock_now_ns() - 10 * NS_PER_MS);
     usage->is_scheduled =
         g_getenv("SLURM_CPUS_ON_NODE") || g_strcmp0(cgroups_kind(usage->cgroups), "scheduler") == 0;
     usage->remote.nodes = json_object();
     remote_nodes_add_command(&usage->remote, command);
 
-    usage->share = job_share_on(sensors);
-    usage->share.allocated_cpus = allocated_cpus(usage);
+    usage->job_share = job_share_new(sensors);
+    Share *share = &usage->job_share.share;
+    share->allocated_cpus = allocated_cpus(usage);
     /* Sensors see the whole host, where the model prices only the container's part of it. */
     const MachineFacts *machine = &sensors->machine;
     if (machine->host_cpus > machine->cpus && channels_have_sensor(sensors->channels, "cpu")) {
-        usage->share.cpus = machine->host_cpus;
-        usage->share.others_are_unseen = TRUE;
-        if (usage->share.allocated_cpus == 0)
-            usage->share.allocated_cpus = machine->cpus;
+        share->cpus = machine->host_cpus;
+        share->others_are_unseen = TRUE;
+        if (share->allocated_cpus == 0)
+            share->allocated_cpus = machine->cpus;
     }
     return usage;
 }
@@ -98,7 +81,7 @@ void job_usage_free(JobUsage *usage)
     g_hash_table_unref(usage->pids);
     g_hash_table_unref(usage->noted_pids);
     json_decref(usage->remote.nodes);
-    g_free(usage->weighed_uj);
+    job_share_clear(&usage->job_share);
     g_free(usage);
 }
 
@@ -193,23 +176,6 @@ GHashTable *job_usage_pids(const JobUsage *usage)
     return usage->pids;
 }
 
-/* Other jobs' GPUs that cannot be read are inside the whole-node figure, and so inside `other`. */
-static gboolean other_holds_foreign_gpus(const JobUsage *usage)
-{
-    const GArray *channels = usage->sensors->channels;
-    gboolean has_container = FALSE, has_hidden = FALSE;
-    for (guint i = 0; i < channels->len; i++) {
-        const Channel *channel = channel_at(channels, i);
-        has_container |= channel->role == ROLE_CONTAINER;
-        if (channel->component != COMPONENT_GPU || !tree_is_missed(channels, channel))
-            continue;
-        /* With a remedy, it is the means to read it that is lacking, and it may be the job's. */
-        has_hidden |= !channel->remedy || usage->is_scheduled || usage->share.allocated_cpus > 0 ||
-                      g_getenv("CUDA_VISIBLE_DEVICES");
-    }
-    return has_container && has_hidden;
-}
-
 void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t now_ns,
                      double *weights)
 {
@@ -219,30 +185,16 @@ void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t no
                .job_cpu_s = sensors->load.job_s,
                .machine_io_bytes = sensors->load.io_bytes,
                .job_io_bytes = usage->spent.io_bytes};
-    share_update(&usage->share, &use);
-
-    g_autofree double *totals_uj = g_new(double, sensors->channels->len);
-    meter_totals_at(meter, now_ns, totals_uj);
-    double time_us = (double)MAX(now_ns - MAX(usage->weighed_ns, start_ns), 1) / 1e3;
-    gboolean spares_other = other_holds_foreign_gpus(usage);
-    for (guint i = 0; i < sensors->channels->len; i++) {
-        const Channel *channel = channel_at(sensors->channels, i);
-        double power_w = (totals_uj[i] - usage->weighed_uj[i]) / time_us;
-        weights[i] = spares_other && channel->role == ROLE_CONTAINER
-                         ? 0
-                         : share_of(&usage->share, channel, power_w);
-        usage->weighed_uj[i] = totals_uj[i];
-    }
-    usage->weighed_ns = now_ns;
-    sensors_share(sensors, &(MeasuredJob){usage->environments, usage->pids, usage->is_scheduled},
-                  weights);
+    MeasuredJob job = {usage->environments, usage->pids, usage->is_scheduled};
+    job_share_weigh(&usage->job_share, &job, &use, meter, now_ns, weights);
 }
 
 void job_usage_describe(const JobUsage *usage, json_t *record)
 {
+    const Share *share = &usage->job_share.share;
     json_object_set_new(record, "cpu_s", json_real(usage->spent.cpu_s));
-    if (usage->share.allocated_cpus > 0)
-        json_object_set_new(record, "allocated_cpus", json_real(usage->share.allocated_cpus));
+    if (share->allocated_cpus > 0)
+        json_object_set_new(record, "allocated_cpus", json_real(share->allocated_cpus));
     if (cgroups_kind(usage->cgroups))
         json_object_set_new(record, "cgroup", json_string(cgroups_kind(usage->cgroups)));
     remote_nodes_describe(&usage->remote, record);
@@ -250,11 +202,11 @@ void job_usage_describe(const JobUsage *usage, json_t *record)
 
 void job_usage_flag(const JobUsage *usage, json_t *flags)
 {
-    if (other_holds_foreign_gpus(usage))
-        flag_add(flags, FLAG_HIDDEN_GPUS,
-                 "'other' includes GPUs that this job cannot read, so none of it is in its share");
+    const Share *share = &usage->job_share.share;
+    if (usage->job_share.has_hidden_gpus)
+        flag_add(flags, FLAG_HIDDEN_GPUS, HIDDEN_GPUS_MESSAGE);
     if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) && !usage->steps &&
-        usage->share.allocated_cpus < usage->share.cpus)
+        share->allocated_cpus < share->cpus)
         flag_add(flags, FLAG_TASKS_UNSEEN,
                  "this Slurm has no cgroups, so the share misses srun's tasks; put 'joulery run' "
                  "after srun");

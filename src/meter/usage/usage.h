@@ -2,7 +2,6 @@
 #pragma once
 
 #include "meter/sensors/sensors.h"
-#include "meter/share.h"
 #include "meter/usage/descendants.h"
 
 typedef struct JobUsage JobUsage;
@@ -39,6 +38,3 @@ void job_usage_describe(const JobUsage *usage, json_t *record);
 
 /* Flags what the share could not take into account. */
 void job_usage_flag(const JobUsage *usage, json_t *flags);
-
-/* The share of a job on this machine that has no allocation and has not started. */
-Share job_share_on(const Sensors *sensors);
