@@ -1,8 +1,9 @@
 #include "model/fit/pass_fit.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "model/fit/least_squares.h"
+#include "model/fit/nnls.h"
 #include "model/fit/pass_time.h"
 
 #define SAME_SETTING 0.015 /* measured clocks wander by this much */
@@ -125,30 +126,40 @@ static PowerRow power_row(double ghz, double target_w, double power_w)
     return (PowerRow){{[BASE] = 1, [LINEAR] = ghz, [CUBIC] = ghz * ghz * ghz}, target_w, power_w};
 }
 
-/* The least squares with no negative coefficient, by trying each set of at most `most` of the first
- * `n_terms`. In a tie the earlier terms win: between two clocks, a straight line errs high. */
-static void fit_terms(const GArray *array, int n_terms, int most, double *coefficients)
+/* The problem of fitting relative errors in power with the terms in `set`, a mask of the first
+ * `n_terms`. The other columns are zero. `x` and `y` have room for every row. */
+static LinearProblem power_problem(const GArray *array, int n_terms, unsigned set, double *x,
+                                   double *y)
 {
     const PowerRow *rows = (PowerRow *)array->data;
-    g_autofree double *x = g_new(double, (size_t)n_terms * array->len);
-    g_autofree double *y = g_new(double, array->len);
-    double least = INFINITY;
-    for (unsigned set = 1; set < 1U << n_terms; set++) {
-        if (__builtin_popcount(set) > most)
-            continue;
-        for (size_t i = 0; i < array->len; i++) {
-            y[i] = rows[i].target_w / rows[i].power_w;
-            for (int term = 0; term < n_terms; term++)
-                x[i * n_terms + term] = set >> term & 1 ? rows[i].terms[term] / rows[i].power_w : 0;
-        }
-        g_autoptr(LinearFit) fit =
-            least_squares(&(LinearProblem){.rows = array->len, .columns = n_terms, .x = x, .y = y});
-        gboolean is_better = fit->residual_squares < least - 1e-12;
+    for (size_t i = 0; i < array->len; i++) {
+        y[i] = rows[i].target_w / rows[i].power_w;
         for (int term = 0; term < n_terms; term++)
-            is_better &= fit->coefficients[term] >= 0;
-        for (int term = 0; is_better && term < n_terms; term++)
-            coefficients[term] = fit->coefficients[term];
-        least = is_better ? fit->residual_squares : least;
+            x[i * n_terms + term] = set >> term & 1 ? rows[i].terms[term] / rows[i].power_w : 0;
+    }
+    return (LinearProblem){.rows = array->len, .columns = n_terms, .x = x, .y = y};
+}
+
+/* Fits non-negative coefficients to at most `most` of the first `n_terms` terms. Where the rows
+ * cannot tell that many apart, as with two clocks and three core terms, each choice of terms is
+ * fitted. In a tie the earlier terms win: between two clocks, a straight line errs high. */
+static void fit_terms(const GArray *rows, int n_terms, int most, double *coefficients)
+{
+    g_autofree double *x = g_new(double, (size_t)n_terms * rows->len);
+    g_autofree double *y = g_new(double, rows->len);
+    unsigned all = (1U << n_terms) - 1;
+    LinearProblem problem = power_problem(rows, n_terms, all, x, y);
+    g_autoptr(LinearFit) unbounded = least_squares(&problem);
+    double least = INFINITY, trial[N_TERMS];
+    for (unsigned set = 1; set <= all; set++) {
+        if (__builtin_popcount(set) != MIN(most, (int)unbounded->rank))
+            continue;
+        problem = power_problem(rows, n_terms, set, x, y);
+        double residual_squares = nnls_fit(&problem, trial);
+        if (residual_squares < least - 1e-12) {
+            least = residual_squares;
+            memcpy(coefficients, trial, n_terms * sizeof *trial);
+        }
     }
 }
 
