@@ -19,7 +19,9 @@ function(man_page page summary)
     COMMAND ${HELP2MAN} --no-info --name=${summary} "--version-string=${PROJECT_VERSION}"
             "--source=joulery ${PROJECT_VERSION}" "--help-option=${ARGN} --help"
             --output=${page}.raw $<TARGET_FILE:joulery>
-    COMMAND sed "s/^joulery \\\\- /${page} \\\\- /; s/^.TH JOULERY/.TH ${page}/" ${page}.raw > ${page}.1
+    # Without .nf, the examples would be joined into one paragraph.
+    COMMAND sed -e "s/^joulery \\\\- /${page} \\\\- /; s/^.TH JOULERY/.TH ${page}/"
+                -e "/^.SH EXAMPLES/a .nf" ${page}.raw > ${page}.1
     DEPENDS joulery ${helper}
     VERBATIM)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -13,54 +13,69 @@ typedef struct {
     int (*main)(int argc, char **argv); /* NULL: the program libexec/joulery/joulery-NAME */
 } Command;
 
-/* The man pages are listed from these rows, so keep each on one line. */
+/* A row with no name is the heading of the commands below it. man/CMakeLists.txt reads these rows,
+ * so keep each on one line. */
 static const Command COMMANDS[] = {
+    {NULL, "Start here"},
     {"run", "Measure the energy that a command uses", run_main},
-    {"list", "List stored runs", NULL},
     {"show", "Print a stored run's summary", show_main},
-    {"mark", "Start a stage of a measured script", mark_main},
+    {"list", "List stored runs", NULL},
     {"compare", "Say whether a change saved energy", NULL},
     {"report", "Write a page that shows where the energy went", NULL},
-    {"import", "Store the logs of other tools as a run", NULL},
-    {"export", "Write the traces of a run for other tools", NULL},
-    {"prune", "Delete old runs", NULL},
-    {"cost", "Give the cost and carbon of a run", NULL},
     {"sensors", "List this machine's power sensors", sensors_main},
-    {"record", "Meter a whole node, with no command", NULL},
-    {"collector", "Check a collector, or give it a command", NULL},
-    {"calibrate", "Fit this machine's own power model against a meter", NULL},
-    {"proportion", "Tell how nearly power follows load", NULL},
-    {"estimate", "Estimate machines' power from their specifications", NULL},
+    {NULL, "Measure in other ways"},
+    {"mark", "Start a stage of a measured script", mark_main},
+    {"record", "Measure a whole node, with no command", NULL},
+    {"import", "Store the logs of other tools as a run", NULL},
+    {"collector", "Test or control a collector (a BMC or an external meter)", NULL},
+    {NULL, "Work with stored runs"},
+    {"export", "Write the traces of a run for other tools", NULL},
+    {"cost", "Give the cost and carbon of a run", NULL},
+    {"regress", "Fit one column of a table on others", NULL},
+    {"prune", "Delete old runs", NULL},
+    {NULL, "Save energy"},
+    {"tune", "Find the settings with which a program uses least", NULL},
     {"tags", "Show what tagged jobs would use at each setting", NULL},
     {"learn", "Learn how this node type responds to clocks or caps", NULL},
-    {"tune", "Find the settings with which a program uses least", NULL},
     {"predict", "Predict time and energy at other clocks or caps, from tables", NULL},
+    {NULL, "Model a machine's power"},
+    {"estimate", "Estimate machines' power from their specifications", NULL},
+    {"calibrate", "Fit this machine's own power model against a meter", NULL},
+    {"proportion", "Show how closely power follows load", NULL},
+    {NULL, "Plan a cluster's power budget"},
     {"fit", "Fit how applications respond to nodes, clocks and caps", NULL},
     {"allocate", "Choose the nodes and power of jobs within a budget", NULL},
     {"sim", "Replay a job log under a power budget", NULL},
+    {NULL, "Watch and manage a cluster"},
     {"acct", "Account for a cluster's energy by job, user, account, tag or node", NULL},
     {"budget", "Show or change a cluster's power budget", NULL},
     {"power", "Show which nodes are asleep, or suspend and resume them", NULL},
     {"doctor", "Check a cluster's set-up", NULL},
+    {NULL, "Run a cluster's services"},
     {"cluster", "Run a cluster's controller", NULL},
     {"agent", "Run a node's agent", NULL},
-    {"job", "Meter a job from a scheduler's prolog and epilog", NULL},
-    {"regress", "Fit one column of a table on others", NULL},
+    {"job", "Measure a job from a scheduler's prolog and epilog", NULL},
+    {NULL, "Teach in a browser"},
     {"serve", "Let people write and measure code in a browser", NULL},
-    {"accounts", "Add the users of that portal, also from a class list", NULL},
-    {NULL},
+    {"accounts", "Add the portal's users, also from a class list", NULL},
 };
 
 static void print_help(FILE *stream)
 {
     fputs("Usage: joulery COMMAND [OPTION...]\n\n"
-          "Tells how much energy a job uses, where it goes, and how far to trust the figure.\n\n"
-          "Commands:\n",
+          "Tells how much energy a job uses, where it goes, and how to use less.\n",
           stream);
-    for (const Command *command = COMMANDS; command->name; command++)
-        fprintf(stream, "  %-10s  %s\n", command->name, command->summary);
-    fputs("\n'joulery COMMAND --help' describes a command.\n\n"
-          "Examples:\n  joulery run xz -k data.tar\n",
+    for (const Command *row = COMMANDS; row < COMMANDS + G_N_ELEMENTS(COMMANDS); row++) {
+        if (row->name)
+            fprintf(stream, "  %-10s  %s\n", row->name, row->summary);
+        else
+            fprintf(stream, "\n%s:\n", row->summary);
+    }
+    fputs("\n'joulery COMMAND --help' describes a command.\n"
+          "'joulery help flags' explains the warnings that a result can carry.\n\n"
+          "Examples:\n"
+          "  joulery run xz -k data.tar\n"
+          "  joulery show last\n",
           stream);
 }
 
@@ -104,9 +119,9 @@ int main(int argc, char **argv)
         return cli_done();
     }
 
-    for (const Command *command = COMMANDS; command->name; command++) {
-        if (strcmp(argv[1], command->name) == 0)
-            return command->main ? command->main(argc - 1, argv + 1) : execute_helper(argv + 1);
+    for (const Command *row = COMMANDS; row < COMMANDS + G_N_ELEMENTS(COMMANDS); row++) {
+        if (g_strcmp0(argv[1], row->name) == 0)
+            return row->main ? row->main(argc - 1, argv + 1) : execute_helper(argv + 1);
     }
     g_autoptr(GError) error = NULL;
     g_autofree char *program = g_find_program_in_path(argv[1]);
