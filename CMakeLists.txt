@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.16)
-project(joulery VERSION 0.1.0 LANGUAGES C)
+
+set(version_file ${CMAKE_CURRENT_SOURCE_DIR}/python/joulery/_version.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_file})
+file(STRINGS ${version_file} version REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(joulery VERSION ${version} LANGUAGES C)
 
 option(JOULERY_TESTS "Build the tests and benchmarks" OFF)
 option(JOULERY_CLUSTER "Build the cluster's programs, if their libraries are found" ON)

@@ -1,4 +1,4 @@
-! The region API of joulery.h, for Fortran. Trailing blanks are no part of a name.
+! The calls of joulery.h, for Fortran. Trailing blanks in a string are ignored.
 !
 !     use joulery
 !     call joulery_region_begin("solve")
@@ -8,10 +8,13 @@
 ! The module holds only interfaces, so programs link libjoulery and nothing more. For a compiler
 ! other than the one that built joulery.mod, compile this file first.
 module joulery
-  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int32_t, c_int64_t
+  use, intrinsic :: iso_c_binding, only: c_bool, c_double, c_float, c_int, c_int32_t, c_int64_t
   implicit none
   private
   public :: joulery_region_begin, joulery_region_end, joulery_work, joulery_energy_j
+  public :: joulery_resize_wanted, joulery_attach, joulery_version
+
+  integer, parameter, public :: JOULERY_EXIT_RESIZE = 75
 
   interface
     subroutine joulery_region_begin(name)
@@ -24,6 +27,20 @@ module joulery
 
     real(c_double) function joulery_energy_j() bind(c)
       import :: c_double
+    end function
+
+    logical(c_bool) function joulery_resize_wanted() bind(c, name="joulery_fortran_resize_wanted")
+      import :: c_bool
+    end function
+
+    ! A blank folder stops reporting, as NULL does in C.
+    integer(c_int) function joulery_attach(folder)
+      import :: c_int
+      character(len=*), intent(in) :: folder
+    end function
+
+    integer(c_int) function joulery_version() bind(c)
+      import :: c_int
     end function
   end interface
 

@@ -6,11 +6,14 @@
  *     joulery_work(1);
  *
  * Build with `pkg-config --cflags --libs joulery`, and start the program with `joulery run`.
- * Without a meter, the calls return at once. They may be made from any thread and on both sides of
- * a fork, but not from a signal handler. They keep errno, and never print or exit.
+ * When nothing measures the program, the calls return at once. They may be made from any thread and
+ * on both sides of a fork, but not from a signal handler. They preserve errno, and never print or
+ * exit. joulery.f90 and the Python module have the same calls.
  */
 #ifndef JOULERY_H
 #define JOULERY_H
+
+#include <joulery/version.h>
 
 #if defined(__GNUC__)
 #define JOULERY_API __attribute__((visibility("default")))
@@ -22,7 +25,10 @@
 extern "C" {
 #endif
 
-/* Opens a region on this thread, inside those that are open on it. The name is copied. */
+/* The version of the library that is loaded, in the form of JOULERY_VERSION_NUMBER. */
+JOULERY_API int joulery_version(void);
+
+/* Opens a region on this thread, nested in the thread's open regions. The name is copied. */
 JOULERY_API void joulery_region_begin(const char *name);
 
 /* Closes this thread's innermost open region of that name. */
@@ -31,18 +37,20 @@ JOULERY_API void joulery_region_end(const char *name);
 /* Reports finished work in a unit of your choice: time steps, batches, cells. */
 JOULERY_API void joulery_work(double units);
 
-/* The joules that the job has used on this node so far, or NaN without a meter. It is the last
- * sample carried forward at the last power, and never falls. */
+/* The joules that the job has used on this node so far, or NaN when nothing measures it. The last
+ * sample is extrapolated at the last power, and the result never decreases. */
 JOULERY_API double joulery_energy_j(void);
 
-/* For a job submitted with --energy-malleable: whether the cluster wants it at another size. It
- * should then write a checkpoint and exit with JOULERY_EXIT_RESIZE, on which its script requeues
- * it. Ask on one rank, and tell the others. It costs one system call, and needs no meter. */
+/* For a job submitted with --energy-malleable: whether the controller wants to restart it on
+ * another number of nodes. If so, write a checkpoint and exit with JOULERY_EXIT_RESIZE, which tells
+ * the batch script to requeue the job. Ask on one rank, and broadcast the answer. The call costs
+ * one system call, and works without `joulery run`. */
 #define JOULERY_EXIT_RESIZE 75
 JOULERY_API int joulery_resize_wanted(void);
 
-/* For a program that starts a meter itself: reports from now on to the one whose JOULERY_PROBES is
- * `folder`, or to none for NULL. Open regions are closed. Returns 0, or -1 if no meter is there. */
+/* For a program that starts a meter itself: closes the open regions, and from now on reports to the
+ * meter whose JOULERY_PROBES is `folder`. NULL stops reporting. Returns 0, or -1 if no meter is
+ * there. */
 JOULERY_API int joulery_attach(const char *folder);
 
 #ifdef __cplusplus

@@ -19,6 +19,7 @@ def build(folder: str) -> str:
     library = next(BUILD.glob("lib*/**/libjoulery.so")).parent
     program = f"{folder}/loop_timing"
     options = ["-O2", "-fopenmp", "-DWITH_STARPU", f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    options.append(f"-I{BUILD}/include")
     links = [f"-L{library}", f"-Wl,-rpath,{library}", "-ljoulery", *starpu.split()]
     source = str(ROOT / "bench" / "lib" / "loop_timing.c")
     subprocess.run(["cc", *options, source, "-o", program, *links], check=True)

@@ -69,7 +69,8 @@ def added_costs(bare: Command, *others: Command) -> list[Costs]:
 def build(compiler: str, *options: str) -> str:
     library = next(BUILD.glob("lib*/**/libjoulery.so")).parent
     source = ROOT / "bench" / "profile" / "probe_timing.c"
-    with_joulery = [f"-I{ROOT}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-ljoulery"]
+    headers = [f"-I{ROOT}/include", f"-I{BUILD}/include"]
+    with_joulery = [*headers, f"-L{library}", f"-Wl,-rpath,{library}", "-ljoulery"]
     output([compiler, "-O2", "-fopenmp", source, "-o", compiler, *with_joulery, *options])
     return f"./{compiler}"
 

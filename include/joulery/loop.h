@@ -202,8 +202,33 @@ typedef struct {
 /* What a device has done, by the order in which they were added. False past the last. */
 JOULERY_API bool joulery_loop_share(const JouleryLoop *loop, size_t device, JouleryShare *share);
 
-/* For JOULERY_FOR in loop_openmp.h, which brings its own threads */
+/* Structures that can grow
+ *
+ * A later release may add members to the end of JouleryAdapter, JouleryArray, JouleryCopy and
+ * JouleryShare. So set members by name, and start the others at zero, as an initializer does. These
+ * macros pass each structure's size to the library, which treats the members that an older program
+ * lacks as zero. An older library refuses a newer program's adapter or array with ENOTSUP, and
+ * zeroes the members of JouleryShare that it does not know. Bindings for other languages should
+ * call the _sized functions.
+ */
 
+JOULERY_API int joulery_loop_add_accelerator_sized(JouleryLoop *loop, const char *name,
+                                                   const JouleryAdapter *adapter, int number,
+                                                   JouleryRange *run, void *data,
+                                                   size_t adapter_size);
+JOULERY_API int joulery_loop_associate_sized(JouleryLoop *loop, const JouleryArray *array,
+                                             size_t array_size);
+JOULERY_API bool joulery_loop_share_sized(const JouleryLoop *loop, size_t device,
+                                          JouleryShare *share, size_t share_size);
+
+#define joulery_loop_add_accelerator(...)                                                          \
+    joulery_loop_add_accelerator_sized(__VA_ARGS__, sizeof(JouleryAdapter))
+#define joulery_loop_associate(...) joulery_loop_associate_sized(__VA_ARGS__, sizeof(JouleryArray))
+#define joulery_loop_share(...) joulery_loop_share_sized(__VA_ARGS__, sizeof(JouleryShare))
+
+/* For JOULERY_FOR in loop_openmp.h, which runs a pass on OpenMP's threads. Not for direct use. */
+
+/* This is returned by value, so it can never gain a member. */
 typedef struct {
     int parts, threads;
     int status; /* of the pass, which ends when there are no parts */

@@ -7,6 +7,7 @@
 
 #include <cuda_runtime_api.h>
 #include <joulery/loop.h>
+#include <string.h>
 
 /* Makes a device current, and returns the one that was, or -1 if that cannot be done. */
 static inline int joulery_cuda_select(int number)
@@ -72,12 +73,12 @@ static inline int joulery_cuda_launch(int number, JouleryRange *run, size_t begi
 static inline int joulery_loop_add_cuda(JouleryLoop *loop, const char *name, int number,
                                         JouleryRange *run, void *data)
 {
-    JouleryAdapter adapter = {joulery_cuda_allocate,
-                              joulery_cuda_release,
-                              joulery_cuda_copy,
-                              joulery_cuda_launch,
-                              NULL,
-                              false};
+    JouleryAdapter adapter; /* set member by member, which C++ accepts too */
+    memset(&adapter, 0, sizeof adapter);
+    adapter.allocate = joulery_cuda_allocate;
+    adapter.release = joulery_cuda_release;
+    adapter.copy = joulery_cuda_copy;
+    adapter.launch = joulery_cuda_launch;
     int multiprocessors = 0;
     if (cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, number))
         number = -1;

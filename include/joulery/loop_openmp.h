@@ -7,6 +7,7 @@
 
 #include <joulery/loop.h>
 #include <omp.h>
+#include <string.h>
 
 /* Shares this loop, with its body unchanged, in braces, as the last argument:
  *
@@ -104,9 +105,13 @@ static inline int joulery_loop_add_openmp(JouleryLoop *loop, const char *name, i
 #endif
         }
     }
-    JouleryAdapter adapter = {joulery_openmp_allocate, joulery_openmp_release,
-                              joulery_openmp_copy,     NULL,
-                              joulery_openmp_bind,     takes_turns != 0};
+    JouleryAdapter adapter; /* set member by member, which C++ accepts too */
+    memset(&adapter, 0, sizeof adapter);
+    adapter.allocate = joulery_openmp_allocate;
+    adapter.release = joulery_openmp_release;
+    adapter.copy = joulery_openmp_copy;
+    adapter.bind = joulery_openmp_bind;
+    adapter.takes_turns = takes_turns != 0;
     return joulery_loop_add_accelerator(loop, name, &adapter, is_there ? number : -1, run, data);
 }
 

@@ -6,7 +6,7 @@ import os
 import shutil
 import warnings
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Union
 
 
 class Error(RuntimeError):
@@ -31,8 +31,8 @@ def prefix() -> Path:
 
 
 @functools.lru_cache(maxsize=None)
-def _load() -> ctypes.CDLL:
-    # The calls are too short to be worth giving up the interpreter's lock.
+def load() -> ctypes.CDLL:
+    # PyDLL holds the GIL during a call, and these calls are too short to be worth releasing it.
     loaded = ctypes.PyDLL(str(_library_path(prefix())))
     loaded.joulery_work.argtypes = [ctypes.c_double]
     loaded.joulery_energy_j.restype = ctypes.c_double
@@ -43,14 +43,22 @@ def _load() -> ctypes.CDLL:
 attached: Optional[ctypes.CDLL] = None
 if os.environ.get("JOULERY_PROBES"):
     try:
-        attached = _load()
+        attached = load()
     except (Error, OSError) as error:  # as in a container that has the variable and no joulery
         warnings.warn(f"regions are not recorded: {error}")
 
 
-def attach(folder: Optional[bytes]) -> None:
-    """Sends regions to the meter in a folder, or nowhere."""
+def attach(folder: Union[str, bytes, Path, None]) -> None:
+    """Reports from now on to the meter whose JOULERY_PROBES is `folder`. None stops reporting."""
     global attached
-    if _load().joulery_attach(folder) != 0:
+    if load().joulery_attach(os.fsencode(folder) if folder else None) != 0:
         raise Error(f"cannot report to the meter in {folder!r}: check the space in /dev/shm")
-    attached = _load() if folder else None
+    attached = load() if folder else None
+
+
+def version() -> int:
+    """The version of the installed library, as a number: 1.2.3 is 10203."""
+    try:
+        return int(load().joulery_version())
+    except AttributeError:  # only the first release lacks the call
+        return 100

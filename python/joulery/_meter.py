@@ -1,4 +1,4 @@
-"""A meter of this process's own."""
+"""Measures a block of code, by starting a meter for this process."""
 
 import contextlib
 import json

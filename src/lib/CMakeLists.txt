@@ -5,7 +5,10 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
-include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+set(version_header ${PROJECT_BINARY_DIR}/include/joulery/version.h)
+configure_file(version.h.in ${version_header} @ONLY)
+set(public_headers ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+include_directories(${PROJECT_SOURCE_DIR}/src ${public_headers})
 # Threads run our code when they exit, so it must stay loaded.
 add_link_options(LINKER:-z,nodelete)
 
@@ -23,21 +26,25 @@ foreach(kind SHARED STATIC)
   add_library(${target} ${kind} $<TARGET_OBJECTS:lib_probe> $<TARGET_OBJECTS:lib_api>
     $<TARGET_OBJECTS:lib_loop>)
   target_include_directories(${target} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    "$<BUILD_INTERFACE:${public_headers}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PRIVATE -pthread)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME joulery)
 endforeach()
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libjoulery.map)
+target_link_options(libjoulery_shared PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(libjoulery_shared PROPERTIES
-  EXPORT_NAME joulery VERSION ${PROJECT_VERSION} SOVERSION 0)
+  EXPORT_NAME joulery VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script})
 set_target_properties(libjoulery_static PROPERTIES EXPORT_NAME static)
 add_library(joulery::joulery ALIAS libjoulery_shared)
 
 install(TARGETS libjoulery_shared libjoulery_static EXPORT joulery)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${version_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/joulery)
 # Of the library folders, lib is the one that CMake searches on every distribution.
 set(package_folder lib/cmake/joulery)
 install(EXPORT joulery NAMESPACE joulery:: FILE joulery-config.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(joulery-config-version.cmake COMPATIBILITY SameMajorVersion)
+# Until 1.0, a new minor version may change the API.
+write_basic_package_version_file(joulery-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/joulery-config-version.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
@@ -49,7 +56,6 @@ find_program(FORTRAN NAMES $ENV{FC} gfortran)
 add_feature_info("Fortran module" FORTRAN "needs gfortran, or a compiler named in FC")
 if(FORTRAN)
   set(module ${PROJECT_BINARY_DIR}/include/joulery.mod)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
   add_custom_command(
     OUTPUT ${module}
     COMMAND ${FORTRAN} -c ${PROJECT_SOURCE_DIR}/include/joulery.f90 -o /dev/null

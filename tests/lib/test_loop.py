@@ -29,7 +29,7 @@ def output_of(*command, status=0, env=None):
     return done.stdout + done.stderr
 
 
-def offloading(source, folder):
+def offloading(source, folder, options=WITH_JOULERY):
     """Builds for clang's host devices, which have buffers of their own, and returns a runner."""
     needs("clang")
 
@@ -42,7 +42,7 @@ def offloading(source, folder):
     program = folder / source.stem
     target = ["-fopenmp", f"-fopenmp-targets={ask('-dumpmachine')}"]
     subprocess.run(
-        ["clang", "-O1", *target, source, "-o", program, *WITH_JOULERY, "-ljoulery"], check=True
+        ["clang", "-O1", *target, source, "-o", program, *options, "-ljoulery"], check=True
     )
     env = {"LD_LIBRARY_PATH": str(runtimes[0].parent), "OMP_TARGET_OFFLOAD": "mandatory"}
     return lambda *args, status=0, **more: output_of(program, *args, status=status, env=env | more)
@@ -78,7 +78,8 @@ def test_the_macro_needs_no_devices_and_no_threads():
 def test_the_cuda_example_compiles(tmp_path):
     needs("nvcc")
     program = tmp_path / "matmul"
-    options = ["-Werror", "all-warnings", f"-I{ROOT}/include", f"-L{LIBRARY}", "-ljoulery"]
+    headers = [f"-I{ROOT}/include", f"-I{BUILD}/include"]
+    options = ["-Werror", "all-warnings", *headers, f"-L{LIBRARY}", "-ljoulery"]
     subprocess.run(["nvcc", EXAMPLES / "matmul.cu", "-o", program, *options], check=True)
     assert program.exists()
 

@@ -1,6 +1,7 @@
 /* The public region API, for C and for Fortran. */
 #include <joulery.h>
 
+#include <limits.h>
 #include <string.h>
 
 #include "lib/api/share.h"
@@ -18,6 +19,11 @@ static inline const RegionCalls *calls(void)
 static inline bool is_wanted(const char *name)
 {
     return !atomic_load_explicit(&process_unmetered, memory_order_relaxed) && name;
+}
+
+int joulery_version(void)
+{
+    return JOULERY_VERSION_NUMBER;
 }
 
 void joulery_region_begin(const char *name)
@@ -54,9 +60,12 @@ int joulery_attach(const char *folder)
 }
 
 /* What include/joulery.f90 declares. Linux's Fortran compilers add an underscore to a name, and
- * pass a string's length last. Older ones pass it as an int, which is right for all. */
+ * pass a string's length last. Older compilers pass it as an int and newer ones as a size_t, and
+ * reading an int works for both. */
 JOULERY_API void joulery_region_begin_(const char *name, int length);
 JOULERY_API void joulery_region_end_(const char *name, int length);
+JOULERY_API int joulery_attach_(const char *folder, int length);
+JOULERY_API bool joulery_fortran_resize_wanted(void);
 JOULERY_API void joulery_fortran_work_float(float units);
 JOULERY_API void joulery_fortran_work_int32(int32_t units);
 JOULERY_API void joulery_fortran_work_int64(int64_t units);
@@ -78,6 +87,22 @@ void joulery_region_end_(const char *name, int length)
 {
     if (is_wanted(name))
         calls()->end(name, unpadded(name, length));
+}
+
+int joulery_attach_(const char *folder, int length)
+{
+    char path[PATH_MAX];
+    size_t size = unpadded(folder, length);
+    if (size >= sizeof path)
+        return -1;
+    memcpy(path, folder, size);
+    path[size] = '\0';
+    return joulery_attach(size ? path : NULL);
+}
+
+bool joulery_fortran_resize_wanted(void)
+{
+    return joulery_resize_wanted();
 }
 
 void joulery_fortran_work_float(float units)

@@ -5,7 +5,7 @@
 
 #include "joulery.h"
 
-/* The path is daemon_resize_path's. */
+/* The daemon creates this file. Keep the path the same as in daemon_resize_path. */
 int joulery_resize_wanted(void)
 {
     const char *folder = getenv("JOULERY_RUNTIME_DIR"), *job = getenv("SLURM_JOB_ID");

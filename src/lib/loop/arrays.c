@@ -35,7 +35,7 @@ int joulery_loop_forget(JouleryLoop *loop, const void *host)
     return 0;
 }
 
-static int refuse_array(JouleryLoop *loop, int code, const void *host, const char *reason)
+int loop_refuse_array(JouleryLoop *loop, int code, const void *host, const char *reason)
 {
     KEEP_ERRNO;
     snprintf(loop->refusal, sizeof loop->refusal, "cannot declare the memory at %p: %s", host,
@@ -52,22 +52,22 @@ static int declare(JouleryLoop *loop, Array declared)
     if (__builtin_mul_overflow(shape->rows, shape->columns, &declared.size) ||
         __builtin_mul_overflow(declared.size, shape->item_size, &declared.size) ||
         declared.size > PTRDIFF_MAX / LOOP_MAX_WORKERS)
-        return refuse_array(loop, EINVAL, shape->host, "it is larger than any memory");
+        return loop_refuse_array(loop, EINVAL, shape->host, "it is larger than any memory");
     if (!shape->host && declared.size)
-        return refuse_array(loop, EINVAL, shape->host, "the pointer is NULL");
+        return loop_refuse_array(loop, EINVAL, shape->host, "the pointer is NULL");
 
     uintptr_t start = (uintptr_t)shape->host;
     for (const Array *other = loop->arrays; other; other = other->next) {
         uintptr_t other_start = (uintptr_t)other->shape.host;
         if (start != other_start && start < other_start + other->size &&
             other_start < start + declared.size)
-            return refuse_array(
+            return loop_refuse_array(
                 loop, EINVAL, shape->host,
                 "it overlaps another array: declare the two as one, or forget the other");
     }
     Array *array = malloc(sizeof *array);
     if (!array)
-        return refuse_array(loop, ENOMEM, shape->host, "out of memory");
+        return loop_refuse_array(loop, ENOMEM, shape->host, "out of memory");
     if (*link_to(loop, shape->host))
         joulery_loop_forget(loop, shape->host);
     *array = declared;
@@ -91,13 +91,10 @@ static const char *fault_of(const JouleryArray *array)
     return NULL;
 }
 
-int joulery_loop_associate(JouleryLoop *loop, const JouleryArray *array)
+int loop_associate(JouleryLoop *loop, const JouleryArray *array)
 {
-    int status = loop_check(loop);
-    if (status)
-        return status;
     const char *fault = array ? fault_of(array) : "there is no description";
-    return fault ? refuse_array(loop, EINVAL, array ? array->host : NULL, fault)
+    return fault ? loop_refuse_array(loop, EINVAL, array ? array->host : NULL, fault)
                  : declare(loop, (Array){.shape = *array});
 }
 
@@ -109,8 +106,8 @@ int joulery_loop_reduce(JouleryLoop *loop, void *host, size_t count, JouleryType
         return status;
     const Arithmetic *arithmetic = loop_arithmetic(type);
     if (!arithmetic || (unsigned)operation > JOULERY_MAXIMUM)
-        return refuse_array(loop, EINVAL, host,
-                            "a reduction needs a JouleryType and a JouleryOperation");
+        return loop_refuse_array(loop, EINVAL, host,
+                                 "a reduction needs a JouleryType and a JouleryOperation");
     JouleryArray shape = {.host = host,
                           .item_size = arithmetic->item_size,
                           .rows = count,
@@ -127,12 +124,12 @@ int joulery_loop_swap(JouleryLoop *loop, const void *one, const void *other)
         return status;
     Array *first = *link_to(loop, one), *second = *link_to(loop, other);
     if (!first || !second)
-        return refuse_array(loop, EINVAL, first ? other : one,
-                            "only declared arrays can be swapped");
+        return loop_refuse_array(loop, EINVAL, first ? other : one,
+                                 "only declared arrays can be swapped");
     JouleryArray a = first->shape, b = second->shape;
     if (first->arithmetic || second->arithmetic || a.item_size != b.item_size || a.rows != b.rows ||
         a.columns != b.columns || a.follows != b.follows)
-        return refuse_array(loop, EINVAL, one, "only two arrays of one shape can be swapped");
+        return loop_refuse_array(loop, EINVAL, one, "only two arrays of one shape can be swapped");
     first->shape = b;
     first->shape.host = one;
     second->shape = a;

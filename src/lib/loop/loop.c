@@ -125,8 +125,8 @@ int joulery_loop_add_device(JouleryLoop *loop, const char *name, JouleryRange *r
     return status ? status : joulery_loop_add_team(loop, name, 1, run, data);
 }
 
-int joulery_loop_add_accelerator(JouleryLoop *loop, const char *name, const JouleryAdapter *adapter,
-                                 int number, JouleryRange *run, void *data)
+int loop_add_accelerator(JouleryLoop *loop, const char *name, const JouleryAdapter *adapter,
+                         int number, JouleryRange *run, void *data)
 {
     int status = check_name(loop, name);
     if (status)
@@ -237,17 +237,15 @@ int joulery_loop_set_condition(JouleryLoop *loop, bool is_shared)
     return status;
 }
 
-bool joulery_loop_share(const JouleryLoop *loop, size_t device, JouleryShare *share)
+JouleryShare loop_device_share(const JouleryLoop *loop, size_t device)
 {
-    if (loop_check(loop) || device >= loop->n_devices || !share)
-        return false;
     const Cost *cost = &loop->scheduler.costs[device];
-    *share = loop->devices[device]->share;
-    share->name = loop->devices[device]->name;
-    share->launch_s = cost_is_known(cost) ? cost->launch_s : NAN;
-    share->iteration_s = cost_is_known(cost) ? cost->iteration_s : NAN;
-    share->is_power_from_meter = loop->estimator.metered & DEVICE_BIT(device);
-    bool has_power = share->is_power_from_meter || loop->rated & DEVICE_BIT(device);
-    share->power_w = has_power ? loop->scheduler.goal.power_w[device] : NAN;
-    return true;
+    JouleryShare share = loop->devices[device]->share;
+    share.name = loop->devices[device]->name;
+    share.launch_s = cost_is_known(cost) ? cost->launch_s : NAN;
+    share.iteration_s = cost_is_known(cost) ? cost->iteration_s : NAN;
+    share.is_power_from_meter = loop->estimator.metered & DEVICE_BIT(device);
+    bool has_power = share.is_power_from_meter || loop->rated & DEVICE_BIT(device);
+    share.power_w = has_power ? loop->scheduler.goal.power_w[device] : NAN;
+    return share;
 }

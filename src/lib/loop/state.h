@@ -109,6 +109,15 @@ struct JouleryLoop {
 int loop_fail(JouleryLoop *loop, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Fails as loop_fail does, and makes every later pass fail too. */
+int loop_refuse_array(JouleryLoop *loop, int code, const void *host, const char *reason);
+
+/* The work of the public calls in abi.c, on structures of the library's own size. */
+int loop_add_accelerator(JouleryLoop *loop, const char *name, const JouleryAdapter *adapter,
+                         int number, JouleryRange *run, void *data);
+int loop_associate(JouleryLoop *loop, const JouleryArray *array);
+JouleryShare loop_device_share(const JouleryLoop *loop, size_t device);
+
 /* 0 if there is a loop, and it may be changed now. */
 static inline int loop_check(const JouleryLoop *loop)
 {

@@ -305,6 +305,40 @@ static void spans_agree_with_a_table(void)
     }
 }
 
+static void structures_may_be_of_another_releases_size(void)
+{
+    g_autoptr(JouleryLoop) loop = joulery_loop_new(JOULERY_STATIC, JOULERY_MIN_TIME);
+    struct {
+        JouleryAdapter known;
+        size_t added;
+    } adapter = {{.allocate = allocate, .release = release, .copy = copy}, 1};
+    g_assert_cmpint(joulery_loop_add_accelerator_sized(loop, "gpu", &adapter.known, 0, NULL, NULL,
+                                                       sizeof adapter),
+                    ==, ENOTSUP);
+    g_assert_nonnull(strstr(joulery_loop_error(loop), "newer libjoulery"));
+    assert_ok(joulery_loop_add_accelerator(loop, "gpu", &adapter.known, 0, NULL, NULL));
+
+    struct {
+        JouleryShare known;
+        size_t added;
+    } share = {.known.failures = 7, .added = 7};
+    g_assert_true(joulery_loop_share_sized(loop, 0, &share.known, offsetof(JouleryShare, time_s)));
+    g_assert_cmpstr(share.known.name, ==, "gpu");
+    g_assert_cmpuint(share.known.failures, ==, 7);
+    g_assert_true(joulery_loop_share_sized(loop, 0, &share.known, sizeof share));
+    g_assert_cmpuint(share.known.failures + share.added, ==, 0);
+
+    /* A written array with a halo is refused, but the halo is past the size that is given. */
+    double cells[4];
+    struct {
+        JouleryArray known;
+        size_t added;
+    } array = {{.host = cells, .item_size = 8, .rows = 4, .access = JOULERY_WRITE, .halo = 1}, 1};
+    assert_ok(joulery_loop_associate_sized(loop, &array.known, offsetof(JouleryArray, halo)));
+    g_assert_cmpint(joulery_loop_associate_sized(loop, &array.known, sizeof array), ==, ENOTSUP);
+    g_assert_cmpint(joulery_loop_run(loop, 4), ==, EINVAL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -315,5 +349,6 @@ int main(int argc, char **argv)
     ADD_TEST(work_that_cannot_be_done_again_is_an_error);
     ADD_TEST(an_unsafe_declaration_stops_the_loop);
     ADD_TEST(reductions_start_from_the_hosts_values);
+    ADD_TEST(structures_may_be_of_another_releases_size);
     return g_test_run();
 }

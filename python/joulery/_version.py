@@ -1,0 +1,6 @@
+"""The one place where joulery's version is written.
+
+It is here because pip installs this folder by itself. The top CMakeLists.txt reads it.
+"""
+
+__version__ = "0.1.0"
