@@ -16,6 +16,7 @@ option(JOULERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 include(FeatureSummary)
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+include(cmake/Sanitize.cmake)
 include(cmake/Targets.cmake)
 
 find_package(PkgConfig REQUIRED)
@@ -54,6 +55,13 @@ if(JOULERY_TESTS)
   add_subdirectory(examples/loop)
   add_subdirectory(examples/nbody)
   add_subdirectory(examples/tasks)
+
+  # tests/install/test_build.py reports each part that is out as a skipped test.
+  get_property(in GLOBAL PROPERTY ENABLED_FEATURES)
+  get_property(out GLOBAL PROPERTY DISABLED_FEATURES)
+  list(TRANSFORM in APPEND "|in\n")
+  list(TRANSFORM out APPEND "|out\n")
+  file(WRITE ${PROJECT_BINARY_DIR}/optional-parts.txt ${in} ${out})
 endif()
 
 feature_summary(WHAT ENABLED_FEATURES DISABLED_FEATURES)

@@ -4,6 +4,12 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
+# With NO_SKIPS=1, as in CI, a test that lacks something fails. See tests/support/skips.py.
+PYTEST_OPTIONS = -n $$(($(JOBS) + 1)) --dist loadfile $(if $(NO_SKIPS),--no-skips)
+
+# The controller, the portal, the daemon and the store.
+SANITIZED_TESTS = tests/cluster tests/portal tests/node tests/runs tests/released
+
 .PHONY: all demo deb portable aarch64 test sanitize bench lint format clean for-developers
 
 all:
@@ -36,13 +42,13 @@ aarch64:
 
 test: for-developers
 	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
-	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 -n $$(($(JOBS) + 1)) --dist loadfile tests
+	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 $(PYTEST_OPTIONS) tests
 
 sanitize:
-	@scripts/install-packages build test
-	cmake -S . -B $(BUILD)-sanitize -DJOULERY_TESTS=ON -DJOULERY_SANITIZE=ON -DJOULERY_PAGES=OFF
-	cmake --build $(BUILD)-sanitize -j $(JOBS) --target unit-tests
-	cd $(BUILD)-sanitize && ctest --output-on-failure -j $(JOBS)
+	@scripts/install-packages build test lab
+	cmake -S . -B $(BUILD)-sanitize -DJOULERY_TESTS=ON -DJOULERY_SANITIZE=ON
+	cmake --build $(BUILD)-sanitize -j $(JOBS)
+	scripts/sanitize $(BUILD)-sanitize $(PYTEST_OPTIONS) $(SANITIZED_TESTS)
 
 bench: for-developers
 	@scripts/install-packages bench

@@ -1,4 +1,4 @@
-# Language level, warnings and sanitizers, for everything that the project compiles.
+# Language level and warnings, for everything that the project compiles.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -22,8 +22,3 @@ if(JOULERY_WERROR)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
 add_link_options(LINKER:--as-needed)
-
-if(JOULERY_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
-endif()

@@ -22,6 +22,7 @@ function(joulery_target target)
   endforeach()
   target_link_libraries(${target} PUBLIC ${arg_LINKS})
   target_sources(${target} PRIVATE ${arg_SOURCES})
+  joulery_sanitize(${target})
   file(APPEND ${JOULERY_TARGETS_FILE}
        "${arg_FOLDER}|${CMAKE_CURRENT_SOURCE_DIR}|${arg_SOURCES}|${arg_USES}\n")
 endfunction()

@@ -9,6 +9,11 @@ import pytest
 from daemons import jouleryd, user  # noqa: F401 (fixtures)
 from emulator import emulate  # noqa: F401 (a fixture)
 from portal import portal  # noqa: F401 (a fixture)
+from skips import (  # noqa: F401 (hooks)
+    pytest_addoption,
+    pytest_make_collect_report,
+    pytest_runtest_makereport,
+)
 from waiting import wait_until  # noqa: F401 (for the tests)
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -22,7 +22,7 @@ def test_the_example_counts_primes(portal, name):
     owner = portal.start().owner
     [language] = [row for row in owner.get("languages")["languages"] if row["name"] == name]
     if not language["available"]:
-        pytest.skip(f"{language['missing']} is not installed")
+        pytest.skip(f"the language {name} needs {language['missing']}")
     job = owner.run(language["example"], name, compile_only=name in ONLY_COMPILED)
     assert job["state"] == "done", job
     if name not in ONLY_COMPILED:

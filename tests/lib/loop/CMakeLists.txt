@@ -1,12 +1,16 @@
-# The loop's unit tests link libjoulery, which the other unit tests must not.
+# The loop's unit tests have their own copy of its code, which the sanitizers can check.
 find_library(GLPK glpk REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/lib/loop/*.c)
+add_library(loop_for_tests STATIC ${sources})
+target_include_directories(loop_for_tests PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(loop_for_tests PUBLIC libjoulery_static)
+joulery_sanitize(loop_for_tests)
+
 foreach(name schedule passes memory)
   set(target loop_${name}_test)
   add_executable(${target} ${name}_test.c)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ../../support)
-  target_link_libraries(${target} PRIVATE libjoulery_static PkgConfig::GLIB ${GLPK} m)
-  add_dependencies(unit-tests ${target})
-  add_test(NAME ${target} COMMAND ${target})
+  target_link_libraries(${target} PRIVATE loop_for_tests PkgConfig::GLIB ${GLPK} m)
+  add_unit_test(${target})
 endforeach()
 
 add_executable(loop_metered metered.c)

@@ -13,6 +13,7 @@ if(OpenMP_C_FOUND)
 endif()
 
 pkg_check_modules(OPEN_MPI IMPORTED_TARGET GLOBAL ompi-c)
+add_feature_info("MPI programs" OPEN_MPI_FOUND "for the tests and the lab (Open MPI)")
 if(OPEN_MPI_FOUND)
   add_executable(ranks ranks.c)
   target_link_libraries(ranks PRIVATE PkgConfig::OPEN_MPI)
