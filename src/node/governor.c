@@ -70,7 +70,7 @@ static GArray *list_consumers(const Governor *governor, GPtrArray *states, doubl
         g_array_append_val(consumers, consumer);
         g_ptr_array_add(states, state);
     }
-    *rest_w = MAX(*rest_w, 0);
+    *rest_w = monitor_discount_delay(governor->monitor, MAX(*rest_w, 0));
     return consumers;
 }
 

@@ -7,6 +7,9 @@
 
 #define WARM_UP_NS (120 * NS_PER_MS)
 
+/* A counter's power is a mean over at least about this long, however often it is read. */
+#define SHORTEST_STEP_NS (50 * NS_PER_MS)
+
 struct Monitor {
     const char *sysroot;
     void (*on_sample)(gpointer data);
@@ -15,6 +18,9 @@ struct Monitor {
     Sensors *sensors;
     Meter *meter;
     int64_t start_ns, period_ns, sampled_ns;
+    int64_t quickest_ns; /* the least time that a sample has taken */
+    double discount;
+    int64_t discount_until_ns;
     guint timer;
 
     MeterTap tap;
@@ -28,7 +34,11 @@ struct Monitor {
 Monitor *monitor_new(const char *sysroot, void (*on_sample)(gpointer data), gpointer data)
 {
     Monitor *monitor = g_new(Monitor, 1);
-    *monitor = (Monitor){.sysroot = sysroot, .on_sample = on_sample, .data = data};
+    *monitor = (Monitor){.sysroot = sysroot,
+                         .on_sample = on_sample,
+                         .data = data,
+                         .quickest_ns = INT64_MAX,
+                         .discount = 1};
     return monitor;
 }
 
@@ -65,6 +75,20 @@ static void publish(Monitor *monitor, int64_t now_ns)
     }
 }
 
+/* Readings bear the time at which their sample began. A discount outlasts any sample that follows
+ * at once, since the counters may not have moved by then. */
+static void note_delay(Monitor *monitor, int64_t step_ns)
+{
+    int64_t now_ns = clock_now_ns(), took_ns = now_ns - monitor->sampled_ns;
+    monitor->quickest_ns = MIN(monitor->quickest_ns, took_ns);
+    step_ns = MAX(step_ns, SHORTEST_STEP_NS);
+    double discount = (double)step_ns / (double)(step_ns + took_ns - monitor->quickest_ns);
+    if (discount < monitor->discount || monitor->sampled_ns >= monitor->discount_until_ns) {
+        monitor->discount = discount;
+        monitor->discount_until_ns = now_ns + SHORTEST_STEP_NS;
+    }
+}
+
 void monitor_sample_now(Monitor *monitor)
 {
     int64_t now_ns = clock_now_ns();
@@ -72,8 +96,10 @@ void monitor_sample_now(Monitor *monitor)
     gboolean was_held_up = now_ns - monitor->sampled_ns > NS_PER_S / 2;
     if (was_held_up)
         meter_resume(monitor->meter, now_ns, 0);
+    int64_t step_ns = now_ns - monitor->sampled_ns;
     monitor->sampled_ns = now_ns;
     sensors_sample(monitor->sensors, monitor->meter, now_ns, TRUE);
+    note_delay(monitor, step_ns);
     meter_forget(monitor->meter, meter_settle(monitor->meter, now_ns));
     publish(monitor, now_ns);
     if (monitor->listener)
@@ -158,6 +184,11 @@ double monitor_node_w(const Monitor *monitor)
     for (guint i = 0; i < channels->len; i++)
         powers_w[i] = fmax(0, meter_power_w(monitor->meter, (int)i));
     return sum_components(channels, powers_w);
+}
+
+double monitor_discount_delay(const Monitor *monitor, double power_w)
+{
+    return power_w * monitor->discount;
 }
 
 json_t *monitor_describe(const Monitor *monitor)

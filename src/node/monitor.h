@@ -33,6 +33,10 @@ void monitor_warm_up(Monitor *monitor);
 double monitor_part_w(const Monitor *monitor, const char *part);
 double monitor_node_w(const Monitor *monitor);
 
+/* For a power that is to be remembered as a peak. If the daemon was held up during the last sample,
+ * its counters were read late and the power is too high. This takes out what the delay explains. */
+double monitor_discount_delay(const Monitor *monitor, double power_w);
+
 /* The replies to REQUEST_CHANNELS and REQUEST_READ. The readings change at most once in
  * `period_ns`, however often the monitor itself samples. */
 json_t *monitor_describe(const Monitor *monitor);

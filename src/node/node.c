@@ -52,7 +52,7 @@ static void on_sample(gpointer data)
     g_autoptr(GError) error = NULL;
     int64_t now_ns = clock_now_ns();
     if (node->n_jobs == 0)
-        node->idle_w = MAX(monitor_node_w(node->monitor),
+        node->idle_w = MAX(monitor_discount_delay(node->monitor, monitor_node_w(node->monitor)),
                            node->idle_w * exp(ns_to_s(node->sampled_ns - now_ns) / IDLE_MEMORY_S));
     node->sampled_ns = now_ns;
     if (node->governor.budget_w > 0 || node->governor.is_proportional)
