@@ -7,6 +7,10 @@
 #include "job/tune/template.h"
 #include "runs/store/summary.h"
 
+/* A search resumes by replaying its trials in order, also in a later release. This names the last
+ * release that changed which points follow from a seed. */
+#define STUDY_VERSION "0.1.0"
+
 const char *const GOAL_NAMES[] = {"energy", "time", "edp", NULL};
 const char *const METHOD_NAMES[] = {"guided", "random", "grid"};
 const char *const HOOK_NAMES[] = {"build", "prepare", "check"};
@@ -44,7 +48,7 @@ char *tune_spec_digest(const TuneSpec *spec, const char *node_type)
 {
     g_autofree char *folder = g_get_current_dir();
     g_autoptr(json_t) all =
-        json_pack("[ss OOO oooo iiiii b o?f]", JOULERY_VERSION, node_type, spec->space->dimensions,
+        json_pack("[ss OOO oooo iiiii b o?f]", STUDY_VERSION, node_type, spec->space->dimensions,
                   spec->space->kinds, spec->space->as_is, json_text(folder),
                   json_texts(spec->command), stamp_programs(spec), environment_select(), spec->goal,
                   spec->method, spec->runs, spec->repeats, (int)spec->seed, spec->job.openmp,
