@@ -11,8 +11,10 @@ from waiting import wait_until
 # Eight nodes draw 240 W idle and 1,200 W flat out, and can be held to 540 W.
 MEMORY_W = 10
 BUSY = "echo up; srun lab-work"
+# Given a file `finish`, jacobi's next start ends a little after its checkpoint.
 SET_AN_END = (
-    '[ "$SLURM_RESTART_COUNT" = 2 ] && set 200 $(($(od -An -j4 -N4 -td4 ./*.checkpoint) + 20))'
+    "[ -e finish ] && [ ! -e end ] && echo $(($(od -An -j4 -N4 -td4 ./*.checkpoint) + 20)) >end\n"
+    "[ -e end ] && set 200 $(cat end)"
 )
 SCALING = {"form": "amdahl", "parallelism": 100}
 SCALES = {"format": 1, "profiles": [{"app": "jacobi", "time_s": 60000, "scaling": SCALING}]}
@@ -119,6 +121,16 @@ def test_the_budget_holds_through_a_cut_and_every_fault(lab):
     assert 600 < lab.peak_w(held_s, ended_s) <= 620
 
 
+def test_a_late_reading_does_not_raise_a_nodes_floor(lab):
+    """The memory draws a steady 10 W, but a counter that is read 0.3 s late seems to show 40."""
+    hold(lab, 800)
+    job = lab.submit("-w n1 --exclusive", BUSY)
+    lab.await_output(job, "up")
+    late = "hang intel-rapl:0:0 0.4; await intel-rapl:0:0 3"
+    lab.root(f"for i in 1 2 3 4 5; do echo '{late}' >/srv/nodes/n1/machine/emulator/control; done")
+    assert lab.json("budget")["floor_w"] <= 8 * 68
+
+
 def test_unused_watts_move_to_the_node_that_is_held_back(lab):
     hold(lab, 560)
     job = lab.submit("-N7 --ntasks-per-node=1 -w n[1-7] -t 30", "exec lab-work")
@@ -191,25 +203,25 @@ def test_a_job_wakes_every_node_under_a_budget_that_has_room_for_few_boots(lab):
 def test_jacobi_is_shrunk_and_grown_with_the_same_answer(lab):
     (lab.folder / "etc/joulery/profiles.json").write_text(json.dumps(SCALES))
     lab.configure("[budget]\nprofiles = /etc/joulery/profiles.json\nresize-interval = 1s")
-    hold(lab, 1100)
-    # It would run for ever, until its third start sets an end a little after its checkpoint.
+    # Every size has a clear best here. At 1,100 W, 7 and 8 nodes tie, and so do 2 and 3.
+    hold(lab, 1190)
     (lab.folder / "home/user1/job.sh").write_text(
         (lab.folder / "bin/jacobi.sh").read_text().replace("\nsrun", f"\n{SET_AN_END}\nsrun")
     )
     job = lab.submit("-t 600 --energy-malleable=1s job.sh 200 1000000000")
-    lab.await_output(job, "iteration 0")
+    lab.await_output(job, "iteration 0 on 8 ranks")
     urgent = lab.submit("-N5 --exclusive -t 1", "echo up; until [ -e yield ]; do sleep 0.1; done")
     lab.await_output(urgent, "up")
-    wait_until(lambda: lab.output(job).count("iteration") == 2)
-    lab.user("touch yield")
+    lab.await_output(job, "on 3 ranks")
+    lab.user("touch finish yield")
     lab.await_output(job, "checksum")
 
     starts = re.findall(r"iteration (\d+) on (\d+) ranks", lab.output(job))
     iterations, sizes = ([int(start[i]) for start in starts] for i in (0, 1))
-    assert sizes[0] > sizes[1] < sizes[2] and 0 < iterations[1] < iterations[2]
-    alone = lab.user(f"jacobi 200 {iterations[2] + 20} plate")
+    assert sizes[-1] > 3 and iterations == sorted(set(iterations))
+    alone = lab.user("jacobi 200 $(cat end) plate")
     assert alone.splitlines()[-1] in lab.output(job)
-    assert [len(own["nodes"]) for own in lab.billed(job, sizes[2], 3)] == sizes
+    assert [len(own["nodes"]) for own in lab.billed(job, sizes[-1], len(sizes))] == sizes
 
 
 def test_a_rack_keeps_to_its_own_budget(lab):
