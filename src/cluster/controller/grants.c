@@ -35,7 +35,9 @@ void grants_take_report(Cluster *cluster, ClusterNode *node, const json_t *power
     steady(cluster, &leased->floor_w, json_get_number(power, "floor_w"));
     steady(cluster, &leased->peak_w, json_get_number(power, "peak_w"));
     steady(cluster, &node->idle_w, ceil(json_get_number(power, "idle_w")));
-    leased->floor_w = MIN(leased->floor_w, leased->peak_w);
+    /* A node that cannot cap reports its peak as its floor, and the two must stay together. */
+    gboolean can_cap = json_get_number(power, "floor_w") < json_get_number(power, "peak_w");
+    leased->floor_w = can_cap ? MIN(leased->floor_w, leased->peak_w) : leased->peak_w;
 
     double cap_w = json_get_number(power, "cap_w");
     double fallback_w = none_is_infinite(json_get_number(power, "fallback_w"));
