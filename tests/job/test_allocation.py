@@ -9,6 +9,8 @@ from waiting import wait_until
 pytestmark = pytest.mark.skipif(obstacle() is not None, reason=obstacle() or "")
 
 CPUFREQ = "/sys/devices/system/cpu/cpu0/cpufreq"
+IDLE_W = 30
+AWAIT_SAMPLES = "echo await intel-rapl:0 100 >/srv/nodes/$(hostname)/machine/emulator/control"
 RUN = "joulery run --export-json $SLURM_JOB_ID.json"
 
 
@@ -71,16 +73,17 @@ def test_the_share_of_a_shared_node_follows_the_jobs_own_tasks(lab):
     waits = "sh -c 'touch $SLURM_JOB_ID.up; until [ -e go ]; do sleep 0.1; done'"
     idle = lab.submit("-N 2 -w n[1-2]", f"{RUN} {waits}")
     wait_until((lab.folder / f"home/user1/{idle}.up").exists)
-    busy = finish(lab, lab.submit("-N 2 -w n[1-2]", f"{RUN} srun burn 2"))
+    # Without cgroups a task's CPU time is polled, so each stays until it has been sampled again.
+    busy = finish(lab, lab.submit("-N 2 -w n[1-2]", f"{RUN} srun sh -c 'burn 2; {AWAIT_SAMPLES}'"))
     lab.user("touch go")
     idle = finish(lab, idle)
 
     assert not codes(busy) and not codes(idle)
     own, other = records(lab, busy)["n2"], records(lab, idle)["n2"]
     assert own["allocated_cpus"] == other["allocated_cpus"] == 1
-    assert 0.6 < own["cpu_s"] < 1.2 and other["cpu_s"] < 0.05
-    assert idle["job_energy_j"] / idle["energy_j"] < 0.45
-    assert busy["job_energy_j"] / busy["energy_j"] > idle["job_energy_j"] / idle["energy_j"]
+    assert 0.9 < own["cpu_s"] < 1.5 and other["cpu_s"] < 0.5
+    idle_w, busy_w = (job["job_energy_j"] / job["time_s"] for job in (idle, busy))
+    assert idle_w < 2 * IDLE_W and idle_w < busy_w
 
 
 def test_the_job_keeps_its_input_signals_and_layout(lab):
@@ -168,7 +171,7 @@ class TestWhereSlurmSetsClocks:
         assert summary["workload"]["size"].startswith("2 nodes")
 
     def test_a_step_with_its_own_clock_is_noticed(self, lab):
-        script = f"{RUN} --freq 1.8GHz srun --cpu-freq=2400000 -c 2 sleep 1"
+        script = f"{RUN} --freq 1.8GHz srun --cpu-freq=2400000 -c 2 sh -c '{AWAIT_SAMPLES}'"
         assert "setting-disturbed" in codes(finish(lab, lab.submit("-N 1 --exclusive", script)))
 
 

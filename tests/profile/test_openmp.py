@@ -86,12 +86,16 @@ def test_the_wait_at_a_regions_end_is_found(joulery, emulate, tmp_path, compiler
     program = compile_with(compiler, "imbalance.c", tmp_path / "uneven", "-fopenmp")
     core = "[rapl intel-rapl:0:1]\nname = core\nmeasures = cpu0"
     machine = emulate("xeon2", QUIET + core)
-    summary = joulery.run("--openmp", program, spend(machine, 3), env=PASSIVE)
+    timed = f"date +%s.%N >times; {spend(machine, 3)}; date +%s.%N >>times"
+    summary = joulery.run("--openmp", program, timed, env=PASSIVE)
     line = line_of("imbalance.c", "UNEVEN")
     region = row(summary, kind="omp-parallel", line=line)
     assert cpu_j(region) == pytest.approx(3, abs=0.15)
     assert region["details"]["core"]["energy_j"] == pytest.approx(3, abs=0.15)
-    assert region["imbalance"] == pytest.approx(0.5, abs=0.1)
+    # One thread is busy with the command. The other can be busy only for the rest of the region.
+    began_s, ended_s = map(float, (tmp_path / "times").read_text().split())
+    rest = region["time_s"] / (ended_s - began_s) - 1
+    assert 0.49 - rest / 2 <= region["imbalance"] <= 0.5
     waiting = row(summary, name=f"end of imbalance (imbalance.c:{line})")
     assert waiting["range_j"][0] <= 1.5 <= waiting["range_j"][1]
     sentence = f"% of the energy went to waiting at the barrier in imbalance.c:{line}"
