@@ -8,6 +8,7 @@ if(JOULERY_SANITIZE)
   set(JOULERY_SANITIZER_REPORTS /var/tmp/joulery-sanitizer-${digest} CACHE INTERNAL "")
   add_library(sanitizer_options OBJECT ${PROJECT_SOURCE_DIR}/tests/support/sanitizer_options.c)
   target_compile_definitions(sanitizer_options PRIVATE REPORTS="${JOULERY_SANITIZER_REPORTS}")
+  target_link_libraries(sanitizer_options PRIVATE PkgConfig::GLIB)
 endif()
 
 # joulery_sanitize(TARGET). Code that other programs load, such as the probes and the Slurm plugin,
@@ -21,6 +22,7 @@ function(joulery_sanitize target)
   # GCC's shared UBSan ignores log_path, and its shared ASan refuses to follow LD_PRELOAD.
   target_link_options(${target} PUBLIC -fsanitize=address,undefined
                       "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
-  target_link_libraries(${target} PUBLIC $<TARGET_OBJECTS:sanitizer_options>)
+  target_link_libraries(${target} PUBLIC $<TARGET_OBJECTS:sanitizer_options> PkgConfig::GLIB)
+  target_link_options(${target} PUBLIC LINKER:--wrap=g_option_context_parse)
   add_dependencies(${target} sanitizer_options)
 endfunction()
