@@ -7,9 +7,9 @@
  *         errx(1, "%s", joulery_loop_error(loop));
  *     joulery_loop_free(loop);
  *
- * Iterations must not depend on each other. Calls return 0 or an <errno.h> code. They keep errno,
- * and never print or exit. One thread uses a loop at a time. loop_openmp.h and loop_cuda.h add
- * accelerators, and docs/loop.md is the manual.
+ * Iterations must not depend on each other. Calls return 0 or an <errno.h> code. They preserve
+ * errno, and never print or exit. Only one thread may use a loop at a time. loop_openmp.h and
+ * loop_cuda.h add accelerators, and docs/loop.md is the manual.
  */
 #ifndef JOULERY_LOOP_H
 #define JOULERY_LOOP_H
@@ -25,11 +25,11 @@ extern "C" {
 
 typedef struct JouleryLoop JouleryLoop;
 
-/* When the split is made. A pass is one run of the loop. */
+/* When the iterations are split among the devices. A pass is one run of the loop. */
 typedef enum {
-    JOULERY_STATIC,   /* from the ratios, always */
-    JOULERY_ADAPTIVE, /* before each pass, from the passes before */
-    JOULERY_SPLIT,    /* before each of a pass's divisions */
+    JOULERY_STATIC,   /* always by the ratios; see joulery_loop_set_ratio */
+    JOULERY_ADAPTIVE, /* before each pass, from the times of earlier passes */
+    JOULERY_SPLIT,    /* before each division; see joulery_loop_set_divisions */
     JOULERY_QUICK,    /* after one division of the first pass, and then as adaptive */
 } JoulerySchedule;
 
@@ -39,7 +39,7 @@ typedef enum {
     JOULERY_MIN_EDP,
 } JouleryObjective;
 
-/* NULL if memory is short or an argument is none of the above. Other calls refuse a NULL loop. */
+/* Returns NULL if memory is short or an argument is invalid. Other calls refuse a NULL loop. */
 JOULERY_API JouleryLoop *joulery_loop_new(JoulerySchedule schedule, JouleryObjective objective);
 JOULERY_API void joulery_loop_free(JouleryLoop *loop);
 
@@ -47,27 +47,28 @@ JOULERY_API void joulery_loop_free(JouleryLoop *loop);
 JOULERY_API int joulery_loop_run(JouleryLoop *loop, size_t iterations);
 JOULERY_API int joulery_loop_run_range(JouleryLoop *loop, size_t begin, size_t end);
 
-/* Why the last call that failed did so. */
+/* A message that says why the last failed call failed. */
 JOULERY_API const char *joulery_loop_error(const JouleryLoop *loop);
 
 /* Devices */
 
-/* Runs iterations `begin` to `end - 1`, of which there is at least one, and returns 0. */
+/* A device's function. It runs iterations `begin` to `end - 1`, which are never empty, and returns
+ * 0 on success. */
 typedef int JouleryRange(size_t begin, size_t end, void *data);
 
 /* What a JouleryRange returns if it has changed nothing, and another device should do the work. */
 #define JOULERY_DECLINE (-0x4a4c)
 
-/* A device that works in host memory, or moves its own data. It always has the same thread, which
- * for the first device is the caller's. */
+/* Adds a device that works in host memory, or moves its own data. `run` is always called on the
+ * same thread; for the first device, that is the thread that runs the loop. */
 JOULERY_API int joulery_loop_add_device(JouleryLoop *loop, const char *name, JouleryRange *run,
                                         void *data);
 
-/* A device of several threads, which each get an equal part of its share. */
+/* Adds a device of several threads. Each thread gets an equal part of the device's share. */
 JOULERY_API int joulery_loop_add_team(JouleryLoop *loop, const char *name, unsigned threads,
                                       JouleryRange *run, void *data);
 
-/* `rows` runs of `width` bytes, which start `pitch` bytes apart on both sides. */
+/* A copy of `rows` rows of `width` bytes. In both buffers, rows start `pitch` bytes apart. */
 typedef struct {
     void *to;
     const void *from;
@@ -75,20 +76,21 @@ typedef struct {
     bool is_to_device;
 } JouleryCopy;
 
-/* How to use a kind of accelerator, whose devices have numbers. 0 is success. */
+/* The functions through which the loop uses one kind of accelerator. `number` says which device.
+ * Those that return an int return 0 on success. */
 typedef struct {
     void *(*allocate)(int number, size_t size);
     void (*release)(int number, void *memory);
     int (*copy)(int number, const JouleryCopy *copy);
     /* The rest may be NULL. */
     int (*launch)(int number, JouleryRange *run, size_t begin, size_t end, void *data);
-    /* Makes `memory` stand for `host` in the device's code, or with NULL no longer. */
+    /* Maps `host` to `memory` for the device's code, or unmaps it if `memory` is NULL. */
     int (*bind)(int number, void *host, void *memory, size_t size);
-    bool takes_turns; /* beside it, JOULERY_FOR must run one part at a time */
+    bool takes_turns; /* JOULERY_FOR must not run other devices while this one works */
 } JouleryAdapter;
 
-/* A device with memory of its own. It must change nothing but the loop's arrays and reductions,
- * since its work is done again elsewhere if it fails. The adapter is copied. */
+/* Adds a device with its own memory. If it fails, another device repeats its work, so `run` must
+ * change nothing but the loop's arrays and reductions. The adapter is copied. */
 JOULERY_API int joulery_loop_add_accelerator(JouleryLoop *loop, const char *name,
                                              const JouleryAdapter *adapter, int number,
                                              JouleryRange *run, void *data);
@@ -107,21 +109,22 @@ typedef enum {
 /* Which devices later passes may use. */
 JOULERY_API int joulery_loop_set_devices(JouleryLoop *loop, JouleryDevices devices);
 
-/* While false, passes are not shared: the first accelerator runs them, or else the first device. */
+/* Like OpenMP's `if` clause. While it is false, one device runs each whole pass: the first
+ * accelerator, or the first device if there is no accelerator. */
 JOULERY_API int joulery_loop_set_condition(JouleryLoop *loop, bool is_shared);
 
 /* A device's weight in the first split. By default it is 1 for each thread. */
 JOULERY_API int joulery_loop_set_ratio(JouleryLoop *loop, const char *device, double weight);
 
-/* For the split and quick schedules. The default is 10. */
+/* Into how many parts the split and quick schedules divide a pass. The default is 10. */
 JOULERY_API int joulery_loop_set_divisions(JouleryLoop *loop, unsigned divisions);
 
-/* What a device adds while it works, and what the node draws with all of them idle. Under
+/* The power that a device adds while it works, and the node's power with every device idle. Under
  * `joulery run` the loop measures both instead. */
 JOULERY_API int joulery_loop_set_power(JouleryLoop *loop, const char *device, double power_w);
 JOULERY_API int joulery_loop_set_idle_power(JouleryLoop *loop, double power_w);
 
-/* The most that the idle node and the devices at work may draw together. INFINITY lifts it. */
+/* Limits the sum of the idle power and the working devices' power. INFINITY means no limit. */
 JOULERY_API int joulery_loop_set_budget(JouleryLoop *loop, double power_w);
 
 /* Memory */
@@ -138,24 +141,24 @@ enum {
     JOULERY_KEEP = 4,  /* only this loop changes it, so a device's copy lasts between passes */
 };
 
-/* An array in C's order, and the part of it that an iteration uses. */
+/* An array in row-major order, and the part of it that an iteration uses. */
 typedef struct {
     const void *host;
-    size_t item_size, rows, columns; /* no columns means one */
+    size_t item_size, rows, columns; /* 0 columns means 1 */
     JouleryFollows follows;
     unsigned access;
-    size_t halo;          /* rows or columns that are read on each side too */
-    size_t per_iteration; /* rows or columns; none means one */
+    size_t halo;          /* further rows or columns that are read on each side */
+    size_t per_iteration; /* rows or columns for each iteration; 0 means 1 */
 } JouleryArray;
 
-/* Declares an array, or declares it anew. If this or joulery_loop_reduce is refused, so is every
- * later pass, which might otherwise give a wrong answer. */
+/* Declares an array, or replaces its declaration. If this call or joulery_loop_reduce fails, every
+ * later pass fails too, because it might give a wrong answer. */
 JOULERY_API int joulery_loop_associate(JouleryLoop *loop, const JouleryArray *array);
 
 /* Exchanges the access and the halo of two arrays of one shape, as a time step does. */
 JOULERY_API int joulery_loop_swap(JouleryLoop *loop, const void *one, const void *other);
 
-/* Says that something other than this loop has changed a kept array. */
+/* Tells the loop that other code has changed an array that has JOULERY_KEEP. */
 JOULERY_API int joulery_loop_changed(JouleryLoop *loop, const void *host);
 
 /* Withdraws an array or a reduction, and frees the devices' copies. */
@@ -175,13 +178,13 @@ typedef enum {
     JOULERY_INT32,
 } JouleryType;
 
-/* Gives each thread and accelerator its own `count` values, which start neutral and are combined
- * with those at `host` by the end of each pass. */
+/* Declares a reduction. Each thread and accelerator gets its own `count` values, which start at the
+ * operation's identity. By the end of each pass they are combined with those at `host`. */
 JOULERY_API int joulery_loop_reduce(JouleryLoop *loop, void *host, size_t count, JouleryType type,
                                     JouleryOperation operation);
 
-/* Inside a JouleryRange: where its copy of an array or a reduction is, indexed as on the host.
- * NULL on an accelerator for what was not declared. */
+/* Inside a JouleryRange: the address of this device's copy of an array or a reduction, with the
+ * same indices as on the host. On an accelerator, it is NULL for undeclared memory. */
 JOULERY_API void *joulery_loop_local(const void *host);
 
 /* Results */
@@ -194,12 +197,13 @@ typedef struct {
     size_t iterations;                                        /* in the last pass */
     double time_s;                                            /* the same, without one-off copies */
     uint64_t total_iterations, bytes_in, bytes_out, failures; /* in all passes */
-    double launch_s, iteration_s;                             /* as learned; NaN before that */
+    double launch_s, iteration_s;                             /* learned costs; NaN at first */
     double power_w;                                           /* NaN if unknown */
     bool is_power_from_meter;
 } JouleryShare;
 
-/* What a device has done, by the order in which they were added. False past the last. */
+/* Gets a device's figures. Devices are numbered from 0, in the order in which they were added.
+ * Returns false if there is no such device. */
 JOULERY_API bool joulery_loop_share(const JouleryLoop *loop, size_t device, JouleryShare *share);
 
 /* Structures that can grow
@@ -239,7 +243,7 @@ JOULERY_API JouleryRound joulery_loop_first_round(JouleryLoop *loop, size_t begi
                                                   const char *sharing, const char *offload);
 JOULERY_API JouleryRound joulery_loop_next_round(JouleryLoop *loop);
 
-/* A part that cannot be entered is not to be run or left. */
+/* If joulery_loop_enter returns false, skip the part and do not call joulery_loop_leave. */
 JOULERY_API bool joulery_loop_enter(JouleryLoop *loop, int part, size_t *begin, size_t *end);
 JOULERY_API void joulery_loop_leave(JouleryLoop *loop, int part);
 

@@ -44,7 +44,7 @@ static inline int joulery_cuda_copy(int number, const JouleryCopy *copy)
     if (before < 0)
         return cudaErrorInvalidDevice;
     enum cudaMemcpyKind kind = copy->is_to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-    /* A pitch has a limit, which one long row would pass. */
+    /* One long row could exceed the largest pitch that cudaMemcpy2D accepts. */
     cudaError_t error = copy->rows == 1 ? cudaMemcpy(copy->to, copy->from, copy->width, kind)
                                         : cudaMemcpy2D(copy->to, copy->pitch, copy->from,
                                                        copy->pitch, copy->width, copy->rows, kind);
@@ -83,7 +83,7 @@ static inline int joulery_loop_add_cuda(JouleryLoop *loop, const char *name, int
     if (cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, number))
         number = -1;
     int status = joulery_loop_add_accelerator(loop, name, &adapter, number, run, data);
-    /* CoreTSAR's first guess: a multiprocessor is worth one of a core's vector lanes. */
+    /* The initial ratio follows CoreTSAR: a multiprocessor counts as one vector lane of a core. */
     const double lanes = 8;
     return status ? status : joulery_loop_set_ratio(loop, name, multiprocessors / lanes);
 }

@@ -19,8 +19,8 @@
 #define JOULERY_FOR(result, loop, i, first, past, ...)                                             \
     JOULERY_FOR_WITH(result, loop, i, first, past, (), (), __VA_ARGS__)
 
-/* The same with clauses, in two pairs of parentheses. `sharing` has private, firstprivate and
- * reduction, which hold on the host too. `offload` has the rest, such as map(to : ...).
+/* The same, with two lists of clauses, each in parentheses. `sharing` takes private, firstprivate
+ * and reduction, which also apply on the host. `offload` takes the rest, such as map(to : ...).
  *
  * Each part of a round gets a thread, which offloads it or runs it itself. An array that the body
  * names is not mapped by default, since each device would then copy all of it back.
@@ -87,12 +87,13 @@ static inline int joulery_openmp_bind(int number, void *host, void *memory, size
 }
 
 /* Adds target device `number`. In `run`, a target construct with device(joulery_loop_device())
- * finds the loop's arrays present. JOULERY_FOR needs no `run`, for these or for teams. */
+ * finds the loop's arrays already mapped. With JOULERY_FOR, `run` may be NULL, also for a team. */
 static inline int joulery_loop_add_openmp(JouleryLoop *loop, const char *name, int number,
                                           JouleryRange *run, void *data)
 {
-    /* Without code for the device, OpenMP would quietly run on the host, beside the copies. And
-     * LLVM's runtime loses iterations if a device that is a CPU has teams in a parallel region. */
+    /* A trial target region finds out two things. If the program has no code for the device, OpenMP
+     * would silently run on the host and ignore the device's copies. And if the device is a CPU,
+     * LLVM's runtime loses iterations when `teams` runs inside a parallel region. */
     int is_there = 0, takes_turns = 0;
     if (number >= 0 && number < omp_get_num_devices()) {
 #pragma omp target device(number) map(from : is_there, takes_turns)

@@ -28,7 +28,8 @@ void accumulator_free(Accumulator *accumulator)
     g_free(accumulator);
 }
 
-/* Each component's step is charged at the mean of its channels' weights, by their energy. */
+/* Charges the job for each component's new energy. The weight is the mean of the weights of the
+ * component's channels, weighted by their energy. */
 static void charge(const Accumulator *accumulator, const double *totals_uj, double *components_uj,
                    double *job_uj)
 {

@@ -1,4 +1,5 @@
-/* What is kept of a run's samples, in constant memory: the job's share, the peak and the shape. */
+/* Accumulates a run's samples in constant memory: the job's share, the peak power, and a coarse
+ * curve of energy over time. */
 #pragma once
 
 #include "base/clock.h"
@@ -11,7 +12,7 @@
 typedef struct {
     GArray *channels;
     double *totals_uj; /* each channel's, at the latest sample */
-    double *weights;   /* the job's part of each channel, for the samples to come; at first 1 */
+    double *weights;   /* the job's fraction of each channel for later samples; at first 1 */
     double components_uj[N_COMPONENTS];
     double job_uj[N_COMPONENTS];
     Point latest; /* the time since the start, and the machine's energy */

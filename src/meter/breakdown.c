@@ -21,7 +21,8 @@ static double balance_other_uj(const Balance *balance)
     return MAX(0, balance->container_uj - balance->measured_uj - balance->estimated_uj);
 }
 
-/* A container that is below its own sensors is at fault, and says nothing of the estimates. */
+/* The factor that makes an estimate fit in the container. A container that reads less than the
+ * sensors inside it is faulty, and does not scale the estimates. */
 static double balance_scale(const Balance *balance, const GArray *channels, const Channel *channel)
 {
     double room_uj = balance->container_uj - balance->measured_uj;
@@ -48,7 +49,8 @@ void breakdown_split(const GArray *channels, const double *totals_uj,
     }
 }
 
-/* A model knows the whole machine better than its parts, whose errors partly cancel. */
+/* The model's range for a whole machine is narrower than the sum of its parts' ranges, because
+ * their errors partly cancel. */
 static void narrow_to_joint_range(const GArray *channels, const Total *totals, Total *machine)
 {
     Total change = {0};
@@ -106,7 +108,7 @@ Breakdown breakdown_of(const GArray *channels, const Total *totals)
     total_add(&result.components[COMPONENT_OTHER], &remainder, 1);
 
     result.shortfall_uj = MAX(0, least_measured_uj - container.high_uj);
-    /* The total is as sure as the container, however roughly it is split. */
+    /* The total has the container's range, however uncertain its split into components is. */
     total_add(&result.machine, container.energy_uj < balance.measured_uj ? &inside : &container, 1);
     return result;
 }

@@ -1,7 +1,8 @@
 /* From channels to components, which never overlap and add up to the machine's total.
  *
- * `other` is what the container leaves. Where it leaves too little for the estimates inside it,
- * they shrink to fit, because a measured total is worth more than they are.
+ * The container is the outermost meter, such as a node's BMC. `other` is its energy less the
+ * components inside it. If those include estimates and exceed it, the estimates are scaled down,
+ * because a measured total is more reliable.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ void breakdown_split(const GArray *channels, const double *totals_uj,
 typedef struct {
     Total components[N_COMPONENTS];
     Total machine;
-    double shortfall_uj; /* by how much the sensors within the container surely exceed it */
+    double shortfall_uj; /* the least by which the sensors inside the container exceed it */
 } Breakdown;
 
 /* The same, with bases and ranges. */

@@ -32,9 +32,9 @@ typedef enum {
 
 typedef enum {
     ROLE_COUNTED,   /* added to its component */
-    ROLE_CONTAINER, /* what it leaves after the counted channels inside it is `other` */
+    ROLE_CONTAINER, /* an outer meter; its energy less the channels inside it is `other` */
     ROLE_DETAIL,    /* recorded but not added, because another channel covers it */
-    ROLE_STANDBY,   /* read, in case the channel that it doubles fails */
+    ROLE_STANDBY,   /* read, in case a better channel for the same part fails */
     ROLE_UNUSED,
     N_ROLES,
 } Role;
@@ -47,15 +47,15 @@ typedef struct {
     const char *name;
     const char *source;
     const char *part;
-    const char *whole;  /* a part that it makes up with others of its source; may be NULL */
+    const char *whole;  /* the part that it and others of its source add up to, or NULL */
     const char *label;  /* for people; may be NULL */
     const char *denied; /* why it cannot be read, or NULL */
     const char *remedy; /* the step that would unlock it */
 
     ChannelKind kind;
-    gboolean is_fragment;   /* too little of its component ever to stand for it */
+    gboolean is_fragment;   /* covers too little to represent its component */
     gboolean includes_dram; /* a processor channel that also covers memory */
-    gboolean is_streamed;   /* readings come on another's clock, stamped with when they held */
+    gboolean is_streamed;   /* readings arrive unasked, with their own timestamps */
     int64_t refresh_ns;     /* how often the sensor has a new value */
     int64_t period_ns;      /* how often to read it; 0 means at every sample */
     double max_w;           /* more than this is not believable */
@@ -66,7 +66,7 @@ typedef struct {
     gboolean is_estimate;
     gboolean is_calibrated; /* estimates: from a model of this very kind of machine */
     double low, high;       /* estimates: the truth lies between these multiples of the value */
-    double joint_low, joint_high; /* the same for the sum of a whole-machine model's channels */
+    double joint_low, joint_high; /* the same for the sum of the model's channels */
     double idle_w;                /* drives: the power with no I/O, where known */
 
     /* Set by tree_arrange. */
@@ -80,7 +80,7 @@ typedef struct {
 
 GArray *channels_new(void);
 
-/* Formats a string that lasts for good. */
+/* Formats a string and interns it, so it is never freed. */
 const char *channel_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Whether a path is a part that a sensor can cover. */

@@ -6,7 +6,7 @@
 
 #define MEMORY_NS (250 * NS_PER_MS)
 
-/* Sensors may save up more energy between updates than they admit to. */
+/* A sensor may go longer between updates than its stated refresh interval. */
 #define RISE_SLACK_NS NS_PER_S
 #define FIRST_WRAP_SLACK_NS (100 * NS_PER_MS)
 
@@ -30,8 +30,8 @@ double counter_recent_w(const Counter *counter)
 
 int64_t counter_safe_period_ns(const Channel *channel)
 {
-    double lap_s = channel->max_count ? modulus_uj(channel) / 1e6 / channel->max_w : INFINITY;
-    return (int64_t)(MIN(lap_s / 4, 3600) * 1e9);
+    double wrap_s = channel->max_count ? modulus_uj(channel) / 1e6 / channel->max_w : INFINITY;
+    return (int64_t)(MIN(wrap_s / 4, 3600) * 1e9);
 }
 
 /* The energy from one count to the next, through a wrap if it fell. Negative if it cannot wrap. */
@@ -62,7 +62,7 @@ static CounterStep accept(Counter *counter, uint64_t count, int64_t now_ns, Coun
     double time_ns = (double)(now_ns - counter->changed_ns);
     if (step.kind == STEP_COUNTED) {
         double fade = MEMORY_NS / (MEMORY_NS + time_ns);
-        /* A step of a few updates says little, so it is taken together with the one before. */
+        /* A step that spans only a few updates is noisy, so it is averaged with earlier ones. */
         double weight = MIN(1, time_ns / (50.0 * NS_PER_MS + (double)counter->channel->refresh_ns));
         counter->last_w += (counter->recent_ns > 0 ? weight : 1) *
                            (1e3 * step.energy_uj / MAX(time_ns, 1) - counter->last_w);
@@ -101,10 +101,11 @@ static double most_in_gap_uj(const Counter *counter, int64_t gap_ns)
 /* Takes the number of wraps that comes closest to the power before the gap. */
 static CounterStep guess_wraps(const Counter *counter, uint64_t count, int64_t gap_ns)
 {
-    double lap_uj = modulus_uj(counter->channel);
+    double wrap_uj = modulus_uj(counter->channel);
     double seen_uj = MAX(0, distance_uj(counter->channel, counter->count, count));
-    double laps = MAX(0, round((energy_uj(counter_recent_w(counter), gap_ns) - seen_uj) / lap_uj));
-    double step_uj = seen_uj + laps * lap_uj;
+    double wraps =
+        MAX(0, round((energy_uj(counter_recent_w(counter), gap_ns) - seen_uj) / wrap_uj));
+    double step_uj = seen_uj + wraps * wrap_uj;
     return (CounterStep){.kind = STEP_GAP,
                          .energy_uj = step_uj,
                          .guessed_uj = step_uj,

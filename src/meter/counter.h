@@ -1,8 +1,8 @@
 /* Joules from a counter that wraps.
  *
- * A fall is a wrap only when the power that it implies is believable. A reading that is not
- * believable is held back until the next shows whether it was a glitch, which costs nothing, or a
- * reset, whose step is bridged at the recent power.
+ * A decrease is a wrap only if it implies a plausible power. An implausible reading is held back
+ * until the next one shows what it was. A glitch is dropped and loses nothing. After a reset, the
+ * missing energy is estimated from the recent power.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ typedef struct {
     gboolean has_count, has_suspect;
     uint64_t count, suspect;
     int64_t changed_ns, suspect_ns, read_ns;
-    double recent_uj, recent_ns; /* sums that fade */
+    double recent_uj, recent_ns; /* exponentially decaying sums */
     double last_w, peak_w;
     double largest_step_uj;
 } Counter;

@@ -43,7 +43,7 @@ static void add_fault(json_t *flags, const Track *track, FaultKind kind, const F
         break;
     case FAULT_LOST:
         flag_add(flags, FLAG_SENSOR_LOST, "%s gave no usable reading from %s%s; for that time %s",
-                 name, at.text, track->trouble ? channel_text(" (%s)", track->trouble) : "",
+                 name, at.text, track->problem ? channel_text(" (%s)", track->problem) : "",
                  outcome);
         break;
     case FAULT_LATE:
@@ -56,8 +56,8 @@ static void add_fault(json_t *flags, const Track *track, FaultKind kind, const F
         flag_add(flags, FLAG_FEW_READINGS,
                  "%s has a value only every %s, which is %.0f%% of this run; briefer "
                  "changes, and the run's two ends, are blurred",
-                 name, duration(track_blur_ns(track)).text,
-                 100 * (double)track_blur_ns(track) / (double)MAX(fault->lost_ns, 1));
+                 name, duration(track_resolution_ns(track)).text,
+                 100 * (double)track_resolution_ns(track) / (double)MAX(fault->lost_ns, 1));
         break;
     case FAULT_SHORT:
         flag_add(flags, FLAG_SHORT_RUN, "the run was too short for %s; %s", name,
@@ -84,8 +84,8 @@ void flags_add_faults(json_t *flags, const Track *track, const Track *stand_in, 
     }
 }
 
-/* One flag for each component that lacks a sensor for want of access, with the first remedy.
- * The sources under `other` have nothing in common, so each has its own. */
+/* Adds one flag, with the first remedy, for each component whose sensor cannot be read. The sources
+ * under `other` are unrelated, so each gets its own flag. */
 void flags_add_denials(json_t *flags, const GArray *channels)
 {
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);

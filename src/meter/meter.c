@@ -10,7 +10,7 @@
 /* A container that averages over longer than this, and longer than the run, is not used. */
 #define SLOW_WINDOW_NS (2 * NS_PER_S)
 
-/* A sensor this slow says how many readings it gave, unless the run had room for so many. */
+/* A sensor this slow is flagged, unless the run was long enough for ENOUGH_READINGS. */
 #define COARSE_NS (500 * NS_PER_MS)
 #define ENOUGH_READINGS 20
 
@@ -120,7 +120,7 @@ static void fall_silent(Meter *meter, Track *track, FaultKind why)
     track->stand_in_base_uj = stand_ins_at(meter, track, last.time_ns);
 }
 
-/* What a silence has added so far to the doubt about a channel. */
+/* The uncertainty that a channel's current silence has added so far. */
 static Total doubt_of_silence(Meter *meter, Track *track, int64_t now_ns)
 {
     Point last = series_last(&track->total_uj);
@@ -139,7 +139,7 @@ static Total doubt_of_silence(Meter *meter, Track *track, int64_t now_ns)
     return (Total){.high_uj = MAX(0, mean_uj_per_ns * (double)(now_ns - last.time_ns) - filled_uj)};
 }
 
-/* Ends a silence. A counter that was only slow to speak makes up for it, and nothing was lost. */
+/* Ends a silence. If a counter was only late, its step covers the silence and nothing is lost. */
 static void end_silence(Meter *meter, Track *track, int64_t now_ns, double *step_uj,
                         double earlier_w)
 {
@@ -173,7 +173,8 @@ static Track *stand_in_of(const Meter *meter, const Track *track)
     return next ? next : first;
 }
 
-/* Makes a counter's first step reach from the start, when its zero was taken at another time. */
+/* Adjusts a counter's first step to begin at the meter's start, if its zero was read earlier or
+ * later. */
 static void align_first_step(Meter *meter, Track *track, CounterStep *step, int64_t time_ns)
 {
     int64_t head_ns = track->zero_ns - meter->start_ns;
@@ -218,7 +219,7 @@ static void feed_counter(Meter *meter, Track *track, const Reading *reading)
     else if (!track->has_data && step.kind == STEP_COUNTED)
         align_first_step(meter, track, &step, reading->time_ns);
     track_add_step(track, &step, reading->time_ns);
-    /* A stream cannot be asked for a reading at the end, so it is carried on to there. */
+    /* A stream cannot be read on demand at the end, so it is extrapolated at its recent power. */
     if (track->channel->is_streamed)
         track->power_w = counter_recent_w(&track->counter);
 }
@@ -228,9 +229,9 @@ static void note_reading(const Meter *meter, Track *track, int64_t time_ns)
     if (time_ns <= track->read_ns)
         return;
     if (track->channel->is_streamed && track->read_ns > meter->start_ns) {
-        int64_t lap_ns = time_ns - track->read_ns;
-        track->spacing_ns = track->lap_ns ? MIN(lap_ns, track->lap_ns) : 0;
-        track->lap_ns = lap_ns;
+        int64_t interval_ns = time_ns - track->read_ns;
+        track->spacing_ns = track->interval_ns ? MIN(interval_ns, track->interval_ns) : 0;
+        track->interval_ns = interval_ns;
     }
     track->read_ns = time_ns;
 }
@@ -256,10 +257,10 @@ void meter_feed(Meter *meter, int channel, const Reading *reading)
     track->last_reading = *reading;
 }
 
-void meter_note_trouble(Meter *meter, int channel, const char *trouble, gboolean is_final)
+void meter_note_problem(Meter *meter, int channel, const char *problem, gboolean is_final)
 {
     Track *track = &meter->tracks[channel];
-    track->trouble = trouble;
+    track->problem = problem;
     if (is_final && !track->is_silent)
         fall_silent(meter, track, FAULT_LOST);
 }
@@ -283,11 +284,11 @@ int64_t meter_settle(Meter *meter, int64_t now_ns)
         if (track->is_silent)
             continue;
         int64_t moved_ns = series_last(&track->total_uj).time_ns;
-        int64_t patience_ns = track_patience_ns(track);
-        if (now_ns - MAX(track->read_ns, meter->resumed_ns) > patience_ns)
+        int64_t timeout_ns = track_timeout_ns(track);
+        if (now_ns - MAX(track->read_ns, meter->resumed_ns) > timeout_ns)
             fall_silent(meter, track, FAULT_LOST);
         else if (track->channel->kind == CHANNEL_COUNTER &&
-                 track->read_ns - MAX(moved_ns, meter->resumed_ns) > patience_ns)
+                 track->read_ns - MAX(moved_ns, meter->resumed_ns) > timeout_ns)
             fall_silent(meter, track, FAULT_STUCK);
         else
             settled_ns = MIN(settled_ns, moved_ns);
@@ -308,7 +309,7 @@ void meter_forget(Meter *meter, int64_t before_ns)
         series_forget(&meter->tracks[i].total_uj, before_ns);
 }
 
-/* At the end there is no later reading to wait for, so less patience is called for. */
+/* Checks a channel at the end. No more readings will come, so the timeout is shorter here. */
 static void finish_track(Meter *meter, Track *track, int64_t end_ns)
 {
     const Channel *channel = track->channel;
@@ -329,7 +330,7 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
     } else if (!track->has_data && track->counter.has_count) {
         gboolean is_short = run_ns < 3 * channel->refresh_ns + 50 * NS_PER_MS;
         fall_silent(meter, track, is_short ? FAULT_SHORT : FAULT_STUCK);
-    } else if (!track->has_data && channel->is_streamed && !track->trouble && run_ns < overdue_ns) {
+    } else if (!track->has_data && channel->is_streamed && !track->problem && run_ns < overdue_ns) {
         fall_silent(meter, track, FAULT_SHORT);
     } else if (!track->has_data || end_ns - track->read_ns > overdue_ns) {
         fall_silent(meter, track, FAULT_LOST);
@@ -338,8 +339,8 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
         fall_silent(meter, track, FAULT_STUCK);
     } else if (track->window_ns > run_ns) {
         track_note_fault(track, FAULT_SHORT, meter->start_ns, run_ns);
-    } else if (track_blur_ns(track) >= COARSE_NS &&
-               run_ns < ENOUGH_READINGS * track_blur_ns(track)) {
+    } else if (track_resolution_ns(track) >= COARSE_NS &&
+               run_ns < ENOUGH_READINGS * track_resolution_ns(track)) {
         track_note_fault(track, FAULT_FEW, meter->start_ns, run_ns);
     }
 }
@@ -353,17 +354,17 @@ void meter_finish(Meter *meter, int64_t end_ns)
     }
 }
 
-/* The error that comes of a window's ends falling between a sensor's updates. */
+/* The error from the run's start and end falling between a sensor's updates. */
 static double edge_error_uj(const Meter *meter, const Track *track, double energy_uj)
 {
     const Channel *channel = track->channel;
     double run_ns = (double)MAX(meter->now_ns - meter->start_ns, 1);
-    double blur_ns = (double)track_blur_ns(track);
+    double resolution_ns = (double)track_resolution_ns(track);
     if (!track->has_data)
         return 0;
-    if (channel->kind == CHANNEL_COUNTER || blur_ns > run_ns)
-        return energy_uj * MIN(1, blur_ns / run_ns) + channel->unit_uj;
-    return (track->most_w - track->least_w) * blur_ns / 2 / 1e3;
+    if (channel->kind == CHANNEL_COUNTER || resolution_ns > run_ns)
+        return energy_uj * MIN(1, resolution_ns / run_ns) + channel->unit_uj;
+    return (track->most_w - track->least_w) * resolution_ns / 2 / 1e3;
 }
 
 Total meter_total(Meter *meter, int channel)

@@ -6,8 +6,8 @@
 /* Below this many CPUs, what runs beside the job is the system's housekeeping, not a neighbour. */
 #define HOUSEKEEPING_CPUS 0.05
 
-/* How much others have newly used. Working from the running totals lets the errors of one interval
- * cancel those of the next, where they would otherwise add up. */
+/* The use by other processes in the latest interval. It is derived from running totals, so that the
+ * rounding errors of successive intervals cancel instead of adding up. */
 static double newly_used(double *so_far, double total, double limit)
 {
     double step = CLAMP(total - *so_far, 0, limit);
@@ -30,7 +30,8 @@ void share_update(Share *share, const Use *use)
 
     double job_bytes = MAX(0, use->job_io_bytes - share->before.job_io_bytes);
     double moved_bytes = MAX(0, use->machine_io_bytes - share->before.machine_io_bytes);
-    /* A job's writes reach the drive later, so its lead carries over to the intervals after. */
+    /* A job's writes reach the drive after a delay, so its excess carries over to later
+     * intervals. */
     double others_bytes =
         newly_used(&share->others_io_bytes, use->machine_io_bytes - use->job_io_bytes, moved_bytes);
     share->before = *use;

@@ -1,6 +1,6 @@
 /* A job's share of a machine: active power by use, idle power by allocation.
  *
- * A job with no allocation holds whatever others leave unused.
+ * A job with no allocation is charged for the idle power of whatever other processes leave unused.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ typedef struct {
     gboolean others_are_unseen;          /* a container that is shown only its own CPUs */
 
     Use before;
-    double others_cpu_s, others_io_bytes; /* what has been put down to others so far */
+    double others_cpu_s, others_io_bytes; /* the use attributed to other processes so far */
 
     /* Over the latest interval, each from 0 to 1. */
     double busy;    /* the part of the machine that anyone used */

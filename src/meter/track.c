@@ -3,23 +3,23 @@
 #include "base/clock.h"
 
 /* A GPU's driver that is not kept loaded takes seconds to give its first reading. */
-#define FIRST_PATIENCE_NS (5 * NS_PER_S)
+#define FIRST_TIMEOUT_NS (5 * NS_PER_S)
 
 int64_t track_period_ns(const Track *track)
 {
     return MAX(MAX(track->channel->refresh_ns, track->channel->period_ns), track->spacing_ns);
 }
 
-int64_t track_blur_ns(const Track *track)
+int64_t track_resolution_ns(const Track *track)
 {
     return MAX(track->spacing_ns ? track->spacing_ns : track->channel->refresh_ns,
                track->window_ns);
 }
 
-int64_t track_patience_ns(const Track *track)
+int64_t track_timeout_ns(const Track *track)
 {
-    gboolean has_spoken = track->has_data || track->counter.has_count;
-    return MAX(has_spoken ? NS_PER_S : FIRST_PATIENCE_NS, 3 * track_period_ns(track));
+    gboolean has_reported = track->has_data || track->counter.has_count;
+    return MAX(has_reported ? NS_PER_S : FIRST_TIMEOUT_NS, 3 * track_period_ns(track));
 }
 
 int64_t track_late_ns(const Track *track)
@@ -54,7 +54,7 @@ void track_add_step(Track *track, const CounterStep *step, int64_t time_ns)
     track->has_data = TRUE;
 }
 
-/* A mean describes the middle of its window best, so that is where the line goes through it. */
+/* An averaged reading is placed at the middle of its window, which it describes best. */
 void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
 {
     int64_t middle_ns = reading->time_ns - reading->window_ns / 2;
@@ -73,7 +73,7 @@ void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
         }
         int64_t awake_ns = MAX(0, middle_ns - last.time_ns - slept_ns);
         double step_uj = (from_w + power_w) / 2 * (double)awake_ns / 1e3;
-        if (awake_ns > (is_first ? track_late_ns(track) : track_patience_ns(track))) {
+        if (awake_ns > (is_first ? track_late_ns(track) : track_timeout_ns(track))) {
             track_note_fault(track, is_first ? FAULT_LATE : FAULT_GAP, last.time_ns, awake_ns);
             track_note_guess(track, step_uj, step_uj);
         }

@@ -7,9 +7,9 @@
 typedef enum {
     FAULT_RESET,
     FAULT_GAP,
-    FAULT_STUCK, /* it answers, but does not move */
+    FAULT_STUCK, /* it can be read, but does not change */
     FAULT_LOST,  /* it does not answer */
-    FAULT_SHORT, /* the run ended before it moved */
+    FAULT_SHORT, /* the run ended before it changed */
     FAULT_SLOW,  /* it averages over longer than the run */
     FAULT_LATE,  /* its first reading came after the start */
     FAULT_FEW,   /* the run had room for only a few of its readings */
@@ -36,10 +36,10 @@ typedef struct {
     int64_t read_ns;   /* the last good reading */
     int64_t asleep_ns; /* how long the machine had slept by then */
     Fault faults[N_FAULTS];
-    const char *trouble; /* what its source says is wrong */
+    const char *problem; /* what its source says is wrong */
 
-    int64_t zero_ns;            /* the time of a counter's zero */
-    int64_t lap_ns, spacing_ns; /* a stream's last interval, and the shorter of its last two */
+    int64_t zero_ns;                 /* the time of a counter's zero */
+    int64_t interval_ns, spacing_ns; /* a stream's last interval, and the shorter of its last two */
 
     Counter counter;
 
@@ -58,18 +58,18 @@ typedef struct {
 /* The time from one new value to the next. */
 int64_t track_period_ns(const Track *track);
 
-/* The stretch of time that one value stands for. */
-int64_t track_blur_ns(const Track *track);
+/* The length of time that one value represents. */
+int64_t track_resolution_ns(const Track *track);
 
-/* How long a channel may say nothing new before it counts as silent. */
-int64_t track_patience_ns(const Track *track);
+/* How long a channel may go without a new value before it counts as silent. */
+int64_t track_timeout_ns(const Track *track);
 
-/* A first reading that comes more than this after the start leaves a stretch that is a guess. */
+/* If the first reading is later than this, the time before it is flagged as a guess. */
 int64_t track_late_ns(const Track *track);
 
 void track_note_fault(Track *track, FaultKind kind, int64_t from_ns, int64_t lost_ns);
 
-/* Adds energy that no sensor gave, and that could have been none or `unknown_uj` more. */
+/* Notes guessed energy. The truth lies between none of it and `unknown_uj` more. */
 void track_note_guess(Track *track, double guessed_uj, double unknown_uj);
 
 /* Adds a counter's step, or the area under the power since the last reading. */

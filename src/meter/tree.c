@@ -15,7 +15,7 @@ static gboolean parts_overlap(const Channel *a, const Channel *b)
     return part_within(left, right) || part_within(right, left);
 }
 
-/* Whether another source's pieces add up to something that holds a channel. */
+/* Whether a channel lies within the part that another source's pieces add up to. */
 static gboolean lies_within_pieces(const Channel *channel, const Channel *piece)
 {
     return piece->whole && channel_is_sensor(piece) &&
@@ -92,7 +92,8 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
             continue;
         if (estimate->component == COMPONENT_DRAM && sensor->includes_dram)
             return ROLE_UNUSED;
-        /* A guess at the rest of the machine would drown what the sensors do tell. */
+        /* An estimate of the rest of the machine would swamp the measured figures with its
+         * error. */
         if (estimate->component == COMPONENT_OTHER &&
             ((sensor->component == COMPONENT_CPU && !estimate->is_calibrated) ||
              level_of(sensor) < LEVEL_COMPONENT))
@@ -139,7 +140,7 @@ static Role role_of_denied(const GArray *channels, const Channel *channel)
     return is_needed ? ROLE_COUNTED : ROLE_UNUSED;
 }
 
-/* Modules are alike, so a component's counted channels are dealt out to them in order. */
+/* Modules are identical, so a component's counted channels are divided among them in order. */
 static int module_of(const GArray *channels, const Channel *channel)
 {
     g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(int));

@@ -9,7 +9,7 @@
 
 #include "meter/channel.h"
 
-/* Sets each channel's component, role, parent and double, and makes the names unique. */
+/* Sets each channel's `component`, `role`, `parent` and `doubles`, and makes the names unique. */
 void tree_arrange(GArray *channels);
 
 /* Whether a counted channel lies within a container. */

@@ -24,6 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calibration, calibration_free)
 
 void calibration_set_drive(Calibration *calibration, const char *name, const DriveModel *model);
 
-/* These take NULL for no calibration. What it lacks comes from the general model, or is NULL. */
+/* `calibration` may be NULL. For what it lacks, calibration_model uses the general model, and
+ * calibration_drive returns NULL. */
 NodeModel calibration_model(const Calibration *calibration, const MachineFacts *facts);
 const DriveModel *calibration_drive(const Calibration *calibration, const char *name);

@@ -5,7 +5,8 @@
 
 #define NAME_SIZE 128
 
-/* A name belongs to the first row whose brand it holds, followed by what fits the pattern. */
+/* A name matches the first row whose brand it contains, if what follows the brand fits the
+ * pattern. */
 typedef struct {
     const char *brand;
     const char *pattern;

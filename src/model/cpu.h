@@ -18,13 +18,13 @@ typedef enum {
     MARKET_BOARD, /* a single-board computer */
 } CpuMarket;
 
-/* What cannot be told is 0. */
+/* Unknown members are 0. */
 typedef struct {
     CpuMake make;
     CpuMarket market;
     int launch_year; /* of its generation */
-    int grade;       /* of a server's: 1 for the single-socket lines, to 4 for the largest */
-    double tdp_w;    /* typical of its line, for those that are not a server's */
+    int grade;       /* for servers: from 1 for single-socket lines to 4 for the largest */
+    double tdp_w;    /* typical of its line; not set for servers */
     int cores;       /* as in "64-Core" */
     double mhz;      /* as in "@ 2.40GHz" */
 } CpuIdentity;

@@ -61,8 +61,8 @@ static double capped_w(const Observation *run)
     return run->capped_w > 0 ? run->capped_w : run->power_w;
 }
 
-/* Log time and log power at any setting: straight lines on logarithmic axes, which go on beyond
- * the ends. A cap above the highest changes nothing, and one below the lowest binds in full. */
+/* Interpolates and extrapolates log time and log power, linearly in the log of the setting. A cap
+ * above the highest changes nothing, and one below the lowest is assumed to be reached. */
 static void sweep_at(SettingKind kind, const Sweep *sweep, double setting, double *log_time,
                      double *log_power)
 {
@@ -119,8 +119,9 @@ static void add_measured(GArray *curves, const Frame *frame, const Sweep *sweep)
     }
 }
 
-/* `sensitivity` is the part of the time that scales with the clock, `idle` the part of the power
- * that does not. Under a cap, the clock falls until the power fits. */
+/* Adds a curve from a physical model. `sensitivity` is the fraction of the time that scales with
+ * the clock, and `idle` the fraction of the power that does not. Under a cap, the clock falls until
+ * the power fits. */
 static void add_physical(GArray *curves, const Frame *frame, double sensitivity, double idle)
 {
     const Observation *reference = &frame->reference;

@@ -12,12 +12,11 @@ typedef struct {
     double weight;
 } Curve;
 
-/* What the curves are drawn for. */
+/* The settings at which curves are evaluated, and the run that they are relative to. */
 typedef struct {
     SettingKind kind;
     const GArray *settings;
-    Observation
-        reference; /* the run of the application being forecast that all else is relative to */
+    Observation reference; /* a run of the application that is being forecast */
 } Frame;
 
 /* One Observation for each setting, in rising order. `counts`, if not NULL, gets the runs of each.

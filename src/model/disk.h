@@ -1,5 +1,5 @@
-/* A drive's power from its operations and bytes. No drive has a sensor, so this is always an
- * estimate, from the ratings that are typical of its type. */
+/* A drive's power, estimated from its operations and bytes and from ratings that are typical of its
+ * type. Drives have no power sensors of their own. */
 #pragma once
 
 #include <glib.h>

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-/* With a thread on every core but none on its sibling, a machine does this much of its peak. */
+/* With one busy thread on each SMT core, a machine has this fraction of its peak throughput. */
 #define THROUGHPUT_WITHOUT_SIBLINGS 0.78
 
-/* Margins of log power, assumed: for not knowing a guest's host and neighbours, and for each
- * part's share of the whole. */
+/* Assumed margins of log power: for a guest's unknown host and neighbours, and for each part's
+ * share of the whole. */
 #define MARGIN_GUEST 0.5
 #define MARGIN_CPU 0.25
 #define MARGIN_DRAM 0.6

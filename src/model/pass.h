@@ -26,7 +26,8 @@ enum {
 typedef struct {
     double low_ghz;  /* the lowest clock; 0 where the response is not known */
     double knee_ghz; /* f_h: no faster above it */
-    double cpu_part; /* of the time at the knee that follows the clock: W_cpu / (f_h T_h) */
+    /* the fraction of the time at the knee that follows the clock: W_cpu / (f_h T_h) */
+    double cpu_part;
     double cubic_w, linear_w;       /* the cores, per GHz cubed and per GHz */
     double access_w[PASS_N_LEVELS]; /* g_i L_i at the knee; accesses slow down with the program */
     double base_w;
@@ -55,11 +56,12 @@ double response_slowdown(const Response *response, double ghz);
 
 double response_power_w(const Response *response, double ghz);
 
-/* The clock that draws so much, which may lie beyond the model's lowest clock and its knee. */
+/* The clock at which the CPU draws `power_w`. It may lie below the lowest clock or above the
+ * knee. */
 double response_clock_ghz(const Response *response, double power_w);
 
-/* The speed under a cap, where 1 is full speed. Below the lowest clock's power the CPU is taken to
- * pause, and without a model to slow down as much as the cap falls below `uncapped_w`. */
+/* The speed under a cap, where 1 is full speed. Below the lowest clock's power, the CPU is assumed
+ * to pause for part of the time. Without a power model, the speed is cap_w / uncapped_w. */
 double response_speed(const Response *response, double cap_w, double uncapped_w);
 
 /* The CPU's power under a cap. Without a model, it is the cap. */

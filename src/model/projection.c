@@ -6,13 +6,14 @@
 #include "model/curves.h"
 
 /* These were chosen on the sweeps that docs/performance.md reports on. */
-#define NEIGHBOURS 3         /* the distance to this one sets how fast weights fall off */
+#define NEIGHBOURS 3         /* the distance to this neighbour sets how fast weights fall off */
 #define LEAST_RELEVANCE 0.05 /* of a feature that seems to say nothing */
 #define EVEN_WEIGHT 0.02     /* shared by all curves, however unlike */
 #define FEATURE_NOISE 0.2    /* as a variance, in units of the feature's own */
 #define RUN_NOISE 0.004      /* the standard deviation of log time and log power in a repeat */
-#define ODDNESS 0.15         /* the variance of a smooth departure from all curves, over theirs */
-#define LEAST_SPREAD 0.03    /* at the farthest setting, even where all curves agree */
+/* of a smooth departure from all curves, relative to theirs */
+#define DEPARTURE_VARIANCE 0.15
+#define LEAST_SPREAD 0.03 /* at the farthest setting, even where all curves agree */
 
 /* A Gaussian over the features, and then log time or log power at each setting. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     double *mean, *covariance;
 } Gaussian;
 
-#define COVARIANCE(belief, i, j) ((belief)->covariance[(size_t)(i) * (belief)->n + (j)])
+#define COVARIANCE(gaussian, i, j) ((gaussian)->covariance[(size_t)(i) * (gaussian)->n + (j)])
 #define CURVE(curves, i) (&g_array_index(curves, Curve, i))
 
 void settings_insert(GArray *settings, double setting)
@@ -32,8 +33,9 @@ void settings_insert(GArray *settings, double setting)
         g_array_insert_val(settings, at, setting);
 }
 
-/* Turns one feature of every curve into its distance from ours, in standard deviations, and
- * returns how much it tells of the slowdown. One that anybody lacks becomes 0 and tells nothing. */
+/* Replaces one feature of every curve by its distance from ours, in standard deviations. Returns
+ * how well the feature predicts the slowdown. A feature that any application lacks becomes 0, and
+ * has no relevance. */
 static double standardise(GArray *curves, int feature, double own, guint n_settings)
 {
     double n = curves->len, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
@@ -82,7 +84,7 @@ static void weigh_by_features(GArray *curves, const Frame *frame)
         CURVE(curves, i)->weight = pow(1 + CURVE(curves, i)->weight / width, -2);
 }
 
-/* `log_time` is ours at each setting, or NAN. */
+/* Favours curves that match the application's own runs. `log_time` is NAN at other settings. */
 static void weigh_by_runs(GArray *curves, const double *log_time, guint n_settings)
 {
     g_autofree double *misfits = g_new0(double, curves->len);
@@ -112,57 +114,58 @@ static double coordinate(const Curve *curve, gboolean is_power, guint i)
                           : (is_power ? curve->log_power : curve->log_time)[i - N_FEATURES];
 }
 
-static Gaussian belief_from(const GArray *curves, gboolean is_power, guint n_settings)
+static Gaussian prior_from(const GArray *curves, gboolean is_power, guint n_settings)
 {
     guint n = N_FEATURES + n_settings;
-    Gaussian belief = {n, g_new0(double, n), g_new0(double, (size_t)n *n)};
+    Gaussian gaussian = {n, g_new0(double, n), g_new0(double, (size_t)n *n)};
     double concentration = 0;
     for (guint c = 0; c < curves->len; c++) {
         const Curve *curve = CURVE(curves, c);
         concentration += curve->weight * curve->weight;
         for (guint i = 0; i < n; i++)
-            belief.mean[i] += curve->weight * coordinate(curve, is_power, i);
+            gaussian.mean[i] += curve->weight * coordinate(curve, is_power, i);
     }
     g_autofree double *off = g_new(double, n);
     for (guint c = 0; c < curves->len; c++) {
         for (guint i = 0; i < n; i++)
-            off[i] = coordinate(CURVE(curves, c), is_power, i) - belief.mean[i];
+            off[i] = coordinate(CURVE(curves, c), is_power, i) - gaussian.mean[i];
         double weight = CURVE(curves, c)->weight / (1 - concentration);
         for (guint i = 0; i < n; i++) {
             for (guint j = 0; j < n; j++)
-                COVARIANCE(&belief, i, j) += weight * off[i] * off[j];
+                COVARIANCE(&gaussian, i, j) += weight * off[i] * off[j];
         }
     }
-    return belief;
+    return gaussian;
 }
 
-static void belief_observe(Gaussian *belief, guint at, double value, double noise_variance)
+static void gaussian_observe(Gaussian *gaussian, guint at, double value, double noise_variance)
 {
-    g_autofree double *column = g_new0(double, belief->n);
-    for (guint i = 0; i < belief->n; i++)
-        column[i] = COVARIANCE(belief, i, at);
-    double variance = column[at] + noise_variance, surprise = value - belief->mean[at];
-    for (guint i = 0; i < belief->n; i++) {
-        belief->mean[i] += column[i] / variance * surprise;
-        for (guint j = 0; j < belief->n; j++)
-            COVARIANCE(belief, i, j) -= column[i] * column[j] / variance;
+    g_autofree double *column = g_new0(double, gaussian->n);
+    for (guint i = 0; i < gaussian->n; i++)
+        column[i] = COVARIANCE(gaussian, i, at);
+    double variance = column[at] + noise_variance, residual = value - gaussian->mean[at];
+    for (guint i = 0; i < gaussian->n; i++) {
+        gaussian->mean[i] += column[i] / variance * residual;
+        for (guint j = 0; j < gaussian->n; j++)
+            COVARIANCE(gaussian, i, j) -= column[i] * column[j] / variance;
     }
 }
 
 /* Allows for an application that is like none of the others, most of all far from the reference. */
-static void belief_widen(Gaussian *belief, const Frame *frame)
+static void prior_widen(Gaussian *gaussian, const Frame *frame)
 {
     guint n = frame->settings->len;
     const double *settings = (const double *)frame->settings->data;
     double span = MAX(log(settings[n - 1] / settings[0]), 1e-9);
     g_autofree double *spread = g_new(double, n);
     for (guint i = 0; i < n; i++)
-        spread[i] = sqrt(MAX(0, COVARIANCE(belief, N_FEATURES + i, N_FEATURES + i))) +
+        spread[i] = sqrt(MAX(0, COVARIANCE(gaussian, N_FEATURES + i, N_FEATURES + i))) +
                     LEAST_SPREAD * fabs(log(settings[i] / frame->reference.setting)) / span;
     for (guint i = 0; i < n; i++) {
         for (guint j = 0; j < n; j++)
-            COVARIANCE(belief, N_FEATURES + i, N_FEATURES + j) +=
-                ODDNESS * spread[i] * spread[j] * exp(-fabs(log(settings[i] / settings[j])) / span);
+            COVARIANCE(gaussian, N_FEATURES + i, N_FEATURES + j) +=
+                DEPARTURE_VARIANCE * spread[i] * spread[j] *
+                exp(-fabs(log(settings[i] / settings[j])) / span);
     }
 }
 
@@ -171,20 +174,20 @@ static void complete(const GArray *curves, const Frame *frame, gboolean is_power
                      double *spreads)
 {
     guint n = frame->settings->len;
-    Gaussian belief = belief_from(curves, is_power, n);
+    Gaussian gaussian = prior_from(curves, is_power, n);
     for (guint f = 0; f < N_FEATURES; f++)
-        belief_observe(&belief, f, 0, FEATURE_NOISE);
-    belief_widen(&belief, frame);
+        gaussian_observe(&gaussian, f, 0, FEATURE_NOISE);
+    prior_widen(&gaussian, frame);
     for (guint s = 0; s < n; s++) {
         if (!isnan(values[s]))
-            belief_observe(&belief, N_FEATURES + s, values[s], RUN_NOISE * RUN_NOISE);
+            gaussian_observe(&gaussian, N_FEATURES + s, values[s], RUN_NOISE * RUN_NOISE);
     }
     for (guint s = 0; s < n; s++) {
-        spreads[s] = sqrt(MAX(0, COVARIANCE(&belief, N_FEATURES + s, N_FEATURES + s)));
-        values[s] = belief.mean[N_FEATURES + s];
+        spreads[s] = sqrt(MAX(0, COVARIANCE(&gaussian, N_FEATURES + s, N_FEATURES + s)));
+        values[s] = gaussian.mean[N_FEATURES + s];
     }
-    g_free(belief.mean);
-    g_free(belief.covariance);
+    g_free(gaussian.mean);
+    g_free(gaussian.covariance);
 }
 
 /* A lower setting never speeds a program up, and a lower clock slows it no more than in proportion.

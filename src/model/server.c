@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Deviations that hold nine values in ten: more than 1.645, as traits are not quite normal. */
+/* The standard deviations that cover 90%. It is over 1.645 because traits are not quite normal. */
 #define Z_90 1.85
 
 /* Assumed margins of log power, for what the data cannot tell. */
@@ -38,10 +38,10 @@ static void condition(TraitDistribution *traits, Trait trait, double value)
 {
     double with[N_TRAITS];
     memcpy(with, traits->covariance[trait], sizeof with);
-    double surprise = value - traits->mean[trait];
+    double residual = value - traits->mean[trait];
     for (int i = 0; i < N_TRAITS; i++) {
         double slope = with[i] / with[trait];
-        traits->mean[i] += slope * surprise;
+        traits->mean[i] += slope * residual;
         for (int j = 0; j < N_TRAITS; j++)
             traits->covariance[i][j] -= slope * with[j];
     }
@@ -117,11 +117,12 @@ static void predict_log_power(const ServerModel *model, const double traits[N_TR
     }
 }
 
-/* The variance of log power that comes from unknown traits. Each in turn moves one deviation
- * either way, taking the later ones along, which makes the moves independent. */
-static void doubt_from_unknowns(const ServerModel *model, const double traits[N_TRAITS],
-                                TraitDistribution likely, const double centre[MODEL_LEVELS],
-                                double variance[MODEL_LEVELS])
+/* Adds the variance of log power that comes from unknown traits. Each trait in turn moves by one
+ * standard deviation either way, and later traits move with it by their covariance. That makes the
+ * moves independent. */
+static void variance_from_unknowns(const ServerModel *model, const double traits[N_TRAITS],
+                                   TraitDistribution likely, const double centre[MODEL_LEVELS],
+                                   double variance[MODEL_LEVELS])
 {
     for (Trait trait = 0; trait < N_TRAITS; trait++) {
         if (!isnan(traits[trait]))
@@ -141,7 +142,8 @@ static void doubt_from_unknowns(const ServerModel *model, const double traits[N_
 }
 
 /* The square of the margin for a machine unlike any in the data. */
-static double doubt_outside(const ServerModel *model, const double traits[N_TRAITS], CpuMake make)
+static double variance_outside_data(const ServerModel *model, const double traits[N_TRAITS],
+                                    CpuMake make)
 {
     double years = 0;
     double square = make == MAKE_OTHER ? pow(MARGIN_OTHER_MAKE, 2) : 0;
@@ -163,8 +165,8 @@ WallEstimate server_estimate(const ServerModel *model, const MachineSpec *spec)
     server_traits(spec, traits);
     TraitDistribution likely = given(model, traits);
     predict_log_power(model, likely.mean, log_w);
-    doubt_from_unknowns(model, traits, likely, log_w, variance);
-    double outside = doubt_outside(model, traits, spec->cpu.make);
+    variance_from_unknowns(model, traits, likely, log_w, variance);
+    double outside = variance_outside_data(model, traits, spec->cpu.make);
 
     WallEstimate estimate = {
         .tdp_w = exp(likely.mean[TRAIT_TDP] + likely.mean[TRAIT_CHIPS]),

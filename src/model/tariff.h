@@ -1,9 +1,10 @@
-/* What energy costs, in money and in carbon. A figure that the user did not give is never made up.
+/* What energy costs, in money and in carbon. There are no default rates.
  *
  *     Bill bill = {0};
- *     if (!tariff_charge(tariff, from_s, to_s, energy_j, &bill))     for each stretch of steady
- * power
- *         ...a series does not cover that time
+ *     if (!tariff_charge(tariff, from_s, to_s, energy_j, &bill))
+ *         ... a rate is unknown for part of that time ...
+ *
+ * Call tariff_charge once for each interval of steady power.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* What the administrator allows and wants, from the site's configuration. docs/daemon.md has the
- * keys. Without any, nobody but root may change anything. */
+/* The daemon's part of the site's configuration; docs/daemon.md has the keys. By default only root
+ * may change anything. */
 #pragma once
 
 #include <sys/types.h>
@@ -22,8 +22,8 @@ typedef struct {
     gboolean is_in_cluster;
     const char *agent_user, *state_folder;
     gboolean reports_temperature;
-    double safe_s; /* jobs wait for so long after the node has woken */
-    double peak_w; /* of a node that cannot cap; 0 leaves it to the model */
+    double safe_s; /* how long jobs wait after the node has woken */
+    double peak_w; /* the peak of a node that cannot cap; 0 takes the model's */
 
     double read_period_s;
     const char *metrics_path;

@@ -16,7 +16,7 @@
 #include "base/protocol/client.h"
 #include "node/server.h"
 
-#define PRIVATE_PATIENCE_S 5
+#define PRIVATE_TIMEOUT_S 5
 #define WATCHDOG_PERIOD_S 10
 #define LOCK_ATTEMPTS 200
 
@@ -25,8 +25,9 @@ typedef struct {
     Server *server;
 } ServerProcess;
 
-/* The folder must be ours alone to write, or its journal could make root write anything. The lock
- * is on a file that others cannot open, and so cannot hold. It lasts until both processes end. */
+/* Nobody else may be able to write the folder, or a forged journal could make root write anything.
+ * The lock is on a file that others cannot open, so they cannot take it. It is held until both of
+ * the daemon's processes exit. */
 static gboolean lock_folder(const char *folder, int attempts, gboolean *is_taken, GError **error)
 {
     struct stat status;
@@ -84,7 +85,7 @@ static void close_streams(void)
         dup2(null, fd);
 }
 
-static Node *open_node(const DaemonOptions *options, const char *folder, gboolean is_parting,
+static Node *open_node(const DaemonOptions *options, const char *folder, gboolean is_after_exit,
                        GError **error)
 {
     g_autoptr(Sysroot) root = sysroot_new(options->sysroot, error);
@@ -92,9 +93,9 @@ static Node *open_node(const DaemonOptions *options, const char *folder, gboolea
     DaemonConfig rules;
     if (!config || !daemon_config_read(&rules, config, error))
         return NULL;
-    if (is_parting && !rules.is_in_cluster)
+    if (is_after_exit && !rules.is_in_cluster)
         return NULL;
-    if (options->is_private || is_parting) {
+    if (options->is_private || is_after_exit) {
         rules.defaults = (Settings){0};
         rules.idle_governor = 0;
         rules.metrics_path = NULL;
@@ -103,7 +104,8 @@ static Node *open_node(const DaemonOptions *options, const char *folder, gboolea
 }
 
 /* `ready` is written to once clients can connect. */
-static gboolean work(const DaemonOptions *options, const char *folder, int ready, GError **error)
+static gboolean run_worker(const DaemonOptions *options, const char *folder, int ready,
+                           GError **error)
 {
     static const int stops[] = {SIGTERM, SIGINT, SIGHUP};
     ServerProcess worker = {g_main_loop_new(NULL, FALSE)};
@@ -125,7 +127,7 @@ static gboolean work(const DaemonOptions *options, const char *folder, int ready
 
     if (options->is_private) {
         close_streams();
-        g_timeout_add_seconds(PRIVATE_PATIENCE_S, quit_if_unused, &worker);
+        g_timeout_add_seconds(PRIVATE_TIMEOUT_S, quit_if_unused, &worker);
         send(ready, "", 1, MSG_NOSIGNAL);
     } else if (g_getenv("WATCHDOG_USEC")) {
         g_timeout_add_seconds(WATCHDOG_PERIOD_S, on_watchdog, NULL);
@@ -141,8 +143,8 @@ static gboolean restore(const DaemonOptions *options, const char *folder, GError
     g_autofree char *journal = g_build_filename(folder, "journal.json", NULL);
     if (access(journal, F_OK) != 0)
         return TRUE;
-    /* The node's part of a cluster's budget must go on being held. If even that fails, or there is
-     * no such part, everything is undone. */
+    /* Keep the caps that enforce this node's part of a cluster's budget. If it has no such part, or
+     * the caps cannot be set, undo everything. */
     Node *node = open_node(options, folder, TRUE, NULL);
     if (node)
         return node_close(node, error);
@@ -151,7 +153,8 @@ static gboolean restore(const DaemonOptions *options, const char *folder, GError
     return knob_set && knob_set_restore(knob_set, FALSE, error);
 }
 
-static gboolean keep(const DaemonOptions *options, const char *folder, int ready, GError **error)
+static gboolean supervise(const DaemonOptions *options, const char *folder, int ready,
+                          GError **error)
 {
     sigset_t all;
     sigfillset(&all);
@@ -164,7 +167,7 @@ static gboolean keep(const DaemonOptions *options, const char *folder, int ready
     if (worker == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         g_autoptr(GError) failure = NULL;
-        if (getppid() != supervisor || work(options, folder, ready, &failure))
+        if (getppid() != supervisor || run_worker(options, folder, ready, &failure))
             _exit(0);
         g_printerr("jouleryd: %s\n", failure->message);
         _exit(failure->domain == JOULERY_ERROR ? failure->code : 1);
@@ -197,7 +200,7 @@ static gboolean start_private(const DaemonOptions *options, const char *folder, 
     if (pid == 0) {
         /* Out of reach of the job's terminal and process group. */
         setsid();
-        _exit(!keep(options, folder, ends[1], NULL));
+        _exit(!supervise(options, folder, ends[1], NULL));
     }
     close(ends[1]);
     char byte = 0;
@@ -224,7 +227,7 @@ gboolean daemon_run(const DaemonOptions *options, GError **error)
     if (is_taken)
         return options->is_private || error_failed(error, "another jouleryd is using %s", folder);
     return options->is_private ? start_private(options, folder, error)
-                               : keep(options, folder, -1, error);
+                               : supervise(options, folder, -1, error);
 }
 
 gboolean daemon_restore(const DaemonOptions *options, GError **error)

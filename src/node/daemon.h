@@ -1,8 +1,8 @@
-/* The life of jouleryd.
+/* Starting and stopping jouleryd.
  *
- * It is two processes. The worker serves; the keeper only waits for it, and restores the machine
- * from the journal however the worker ended. If the keeper is killed, the worker restores and ends.
- * If both are, the journal waits for whoever comes next.
+ * The daemon is two processes. The worker serves clients. The supervisor waits for the worker, and
+ * restores the machine from the journal however the worker ended. If the supervisor is killed, the
+ * worker restores the machine and exits. If both are killed, the next daemon uses the journal.
  */
 #pragma once
 
@@ -10,8 +10,8 @@
 
 typedef struct {
     const char *sysroot;
-    /* Started for a job: it goes to the background, serves only its own user, leaves the site's
-     * defaults alone, and ends with its last client. */
+    /* A private daemon is started by `joulery run`. It goes to the background, serves only its own
+     * user, does not apply the site's defaults, and exits with its last client. */
     gboolean is_private;
 } DaemonOptions;
 

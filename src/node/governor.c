@@ -6,8 +6,8 @@
 
 #include "plan/power_shifting.h"
 
-/* The rest of the node is not under our control, so it is allowed for at its recent peak, which
- * is forgotten at this rate for each step. */
+/* The rest of the node cannot be capped, so the budget reserves its recent peak power. That peak
+ * decays by this factor at each step. */
 #define REST_MEMORY 0.98
 
 typedef struct {

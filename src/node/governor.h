@@ -1,5 +1,6 @@
-/* The loops that set caps from what the node is doing: one budget for all its devices, and caps
- * that follow the load. They set layers, and the caller commits. */
+/* The control loops that set power caps: one divides a node's budget among its devices, and the
+ * other makes caps follow the load. They only set layers (knob_set.h), and the caller commits
+ * them. */
 #pragma once
 
 #include "node/knobs/knob_set.h"
@@ -7,7 +8,7 @@
 
 #define GOVERNOR_PERIOD_NS (100 * NS_PER_MS)
 
-/* The part of a budget that is kept to spare. */
+/* The fraction of a budget that is held back as a safety margin. */
 #define GOVERNOR_MARGIN 0.005
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     double budget_w; /* 0 for none */
     gboolean is_proportional;
 
-    double rest_w;     /* what the node draws beside the devices that we cap: its recent peak */
+    double rest_w;     /* the recent peak power of everything that is not capped */
     GArray *cpu_ticks; /* each CPU's busy and total time, at the last step */
 } Governor;
 

@@ -47,8 +47,7 @@ gboolean grant_take(Grant *grant, const GrantFields *fields, GError **error)
             json_pack("{si sb sf sf sf}", "format", GRANT_FORMAT, "is_for_idling",
                       fields->is_for_idling != 0, "fallback_w", fields->fallback_w, "lowered_w",
                       lowered_w(fields), "duration_s", fields->duration_s);
-        /* Only the fallback must outlast a loss of power: the node is off for longer than any
-         * lease. */
+        /* Only the fallback needs fsync: after a power failure, any lease has expired. */
         gboolean is_new_fallback = fields->fallback_w != grant->held.fallback_w;
         g_autofree char *folder = g_path_get_dirname(grant->path);
         g_mkdir_with_parents(folder, 0755);
@@ -69,7 +68,7 @@ double grant_cap_w(Grant *grant, int64_t now_ns)
     return grant->held.cap_w > 0 ? grant->held.cap_w : grant->held.fallback_w;
 }
 
-double grant_parting_w(Grant *grant, int64_t now_ns)
+double grant_exit_cap_w(Grant *grant, int64_t now_ns)
 {
     return MIN(grant_cap_w(grant, now_ns), grant->held.fallback_w);
 }

@@ -1,5 +1,6 @@
-/* This node's part of the cluster's budget: a lease for a time, and a fallback for when there is
- * none. Both survive the daemon, since other nodes' leases rely on them. */
+/* This node's part of the cluster's power budget: a cap that is leased for a limited time, and a
+ * fallback cap for when no lease is valid. Both are stored on disk, because the controller counts
+ * on them when it gives power to other nodes. */
 #pragma once
 
 #include "base/json.h"
@@ -10,21 +11,21 @@ typedef struct {
     GrantFields held; /* cap_w is 0 once it has expired, and fallback_w without a budget */
 } Grant;
 
-/* A lease below the fallback starts its time again, since how much of it is left is not known. One
- * above it is given up. */
+/* Loads the stored grant. A lease below the fallback starts its full duration again, since the time
+ * left is unknown. A lease above the fallback is dropped. */
 void grant_load(Grant *grant, const char *state_folder);
 void grant_clear(Grant *grant);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grant, grant_clear)
 
-/* For when no daemon is there to hold a job back: the Unix time until which the cluster counts on
- * this node being idle. */
+/* The Unix time until which the controller counts on this node being idle, or 0. A prolog uses it
+ * to delay a job when the daemon is not running. */
 double grant_idle_until_s(const char *state_folder);
 
-/* Fails, and changes nothing, if it cannot be stored. */
+/* Replaces the grant. Fails, and changes nothing, if the new one cannot be stored. */
 gboolean grant_take(Grant *grant, const GrantFields *fields, GError **error);
 
 /* The cap now, or 0 for none. */
 double grant_cap_w(Grant *grant, int64_t now_ns);
 
-/* The cap to leave behind when nobody will be there to end a lease. */
-double grant_parting_w(Grant *grant, int64_t now_ns);
+/* The cap to leave in place when the daemon exits, and so can no longer end a lease. */
+double grant_exit_cap_w(Grant *grant, int64_t now_ns);

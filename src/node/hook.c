@@ -10,9 +10,9 @@
 #include "node/config.h"
 #include "node/grant.h"
 
-/* Longer than any lease, and than a node's safe period has reason to be. */
-#define START_PATIENCE_S 1200
-#define PATIENCE_S 10
+/* Longer than any lease, and than any sensible safe-period. */
+#define START_TIMEOUT_S 1200
+#define REPLY_TIMEOUT_S 10
 
 static const char *first_set(const char *const *names)
 {
@@ -41,7 +41,7 @@ void hook_read_environment(Request *request)
                   (const char *[]){"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", NULL});
     request->has_gpus = *request->gpus != '\0';
 
-    /* The tasks of an array have one id, except in Slurm and PBS. */
+    /* In Grid Engine and LSF, all tasks of an array have the same job id. */
     const char *task = first_set((const char *[]){"SGE_TASK_ID", "LSB_JOBINDEX", NULL});
     size_t length = strlen(job->id);
     if (task && environment_number(task, 0) > 0)
@@ -76,12 +76,12 @@ json_t *hook_send(const Request *request, GError **error)
                      request->job.id);
         return NULL;
     }
-    struct timeval patience = {is_start ? START_PATIENCE_S : PATIENCE_S};
-    setsockopt(daemon, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct timeval timeout = {is_start ? START_TIMEOUT_S : REPLY_TIMEOUT_S};
+    setsockopt(daemon, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     /* A step waits only where the clock must be given up before Slurm sets it. */
-    gboolean is_hurried = request->type == REQUEST_STEP_START && !request->job.sets_clock &&
-                          send(daemon, request, sizeof *request, MSG_NOSIGNAL) > 0;
-    json_t *reply = is_hurried ? json_object() : daemon_ask(daemon, request, error);
+    gboolean skips_reply = request->type == REQUEST_STEP_START && !request->job.sets_clock &&
+                           send(daemon, request, sizeof *request, MSG_NOSIGNAL) > 0;
+    json_t *reply = skips_reply ? json_object() : daemon_ask(daemon, request, error);
     close(daemon);
     return reply;
 }

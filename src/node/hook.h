@@ -3,9 +3,9 @@
 
 #include "base/protocol/request.h"
 
-/* Fills in what Slurm, Grid Engine, PBS or LSF says of the job in a hook's environment. */
+/* Fills in the job's details from the environment of a Slurm, Grid Engine, PBS or LSF hook. */
 void hook_read_environment(Request *request);
 
-/* Sends a request and waits for the reply. A job's start waits for as long as the cluster's budget
- * needs it to, even where there is no daemon. */
+/* Sends a request and waits for the reply. A job's start is delayed until the cluster's budget
+ * allows it, even if the daemon is not running. */
 json_t *hook_send(const Request *request, GError **error);

@@ -11,21 +11,21 @@
 #include "node/spool.h"
 
 #define FLUSH_PERIOD_NS NS_PER_S
-#define ANSWER_PATIENCE_NS (2 * NS_PER_S)
+#define CONTROLLER_TIMEOUT_NS (2 * NS_PER_S)
 #define WAIT_POLL_MS 20
 
-/* Settings that come later than this into a job did not shape all of it. */
+/* A job whose settings arrive later than this after its start is flagged. */
 #define LATE_NS (5 * NS_PER_S)
 
 struct Jobs {
     Node *node;
     char *spool;
     NodeJob *running; /* a list */
-    int watcher;      /* the agent's connection, or -1 */
+    int agent_fd;     /* the agent's connection, or -1 */
     guint wait_timer;
     int64_t flushed_ns, awake_ns, slept_ns;
     gint64 epoch_us;
-    double counted_j; /* by the node */
+    double counted_j; /* the node's energy */
     double ended_j;   /* the shares of the jobs that have ended */
 };
 
@@ -43,8 +43,8 @@ static NodeJob *find(const Jobs *jobs, const char *id)
 
 static void tell_agent(Jobs *jobs)
 {
-    if (jobs->watcher >= 0)
-        reply_send(jobs->watcher, json_object(), -1);
+    if (jobs->agent_fd >= 0)
+        reply_send(jobs->agent_fd, json_object(), -1);
 }
 
 static void feed(gpointer data, int channel, const Reading *reading)
@@ -53,7 +53,7 @@ static void feed(gpointer data, int channel, const Reading *reading)
         meter_feed(job->meter, channel, reading);
 }
 
-/* Each job's share is worked out alone, so together they are scaled to fit the node. */
+/* Each job's share is computed separately, so they are scaled down if they add up to over 1. */
 static void flush(Jobs *jobs, int64_t now_ns)
 {
     Monitor *monitor = jobs->node->monitor;
@@ -95,7 +95,7 @@ static int64_t catch_up(Jobs *jobs)
     return now_ns;
 }
 
-static void answer(int *waiter, json_t *reply)
+static void reply_to(int *waiter, json_t *reply)
 {
     if (*waiter < 0) {
         json_decref(reply);
@@ -131,11 +131,11 @@ void jobs_recheck(Jobs *jobs)
         gboolean has_answer = job->has_settings || now_ns >= job->start_deadline_ns;
         if (job->start_waiter >= 0 && has_answer && node_can_run_jobs(jobs->node) &&
             !is_newly_awake(jobs, now_ns)) {
-            answer(&job->start_waiter, json_object());
+            reply_to(&job->start_waiter, json_object());
             job->released_ns = now_ns;
         }
         if (job->report_waiter >= 0 && now_ns >= job->report_deadline_ns)
-            answer(&job->report_waiter, json_pack("{so}", "record", node_job_snapshot(job)));
+            reply_to(&job->report_waiter, json_pack("{so}", "record", node_job_snapshot(job)));
         is_waiting |= job->start_waiter >= 0 || job->report_waiter >= 0;
     }
     if (is_waiting && !jobs->wait_timer)
@@ -155,7 +155,7 @@ static NodeJob *add(Jobs *jobs, json_t *description)
     return job;
 }
 
-static void release(NodeJob *job)
+static void release_lease(NodeJob *job)
 {
     int disturbances = job->lease ? lease_release(g_steal_pointer(&job->lease)) : 0;
     if (disturbances > 0)
@@ -172,17 +172,17 @@ static void ask_to_resize(const Jobs *jobs, const NodeJob *job, gboolean is_want
         unlink(path);
 }
 
-static void drop(Jobs *jobs, NodeJob *job, gboolean is_complete)
+static void end_job(Jobs *jobs, NodeJob *job, gboolean is_complete)
 {
     catch_up(jobs);
-    release(job);
+    release_lease(job);
     ask_to_resize(jobs, job, FALSE);
     if (!job->has_settings && *json_get_string(job->record, "wishes", ""))
         run_writer_flag(job->writer, FLAG_SETTING_REFUSED,
                         "the controller did not answer, so the job ran at the node's defaults");
-    answer(&job->start_waiter, json_object());
-    answer(&job->report_waiter, json_object());
-    jobs->node->n_yields -= job->yields;
+    reply_to(&job->start_waiter, json_object());
+    reply_to(&job->report_waiter, json_object());
+    jobs->node->n_slurm_clocks -= job->has_slurm_clock;
     NodeJob **link = &jobs->running;
     while (*link != job)
         link = &(*link)->next;
@@ -197,7 +197,7 @@ static json_t *start_job(Jobs *jobs, const Request *request, int connection)
     const JobFields *fields = &request->job;
     /* A job that is here already was requeued, and its epilog was missed. */
     if (find(jobs, fields->id))
-        drop(jobs, find(jobs, fields->id), TRUE);
+        end_job(jobs, find(jobs, fields->id), TRUE);
     double cpus = monitor_sensors(jobs->node->monitor)->machine.cpus;
     g_autoptr(json_t) description = json_pack(
         "{ss sI so sf so* so*}", "job_id", fields->id, "uid", (json_int_t)fields->uid, "wishes",
@@ -211,19 +211,20 @@ static json_t *start_job(Jobs *jobs, const Request *request, int connection)
 
     job->start_waiter = fcntl(connection, F_DUPFD_CLOEXEC, 0);
     job->start_deadline_ns =
-        job->start_ns + (*fields->energy_options && jobs->watcher >= 0 ? ANSWER_PATIENCE_NS : 0);
+        job->start_ns +
+        (*fields->energy_options && jobs->agent_fd >= 0 ? CONTROLLER_TIMEOUT_NS : 0);
     jobs_recheck(jobs);
     return NULL;
 }
 
 /* Slurm is about to set the clock for this step, and to restore what it finds. */
-static void yield_clock(Jobs *jobs, NodeJob *job)
+static void leave_clock_to_slurm(Jobs *jobs, NodeJob *job)
 {
     if (job->lease && lease_drop_clock(job->lease))
         run_writer_flag(job->writer, FLAG_SETTING_LOST,
                         "a step gave --cpu-freq, which takes the place of the job's clock");
-    jobs->node->n_yields += !job->yields;
-    job->yields = TRUE;
+    jobs->node->n_slurm_clocks += !job->has_slurm_clock;
+    job->has_slurm_clock = TRUE;
 }
 
 static gboolean try_settings(Jobs *jobs, NodeJob *job, const Settings *settings,
@@ -232,7 +233,7 @@ static gboolean try_settings(Jobs *jobs, NodeJob *job, const Settings *settings,
     ClientRights rights = {.refusal = refusal};
     Request own = request_new(REQUEST_APPLY);
     own.settings = *settings;
-    if (job->yields)
+    if (job->has_slurm_clock)
         own.settings.values[CONTROL_FREQ] = own.settings.values[CONTROL_GOVERNOR] = 0;
     if (settings_are_empty(&own.settings))
         return TRUE;
@@ -245,8 +246,8 @@ static gboolean try_settings(Jobs *jobs, NodeJob *job, const Settings *settings,
     return json_object_update(job->record, granted) == 0;
 }
 
-/* What the user asked for is tried first, within the site's rules. Failing that the job gets the
- * site's own choice for it, and runs in any case. */
+/* Tries the user's settings first, within the site's rules. If they are refused, the job gets the
+ * site's settings. It runs in either case. */
 static void apply_job_settings(Jobs *jobs, NodeJob *job, const Request *request)
 {
     const JobFields *fields = &request->job;
@@ -284,23 +285,24 @@ static json_t *handle_for_job(Jobs *jobs, NodeJob *job, const Request *request, 
         if (job->part == 0)
             job->part = MIN(1, (double)fields->n_cpus / job->job_share.share.cpus);
         if (fields->sets_clock)
-            yield_clock(jobs, job);
+            leave_clock_to_slurm(jobs, job);
         break;
     case REQUEST_STEP_END:
         node_job_end_step(job, fields->step, catch_up(jobs));
         tell_agent(jobs);
         break;
     case REQUEST_JOB_REPORT:
-        answer(&job->report_waiter, json_object());
+        reply_to(&job->report_waiter, json_object());
         job->report_waiter = fcntl(connection, F_DUPFD_CLOEXEC, 0);
-        job->report_deadline_ns = catch_up(jobs) + (jobs->watcher >= 0 ? ANSWER_PATIENCE_NS : 0);
+        job->report_deadline_ns =
+            catch_up(jobs) + (jobs->agent_fd >= 0 ? CONTROLLER_TIMEOUT_NS : 0);
         tell_agent(jobs);
         jobs_recheck(jobs);
         return NULL;
     case REQUEST_JOB_TOTAL:
-        answer(&job->report_waiter,
-               json_pack("{so sf si}", "record", node_job_snapshot(job), "job_energy_j",
-                         fields->energy_j, "nodes", (int)fields->n_nodes));
+        reply_to(&job->report_waiter,
+                 json_pack("{so sf si}", "record", node_job_snapshot(job), "job_energy_j",
+                           fields->energy_j, "nodes", (int)fields->n_nodes));
         break;
     case REQUEST_JOB_RESIZE:
         ask_to_resize(jobs, job, fields->n_nodes > 0);
@@ -312,7 +314,7 @@ static json_t *handle_for_job(Jobs *jobs, NodeJob *job, const Request *request, 
     default:
         if (fields->exit_status >= 0)
             json_object_set_new(job->record, "exit_status", json_integer(fields->exit_status));
-        drop(jobs, job, TRUE);
+        end_job(jobs, job, TRUE);
         tell_agent(jobs);
     }
     return json_object();
@@ -325,8 +327,8 @@ json_t *jobs_handle(Jobs *jobs, const Request *request, int connection, int *tra
     case REQUEST_JOB_START:
         return start_job(jobs, request, connection);
     case REQUEST_WATCH:
-        answer(&jobs->watcher, json_object());
-        jobs->watcher = fcntl(connection, F_DUPFD_CLOEXEC, 0);
+        reply_to(&jobs->agent_fd, json_object());
+        jobs->agent_fd = fcntl(connection, F_DUPFD_CLOEXEC, 0);
         return NULL;
     case REQUEST_SPOOL_DROP:
         spool_drop(jobs->spool, request->job.id);
@@ -339,7 +341,7 @@ json_t *jobs_handle(Jobs *jobs, const Request *request, int connection, int *tra
     /* An epilog can come without its prolog, after a reboot or a restart. */
     json_t *reply = job ? handle_for_job(jobs, job, request, connection) : json_object();
     if (request->type == REQUEST_JOB_STOP)
-        json_object_set_new(reply, "damage", json_text(jobs->node->knob_set->damage));
+        json_object_set_new(reply, "damage", json_text(jobs->node->knob_set->restore_error));
     return reply;
 }
 
@@ -386,7 +388,7 @@ Jobs *jobs_open(Node *node)
     *jobs = (Jobs){.node = node,
                    .spool = g_build_filename(node->rules.state_folder, "spool", NULL),
                    .running = NULL,
-                   .watcher = -1,
+                   .agent_fd = -1,
                    .awake_ns = now_ns,
                    .slept_ns = now_ns - clock_awake_ns(),
                    .epoch_us = g_get_real_time()};
@@ -400,10 +402,10 @@ Jobs *jobs_open(Node *node)
 void jobs_close(Jobs *jobs)
 {
     while (jobs->running)
-        drop(jobs, jobs->running, FALSE);
+        end_job(jobs, jobs->running, FALSE);
     monitor_listen(jobs->node->monitor, NULL, NULL, NULL);
     g_clear_handle_id(&jobs->wait_timer, g_source_remove);
-    answer(&jobs->watcher, json_object());
+    reply_to(&jobs->agent_fd, json_object());
     g_free(jobs->spool);
     g_free(jobs);
 }

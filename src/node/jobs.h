@@ -1,8 +1,8 @@
 /* The scheduler's jobs on this node, from prolog to epilog.
  *
- * Root's hooks say when jobs and steps start and end. The agent is told of each, asks the
- * controller, and comes back with the job's settings. A hook that must wait for that has its
- * connection kept, and gets its reply when the answer comes or its patience ends.
+ * The scheduler's hooks, which run as root, report when jobs and steps start and end. The daemon
+ * notifies the agent, which gets the job's settings from the controller. A prolog that must wait
+ * for them keeps its connection open, and gets a reply when they arrive or after a timeout.
  */
 #pragma once
 
@@ -10,12 +10,12 @@
 
 typedef struct Jobs Jobs;
 
-/* Takes up the jobs that an earlier daemon was metering. */
+/* Resumes measuring the jobs that an earlier daemon left unfinished. */
 Jobs *jobs_open(Node *node);
 void jobs_close(Jobs *jobs);
 
-/* Answers one of the requests about jobs and the spool. Returns NULL where it has
- * kept a copy of `connection`, to reply later. `trace` gets a descriptor to send along, if any. */
+/* Handles a request about jobs or the spool. Returns NULL if it has kept a copy of `connection` to
+ * reply later. It may set `trace` to a descriptor to send with the reply. */
 json_t *jobs_handle(Jobs *jobs, const Request *request, int connection, int *trace);
 
 /* For the agent's report: the running jobs' records so far, and the energy of the node and of all
@@ -24,5 +24,5 @@ void jobs_describe(Jobs *jobs, json_t *status);
 
 gboolean jobs_need_settings(const Jobs *jobs);
 
-/* Lets those jobs start that were waiting for watts, if they have them now. */
+/* Releases the prologs of waiting jobs that now have their settings and enough power. */
 void jobs_recheck(Jobs *jobs);

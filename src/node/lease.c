@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* How many values are offered of a control that has no list of its own, or a longer one. */
+/* At most about this many values of a control are offered to a policy. */
 #define OFFERED_CHOICES 20
 
 struct Lease {
@@ -33,7 +33,7 @@ static gboolean names_gpu(const Request *request, const Knob *knob)
     return FALSE;
 }
 
-static gboolean is_meant(const ClientRights *rights, const Request *request, const Knob *knob)
+static gboolean is_requested(const ClientRights *rights, const Request *request, const Knob *knob)
 {
     if (knob->gpu_address)
         return !request->has_gpus || names_gpu(request, knob);
@@ -95,7 +95,7 @@ static gboolean take_knobs(Lease *lease, const ClientRights *rights, const Reque
     int n_taken = 0;
     FOR_EACH_KNOB (node->knob_set, state) {
         const Knob *knob = state->knob;
-        if (knob->control != control || !is_meant(rights, request, knob))
+        if (knob->control != control || !is_requested(rights, request, knob))
             continue;
         if (knob->cpus && !rights_covers(rights, node->root, knob->cpus))
             return error_failed(error,
@@ -147,10 +147,10 @@ static gboolean check_rights(const Node *node, const ClientRights *rights, Contr
     if (rights->cpus && control > CONTROL_GOVERNOR)
         return error_failed(
             error, "that acts on other jobs too (ask for the whole node, as with --exclusive)");
-    return !node->knob_set->damage ||
+    return !node->knob_set->restore_error ||
            error_failed(error,
                         "an earlier setting could not be restored: %s (tell an administrator)",
-                        node->knob_set->damage);
+                        node->knob_set->restore_error);
 }
 
 static gboolean take(Lease *lease, const ClientRights *rights, const Request *request,
@@ -279,7 +279,8 @@ static json_t *offer_control(Node *node, const ClientRights *rights, Control con
         find_bounds(node, rights, state, &least, &most);
         double usual =
             state->layers[LAYER_DEFAULT] > 0 ? state->layers[LAYER_DEFAULT] : state_original(state);
-        /* Raising a cap above the machine's own is for someone who asks for it by name. */
+        /* Policies are not offered caps above the machine's own; only an explicit request gets
+         * one. */
         if (CONTROLS[control].kind == VALUE_W)
             most = MIN(most, MAX(usual, state_original(state)));
         return json_pack("{sf si so}", "default", knob_round(knob, MIN(usual, most)), "devices",

@@ -1,4 +1,4 @@
-/* One job's hold on some knobs. A knob has one holder at a time, and a lease is all or nothing. */
+/* A lease is one job's exclusive use of some knobs. It is granted whole or not at all. */
 #pragma once
 
 #include "base/protocol/request.h"
@@ -7,8 +7,8 @@
 
 typedef struct Lease Lease;
 
-/* Checks a request against the claim, the site's rules and the hardware, and applies it. A value
- * out of range is refused, never brought into it. */
+/* Checks a request against the client's rights, the site's rules and the hardware, and applies it.
+ * A value out of range is refused, never clamped. */
 Lease *lease_grant(Node *node, const ClientRights *rights, const Request *request, GError **error);
 
 /* What was asked and what took effect, as in the reply to REQUEST_APPLY. */
@@ -17,7 +17,7 @@ json_t *lease_describe(const Lease *lease);
 /* Undoes it. Returns how often other programs overwrote its settings meanwhile. */
 int lease_release(Lease *lease);
 
-/* What a claim could be granted, as in the reply to REQUEST_DESCRIBE. */
+/* The settings that a client could be granted, as in the reply to REQUEST_DESCRIBE. */
 json_t *lease_offer(Node *node, const ClientRights *rights);
 
 /* Gives up the cores' clocks and governors. Returns whether it held any. */

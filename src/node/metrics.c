@@ -7,7 +7,7 @@ static void add_heading(GString *text, const char *name, const char *type, const
     g_string_append_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-/* Whole joules, so that the file is no finer a view of the counters than the socket is. */
+/* Rounded to joules, so that the file reveals no more of the counters than the socket does. */
 static void add_energy(GString *text, const Monitor *monitor)
 {
     const GArray *channels = monitor_channels(monitor);
@@ -42,6 +42,6 @@ gboolean metrics_write(const char *path, const Monitor *monitor, const KnobSet *
                                    state->effective);
     }
     add_heading(text, "joulery_restore_failed", "gauge", "1 while a setting cannot be restored.");
-    g_string_append_printf(text, "joulery_restore_failed %d\n", knob_set->damage != NULL);
+    g_string_append_printf(text, "joulery_restore_failed %d\n", knob_set->restore_error != NULL);
     return g_file_set_contents(path, text->str, (gssize)text->len, error);
 }

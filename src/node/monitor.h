@@ -1,6 +1,6 @@
-/* The daemon's own meter: for its governors, for clients who cannot read the sensors, and for
- * metrics. It opens the sensors when first wanted, and samples on its own clock, never a client's.
- */
+/* The daemon's own meter: for its governors, for clients that cannot read the sensors, and for
+ * metrics. It opens the sensors on first use, and samples on its own timer, never when a client
+ * asks. */
 #pragma once
 
 #include "meter/sensors/sensors.h"
@@ -11,10 +11,10 @@ typedef struct Monitor Monitor;
 Monitor *monitor_new(const char *sysroot, void (*on_sample)(gpointer data), gpointer data);
 void monitor_free(Monitor *monitor);
 
-/* Samples this often from now on. With 0 it lets go of the sensors. */
+/* Sets the sampling period. A period of 0 closes the sensors. */
 void monitor_set_period(Monitor *monitor, int64_t period_ns);
 
-/* Has each reading passed on, and then a call after each sample. */
+/* `tap` gets each reading, and `listener` is called after each sample. */
 typedef void (*MonitorListener)(gpointer data, gboolean was_held_up);
 void monitor_listen(Monitor *monitor, MeterTap tap, MonitorListener listener, gpointer data);
 
@@ -26,7 +26,7 @@ Sensors *monitor_sensors(const Monitor *monitor);
 const GArray *monitor_channels(const Monitor *monitor);
 Meter *monitor_meter(const Monitor *monitor);
 
-/* Makes sure that there is some power to tell, which takes a moment after the start. */
+/* Waits until the sensors have run long enough to give a power. */
 void monitor_warm_up(Monitor *monitor);
 
 /* The power of a part, or NAN if no sensor tells it, and that of the whole node. */

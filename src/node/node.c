@@ -40,7 +40,7 @@ static gboolean on_upkeep(gpointer data)
         set_idle(node, ns_to_s(now_ns - node->busy_ns) > node->rules.idle_after_s);
     }
     if (node->n_leases > 0 || node->governor.budget_w > 0)
-        knob_set_reassert(node->knob_set, node->n_yields > 0);
+        knob_set_reassert(node->knob_set, node->n_slurm_clocks > 0);
     else
         knob_set_commit(node->knob_set, NULL);
     return G_SOURCE_CONTINUE;
@@ -91,9 +91,9 @@ gboolean node_update(Node *node, GError **error)
     governor_step(governor);
     node->is_failing = !knob_set_commit(node->knob_set, error);
 
-    /* With nothing to watch over, the daemon does not wake at all. */
+    /* With nothing to enforce, the daemon runs no timer. */
     gboolean needs_upkeep = node->n_leases > 0 || governor->budget_w > 0 ||
-                            node->knob_set->damage || node->rules.idle_governor > 0;
+                            node->knob_set->restore_error || node->rules.idle_governor > 0;
     if (!needs_upkeep)
         g_clear_handle_id(&node->timer, g_source_remove);
     else if (!node->timer)
@@ -208,7 +208,7 @@ Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GE
 gboolean node_close(Node *node, GError **error)
 {
     node->governor.is_proportional = FALSE;
-    node->governor.budget_w = grant_parting_w(&node->grant, clock_now_ns());
+    node->governor.budget_w = grant_exit_cap_w(&node->grant, clock_now_ns());
     governor_step(&node->governor);
     gboolean is_restored = knob_set_restore(node->knob_set, node->governor.budget_w > 0, error);
     grant_clear(&node->grant);

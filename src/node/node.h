@@ -1,5 +1,5 @@
-/* The machine as the daemon runs it: the site's settings, the idle governor, the budget, and the
- * clocks that drive them. Leases (lease.h) are laid over this. */
+/* The daemon's view of the node: the site's settings, the idle governor, the power budget, and the
+ * timers that drive them. Leases (lease.h) add jobs' settings on top. */
 #pragma once
 
 #include "node/config.h"
@@ -15,7 +15,7 @@ typedef struct {
 
     /* Whoever changes these calls node_update. */
     guint n_leases, n_readers;
-    guint n_jobs, n_yields; /* a scheduler's jobs, and those that leave their clocks to it */
+    guint n_jobs, n_slurm_clocks; /* a scheduler's jobs, and those that gave --cpu-freq */
     Grant grant;
     double job_budget_w;
     gconstpointer
@@ -27,7 +27,8 @@ typedef struct {
     int64_t busy_ns, metrics_ns, sampled_ns;
 } Node;
 
-/* Undoes what an earlier daemon left, and applies the site's settings. Takes the root. */
+/* Undoes what an earlier daemon left, and applies the site's settings. Takes ownership of
+ * `root`. */
 Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GError **error);
 
 /* Restores the machine, except that it leaves caps that hold its part of a cluster's budget. */
@@ -36,10 +37,10 @@ gboolean node_close(Node *node, GError **error);
 /* Brings the monitor, the governors and the knobs in line with the fields. */
 gboolean node_update(Node *node, GError **error);
 
-/* Refuses a budget that cannot be held, with the arithmetic. */
+/* Fails if the node cannot keep within a budget. The message gives the least that it needs. */
 gboolean node_check_budget(Node *node, double budget_w, GError **error);
 
-/* FALSE while the cluster counts on the node drawing less than a job would. */
+/* FALSE while the controller has granted the node only enough power to idle. */
 gboolean node_can_run_jobs(Node *node);
 
 /* For the agent's report: the node's power, what it can be held to, and the grant that it holds. */

@@ -164,8 +164,8 @@ static void add_row(json_t *rows, const char *step, double time_s, double energy
     json_object_set_new(last, "energy_j", json_real(json_get_number(last, "energy_j") + energy_j));
 }
 
-/* A step's energy is all that the job used on this node meanwhile, so steps that overlap each have
- * the whole of it. */
+/* A step's energy is all that the job used on this node while the step ran. Steps that overlap
+ * therefore count the same energy. */
 void node_job_end_step(NodeJob *job, const char *name, int64_t now_ns)
 {
     for (guint i = job->steps->len; i-- > 0;) {

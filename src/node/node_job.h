@@ -1,4 +1,4 @@
-/* One scheduler's job on this node: a meter of its own, fed from the daemon's, and its steps. */
+/* A scheduler's job on this node, and its steps. It has its own meter, fed from the daemon's. */
 #pragma once
 
 #include "meter/usage/descendants.h"
@@ -14,25 +14,26 @@ typedef struct NodeJob {
     RunWriter *writer;
     int64_t start_ns, row_due_ns;
 
-    double part;         /* of the node's CPUs that it was given; 0 until that is known */
+    double part;         /* the fraction of the node's CPUs that it has; 0 until known */
     GArray *steps;       /* that are running */
-    ResourceUse ended;   /* by those that are not */
-    gboolean is_resumed; /* after a restart, so its processes are not known */
+    ResourceUse ended;   /* the use of the steps that have ended */
+    gboolean is_resumed; /* the daemon has restarted, so the job's processes are unknown */
     JobShare job_share;
-    Use base; /* the machine's, at the start */
+    Use base; /* the machine's use when the job started */
 
     Lease *lease;
     gboolean has_settings;           /* the controller has answered for it */
-    gboolean yields;                 /* its clock to Slurm's --cpu-freq */
+    gboolean has_slurm_clock;        /* a step gave --cpu-freq, so Slurm sets the clock */
     int start_waiter, report_waiter; /* connections that await a reply, or -1 */
-    int64_t released_ns;             /* when it was let start */
+    int64_t released_ns;             /* when its prolog was released */
     int64_t start_deadline_ns, report_deadline_ns;
 } NodeJob;
 
-/* `description` holds the members that its record starts with. The monitor has just sampled. */
+/* `description` has the first members of the job's record. Call just after the monitor samples. */
 NodeJob *node_job_start(Monitor *monitor, const char *spool, json_t *description);
 
-/* Stores its record: as complete, or else for the next daemon to take up. Returns its energy. */
+/* Stores the record, as complete or for the next daemon to resume, and frees the job. Returns the
+ * job's energy. */
 double node_job_end(NodeJob *job, Monitor *monitor, gboolean is_complete);
 
 /* Its share of the node's energy so far. */
@@ -40,7 +41,7 @@ double node_job_energy_j(NodeJob *job, int64_t now_ns);
 
 void node_job_sample(NodeJob *job, int64_t now_ns);
 
-/* Sets the weights of its writer, by the rule of shares. */
+/* Sets the job's fraction of each channel in its writer; see meter/usage/job_share.h. */
 void node_job_weigh(NodeJob *job, Monitor *monitor, int64_t now_ns);
 
 /* `pid` is the process that a step's tasks descend from. */

@@ -59,7 +59,7 @@ static ClientRights rights_of_cpus(Sysroot *root, GArray *cpus)
     return rights;
 }
 
-/* The process that connected may have ended, and its number gone to someone else's. */
+/* The process that connected may have exited, and another user's may have its pid. */
 static gboolean is_still_peer(const struct ucred *peer)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", peer->pid);

@@ -1,5 +1,5 @@
-/* What a client may be given. It follows from the kernel's word on who the client is and which
- * cgroup it is in, and never from anything that the client says. */
+/* Which settings a client may change. This depends only on what the kernel reports, namely the
+ * client's user and cgroup, and never on what the client sends. */
 #pragma once
 
 #include <sys/socket.h>
@@ -13,7 +13,7 @@
 
 typedef struct {
     gboolean is_administrator;
-    GArray *cpus;        /* that it has to itself; NULL for the whole machine */
+    GArray *cpus;        /* the CPUs that it has to itself; NULL for the whole machine */
     const char *refusal; /* why it may set nothing, or NULL */
 } ClientRights;
 

@@ -11,7 +11,7 @@
 #include "node/jobs.h"
 
 #define MAX_CLIENTS_PER_USER 64
-#define MAX_CLIENTS 512 /* of users, so that descriptors are left for root */
+#define MAX_CLIENTS 512 /* for ordinary users, so that descriptors are left for root */
 
 struct Server {
     Node *node;
@@ -87,7 +87,7 @@ static json_t *release(Client *client, G_GNUC_UNUSED const Request *request,
 {
     int disturbances = client->lease ? lease_release(g_steal_pointer(&client->lease)) : 0;
     return json_pack("{si so*}", "disturbances", disturbances, "damage",
-                     json_text(client->server->node->knob_set->damage));
+                     json_text(client->server->node->knob_set->restore_error));
 }
 
 static json_t *handle_job(Client *client, const Request *request, G_GNUC_UNUSED GError **error)
@@ -110,7 +110,7 @@ static json_t *report_status(Client *client, G_GNUC_UNUSED const Request *reques
 static json_t *take_grant(Client *client, const Request *request, GError **error)
 {
     Server *server = client->server;
-    /* The controller had not heard of the job yet. */
+    /* Ignore a grant for idling: the controller sent it before it knew of the job. */
     if (request->grant.is_for_idling && server->node->n_jobs > 0)
         return json_object();
     gboolean is_held = grant_take(&server->node->grant, &request->grant, error) &&
@@ -128,7 +128,7 @@ typedef enum {
 /* A handler that returns NULL and no error replies later. */
 static const struct {
     RequestHandler handle;
-    RequestAccess audience;
+    RequestAccess access_level;
 } HANDLERS[N_REQUEST_TYPES] = {
     [REQUEST_DESCRIBE] = {describe, FOR_ANYONE},
     [REQUEST_CHANNELS] = {start_reading, FOR_ANYONE},
@@ -150,16 +150,16 @@ static const struct {
     [REQUEST_SPOOL_DROP] = {handle_job, FOR_AGENT},
 };
 
-static gboolean check_audience(const Client *client, RequestAccess audience, GError **error)
+static gboolean check_access(const Client *client, RequestAccess access_level, GError **error)
 {
-    if (audience == FOR_ANYONE)
+    if (access_level == FOR_ANYONE)
         return TRUE;
     if (!client->server->jobs)
         return error_failed(
             error,
             "this jouleryd is not part of a cluster (set [cluster] controller in joulery.conf)");
     return rights_is_administrator(client->peer.uid) ||
-           (audience == FOR_AGENT && client->is_agent) ||
+           (access_level == FOR_AGENT && client->is_agent) ||
            error_failed(error, "only root may do that");
 }
 
@@ -198,7 +198,7 @@ static gboolean serve(Client *client)
         return FALSE;
     }
     client->attachment = -1;
-    json_t *answer = check_audience(client, HANDLERS[request.type].audience, &error)
+    json_t *answer = check_access(client, HANDLERS[request.type].access_level, &error)
                          ? HANDLERS[request.type].handle(client, &request, &error)
                          : NULL;
     gboolean is_sent = answer ? reply_send(client->fd, answer, client->attachment)

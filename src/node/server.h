@@ -1,5 +1,5 @@
-/* The daemon's socket. Every client is told apart by the kernel's credentials, and a client that
- * stalls, floods or sends rubbish is dropped without holding up the others. */
+/* The daemon's socket. Clients are identified by their peer credentials. A client that stalls,
+ * floods or sends invalid requests is dropped without delaying the others. */
 #pragma once
 
 #include "node/node.h"

@@ -5,7 +5,7 @@
 
 #include "lib/loop/transfer.h"
 
-/* The link that leads to an array, or the one at the end of the list. */
+/* The list's pointer to an array, or its final NULL pointer if the array is not declared. */
 static Array **link_to(JouleryLoop *loop, const void *host)
 {
     Array **link = &loop->arrays;

@@ -33,7 +33,8 @@ static void redraw(Cost *cost, size_t iterations, double time_s)
         double scale = time_s / cost_time_s(cost, count);
         cost->launch_s *= scale;
         cost->iteration_s *= scale;
-        /* The anchor stays while some line could join them, so that small steps add up. */
+        /* Keep the anchor while a plausible line joins it to this share, so that small changes in
+         * size can add up to a usable difference. */
         double stretch = count / cost->anchor_count, change = time_s / cost->anchor_s;
         if (change > MIN(stretch, 1) - NOISE && change < MAX(stretch, 1) + NOISE)
             return;

@@ -1,4 +1,4 @@
-/* Making a loop: its devices and its settings. */
+/* Creating a loop, adding its devices and changing its settings. */
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "lib/loop/state.h"
 
 #define DEFAULT_DIVISIONS 10
-#define LARGEST 1e15 /* ratio or power, so that no sum or product overflows */
+#define LARGEST 1e15 /* bounds ratios and powers, so that no sum or product overflows */
 
 int loop_fail(JouleryLoop *loop, int code, const char *format, ...)
 {
@@ -58,7 +58,7 @@ void joulery_loop_free(JouleryLoop *loop)
     FOR_EACH_DEVICE (index, loop->all) {
         Device *device = loop->devices[index];
         for (unsigned i = 0; i < device->n_workers; i++)
-            loop_hand_stop(&device->workers[i].pool_thread);
+            loop_thread_stop(&device->workers[i].pool_thread);
         free(device);
     }
     free(loop);
@@ -158,7 +158,7 @@ static int check_amount(JouleryLoop *loop, double amount)
                          "a ratio or a power must be 0, or from 1e-15 to 1e15");
 }
 
-/* Devices may have one name, and are then set together. */
+/* Several devices may have the same name. A setting then applies to all of them. */
 static int find_named(JouleryLoop *loop, const char *name, DeviceSet *named)
 {
     FOR_EACH_DEVICE (index, loop->all) {
@@ -188,7 +188,7 @@ int joulery_loop_set_power(JouleryLoop *loop, const char *device, double power_w
     FOR_EACH_DEVICE (index, named) {
         if (!(loop->estimator.metered & DEVICE_BIT(index)))
             loop->scheduler.goal.power_w[index] = power_w;
-        loop->rated |= DEVICE_BIT(index);
+        loop->has_given_power |= DEVICE_BIT(index);
     }
     return status;
 }
@@ -245,7 +245,7 @@ JouleryShare loop_device_share(const JouleryLoop *loop, size_t device)
     share.launch_s = cost_is_known(cost) ? cost->launch_s : NAN;
     share.iteration_s = cost_is_known(cost) ? cost->iteration_s : NAN;
     share.is_power_from_meter = loop->estimator.metered & DEVICE_BIT(device);
-    bool has_power = share.is_power_from_meter || loop->rated & DEVICE_BIT(device);
+    bool has_power = share.is_power_from_meter || loop->has_given_power & DEVICE_BIT(device);
     share.power_w = has_power ? loop->scheduler.goal.power_w[device] : NAN;
     return share;
 }

@@ -21,7 +21,8 @@ static bool is_sharing(const char *clause)
     return take(&clause, "private") || take(&clause, "firstprivate") || take(&clause, "reduction");
 }
 
-/* Whether it neither lets a device overwrite the others' results, nor is needed on the host. */
+/* Whether a clause is safe on the target construct alone: the host does not need it, and it does
+ * not let one device overwrite the results of another. */
 static bool is_only_offload(const char *clause)
 {
     if (take(&clause, "map"))

@@ -25,7 +25,8 @@ bool loop_part_enter(LoopWorker *worker)
     region_begin_share(worker->device->region, worker->part.end - worker->part.begin);
     worker->outer = current;
     current = worker;
-    /* OpenMP may give one thread several parts, and the wait for a turn is not the device's. */
+    /* OpenMP may run several parts on one thread. Waiting for the earlier ones is not part of this
+     * device's time. */
     worker->one_off_ns = MAX(last_finished_ns - worker->loop->pass.start_ns, 0);
     int status = loop_transfer_in(worker);
     if (status)
@@ -36,14 +37,15 @@ bool loop_part_enter(LoopWorker *worker)
 void loop_part_leave(LoopWorker *worker, int status)
 {
     if (status) {
-        /* An accelerator with nothing declared to write must have written somewhere else. */
+        /* Work can be repeated only if it changed nothing but the accelerator's own copies. If the
+         * loop declares no output, the function must have written somewhere else. */
         bool is_contained = worker->device->number >= 0 && loop_transfer_has_output(worker->loop);
-        finish(worker, is_contained || status == JOULERY_DECLINE ? PART_UNTOUCHED : PART_SPOILED,
+        finish(worker, is_contained || status == JOULERY_DECLINE ? PART_UNTOUCHED : PART_INCOMPLETE,
                "running", status);
         return;
     }
     status = loop_transfer_out(worker);
-    finish(worker, status ? PART_SPOILED : PART_DONE, "returning the results of", status);
+    finish(worker, status ? PART_INCOMPLETE : PART_DONE, "returning the results of", status);
 }
 
 void loop_part_run(LoopWorker *worker)

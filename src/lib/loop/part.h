@@ -3,11 +3,11 @@
 
 #include "lib/loop/state.h"
 
-/* Readies the device. If that fails, the part is over, and is not to be left. */
+/* Sends the device its data. If that fails, the part has ended: do not call loop_part_leave. */
 bool loop_part_enter(LoopWorker *worker);
 
 /* Ends a part whose iterations returned `status`, and sets the worker's outcome. */
 void loop_part_leave(LoopWorker *worker, int status);
 
-/* Both, with the device's function in between. */
+/* Enters the part, calls the device's function, and leaves the part. */
 void loop_part_run(LoopWorker *worker);

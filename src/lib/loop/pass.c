@@ -26,7 +26,7 @@ static int check_power(JouleryLoop *loop)
     if (!pass->is_metered && (loop->is_shared || isfinite(goal->budget_w))) {
         const char *otherwise =
             is_static ? "since a static schedule measures nothing" : "or use 'joulery run'";
-        FOR_EACH_DEVICE (device, pass->allowed & ~loop->rated & ~loop->estimator.metered)
+        FOR_EACH_DEVICE (device, pass->allowed & ~loop->has_given_power & ~loop->estimator.metered)
             return loop_fail(loop, ENODATA,
                              "the power of '%s' is unknown: call joulery_loop_set_power, %s",
                              loop->devices[device]->name, otherwise);
@@ -35,9 +35,10 @@ static int check_power(JouleryLoop *loop)
                              "the idle power is unknown: call joulery_loop_set_idle_power, %s",
                              otherwise);
     }
-    /* The meter's figures may change from one survey to the next, so they never stop a program. */
+    /* Measured powers vary from one survey to the next, so they never make a pass fail. */
     DeviceSet affordable = loop_scheduler_affordable(scheduler, pass->allowed);
-    pass->allowed &= affordable | loop->estimator.metered | (pass->is_metered ? ~loop->rated : 0);
+    pass->allowed &=
+        affordable | loop->estimator.metered | (pass->is_metered ? ~loop->has_given_power : 0);
     if (!pass->allowed)
         return loop_fail(loop, ERANGE, "no device fits in %g W, of which the idle node takes %g W",
                          goal->budget_w, goal->idle_w);
@@ -93,11 +94,11 @@ static void start_clocks(Pass *pass)
     pass->start_ns = clock_awake_ns();
 }
 
-static void tell_survey(JouleryLoop *loop)
+static void record_survey(JouleryLoop *loop)
 {
     Pass *pass = &loop->pass;
     double energy_j = joulery_energy_j() - pass->start_j;
-    if (isnan(energy_j)) /* the program has left its meter */
+    if (isnan(energy_j)) /* the program has detached from its meter */
         pass->is_metered = false;
     else
         loop_survey_learn(&loop->estimator, ns_to_s(clock_awake_ns() - pass->start_ns), energy_j,
@@ -107,16 +108,16 @@ static void tell_survey(JouleryLoop *loop)
 static bool plan_survey(JouleryLoop *loop, size_t left)
 {
     Pass *pass = &loop->pass;
-    DeviceSet sound = pass->allowed & ~loop->scheduler.failing;
+    DeviceSet working = pass->allowed & ~loop->scheduler.failing;
     double pause_s;
     while ((pass->is_survey =
-                pass->is_metered && loop_survey_plan(&loop->estimator, &loop->scheduler, sound,
+                pass->is_metered && loop_survey_plan(&loop->estimator, &loop->scheduler, working,
                                                      left, &pass->round, &pause_s)) &&
            !pass->round.devices) {
         start_clocks(pass);
         struct timespec pause = ns_to_timespec((int64_t)(pause_s * NS_PER_S));
         nanosleep(&pause, NULL);
-        tell_survey(loop);
+        record_survey(loop);
     }
     return pass->is_survey;
 }
@@ -144,7 +145,7 @@ bool loop_pass_open_round(JouleryLoop *loop)
     Span *left = &pass->pending[pass->n_pending - 1];
     plan(loop, left->end - left->begin);
 
-    /* Shares are in the devices' order, so each finds much of its data where it left it. */
+    /* Shares are always in device order, so most of a device's data is already on it. */
     pass->n_busy = 0;
     FOR_EACH_DEVICE (index, pass->round.devices) {
         Device *device = loop->devices[index];
@@ -185,7 +186,7 @@ static void collect(JouleryLoop *loop, const LoopWorker *worker)
     device->share.failures++;
     pass->round.failed |= DEVICE_BIT(device->index);
     pass->pending[pass->n_pending++] = worker->part;
-    if (worker->outcome == PART_SPOILED)
+    if (worker->outcome == PART_INCOMPLETE)
         stop_for(loop, worker, "so the results are incomplete");
     else if (!(pass->allowed & ~pass->round.failed))
         stop_for(loop, worker, "and no device is left to take them on");
@@ -202,7 +203,7 @@ void loop_pass_close_round(JouleryLoop *loop)
     if (pass->status)
         return;
     if (pass->is_survey && !round->failed)
-        tell_survey(loop);
+        record_survey(loop);
     else if (pass->is_metered)
         loop_survey_age(&loop->estimator, loop_round_time_s(round));
     loop_scheduler_learn(&loop->scheduler, pass->allowed, round);

@@ -1,4 +1,4 @@
-/* One run of a loop, round by round. The caller brings the threads:
+/* One run of a loop, round by round. The caller provides the threads:
  *
  *     loop_pass_begin(loop, range);
  *     while (loop_pass_open_round(loop)) {
@@ -11,8 +11,8 @@
 
 #include "lib/loop/state.h"
 
-/* Returns an error only if there is no loop, or it is running. Others are left in pass.status,
- * which the caller may set too. No round opens after that. */
+/* Returns an error only if the loop is NULL or already running. Other errors go to pass.status,
+ * which the caller may also set. Once that is set, no further round opens. */
 int loop_pass_begin(JouleryLoop *loop, Span range);
 
 bool loop_pass_open_round(JouleryLoop *loop);

@@ -6,7 +6,7 @@
 #define WATCH_S 0.2
 #define NEARLY 0.9
 #define VALID_S_PER_DEVICE 100.0
-#define FIRST_PART 64 /* of what is left, for a device whose speed is unknown */
+#define FIRST_PART 64 /* a device of unknown speed gets 1/64 of the remaining iterations */
 
 static void start_step(PowerEstimator *estimator, DeviceSet subject)
 {
@@ -23,7 +23,7 @@ bool loop_survey_plan(PowerEstimator *estimator, const Scheduler *scheduler, Dev
                       size_t left, Round *round, double *pause_s)
 {
     DeviceSet waiting = allowed & ~estimator->surveyed;
-    if (!waiting || __builtin_popcountll(allowed) < 2) /* with one, there is no choice to inform */
+    if (!waiting || __builtin_popcountll(allowed) < 2) /* one device leaves no choice */
         return false;
     DeviceSet subject = estimator->has_idle ? waiting & -waiting : 0;
     if (subject != estimator->subject)

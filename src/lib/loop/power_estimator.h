@@ -1,7 +1,7 @@
 /* Learning devices' power from a meter that sees only their sum. No I/O and no clock.
  *
- * Devices that finish together cannot be told apart, so the survey watches the node with none at
- * work, and then with each alone on the loop's own iterations.
+ * The meter cannot separate devices that work at the same time. So a survey first measures the idle
+ * node, and then each device alone, on some of the loop's own iterations.
  */
 #pragma once
 
@@ -9,11 +9,11 @@
 
 typedef struct {
     bool has_idle;
-    DeviceSet surveyed; /* since the survey last began */
-    DeviceSet metered;  /* ever */
-    double age_s;       /* the loop's time since it ended */
+    DeviceSet surveyed; /* in the current survey */
+    DeviceSet metered;  /* in any survey */
+    double age_s;       /* the loop's running time since the survey ended */
 
-    DeviceSet subject; /* of the present step: one device, or none */
+    DeviceSet subject; /* the device being measured, or none for the idle node */
     double settled_s, watched_s, watched_j;
 } PowerEstimator;
 
@@ -22,7 +22,7 @@ typedef struct {
 bool loop_survey_plan(PowerEstimator *estimator, const Scheduler *scheduler, DeviceSet allowed,
                       size_t left, Round *round, double *pause_s);
 
-/* Takes in what the meter saw of that round, and puts what it has learned in `goal`. */
+/* Records the time and energy of that round, and stores finished measurements in `goal`. */
 void loop_survey_learn(PowerEstimator *estimator, double time_s, double energy_j, SplitGoal *goal);
 
 /* Counts an ordinary round's time. Power changes with the data, so the survey is repeated. */

@@ -29,7 +29,7 @@ static int start_threads(JouleryLoop *loop)
         for (LoopWorker *worker = device->workers; worker < device->workers + device->n_workers;
              worker++) {
             int error = has_thread(worker)
-                            ? loop_hand_start(&worker->pool_thread, work, loop->n_workers)
+                            ? loop_thread_start(&worker->pool_thread, work, loop->n_workers)
                             : 0;
             if (error)
                 return loop_fail(loop, error, "cannot start a thread for '%s': %s", device->name,
@@ -55,11 +55,11 @@ static void run_round(const JouleryLoop *loop)
     const Pass *pass = &loop->pass;
     unsigned first_other = has_thread(pass->busy[0]) ? 0 : 1;
     for (unsigned i = first_other; i < pass->n_busy; i++)
-        loop_hand_wake(&pass->busy[i]->pool_thread, spare_ns(loop));
+        loop_thread_wake(&pass->busy[i]->pool_thread, spare_ns(loop));
     if (first_other)
         loop_part_run(pass->busy[0]);
     for (unsigned i = first_other; i < pass->n_busy; i++)
-        loop_hand_wait(&pass->busy[i]->pool_thread);
+        loop_thread_wait(&pass->busy[i]->pool_thread);
 }
 
 int joulery_loop_run_range(JouleryLoop *loop, size_t begin, size_t end)

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* A device that was left out is tried after 8 rounds, then 16, 32 and every 64. Where rounds are
- * tiny, it also waits until its launch is a small part of the time since. */
-#define FIRST_REST_ROUNDS 8U
+/* An excluded device gets a trial after 8 rounds, then after 16, 32 and every 64. If rounds are
+ * very short, it also waits until its launch time is small beside the time since its last work. */
+#define FIRST_RETRY_ROUNDS 8U
 #define MOST_DOUBLINGS 3U
-#define REST_PER_LAUNCH 200
-#define LONGEST_REST_S 0.1
-#define TRIAL_PART 16 /* a trial is at most one part in so many of its round */
+#define WAIT_PER_LAUNCH 200
+#define LONGEST_WAIT_S 0.1
+#define TRIAL_PART 16 /* a trial gets at most 1/16 of its round's iterations */
 #define SMALL_PART 32
 #define TRIAL_DELAY 0.02 /* of the round, which a trial may add beyond its launch */
 
@@ -28,7 +28,8 @@ DeviceSet loop_scheduler_affordable(const Scheduler *scheduler, DeviceSet device
     return devices;
 }
 
-/* The ratios stand in for speeds. A schedule that learns wants to see every device at work. */
+/* Treats the ratios as speeds. Schedules that learn split for time here, whatever the objective, so
+ * that every device gets measured. */
 static void plan_by_ratios(const Scheduler *scheduler, DeviceSet allowed, Round *round)
 {
     SplitGoal goal = scheduler->goal;
@@ -47,17 +48,19 @@ static void plan_by_ratios(const Scheduler *scheduler, DeviceSet allowed, Round 
 
 static bool is_due(const Scheduler *scheduler, unsigned device)
 {
-    const Exclusion *rest = &scheduler->rests[device];
+    const Exclusion *exclusion = &scheduler->exclusions[device];
     const Cost *cost = &scheduler->costs[device];
     /* One surprise may be noise, so a device gets a second chance before it is dropped. */
-    bool is_doubtful = cost->has_launch ? cost->is_surprised && !rest->trials : rest->trials < 2;
+    bool is_doubtful =
+        cost->has_launch ? cost->is_surprised && !exclusion->trials : exclusion->trials < 2;
     if (is_doubtful && !(scheduler->failing & DEVICE_BIT(device)))
         return true;
-    return rest->rounds >= FIRST_REST_ROUNDS << MIN(MAX(rest->trials, 1) - 1, MOST_DOUBLINGS) &&
-           rest->time_s >= MIN(REST_PER_LAUNCH * cost->launch_s, LONGEST_REST_S);
+    return exclusion->rounds >= FIRST_RETRY_ROUNDS
+                                    << MIN(MAX(exclusion->trials, 1) - 1, MOST_DOUBLINGS) &&
+           exclusion->time_s >= MIN(WAIT_PER_LAUNCH * cost->launch_s, LONGEST_WAIT_S);
 }
 
-/* Few enough iterations to hold nobody up, but for the launch. */
+/* The size of a trial: small enough that only its launch can delay the round. */
 static size_t trial_count(const Cost *cost, size_t iterations, double round_s)
 {
     size_t most = MAX(iterations / TRIAL_PART, 1);
@@ -69,9 +72,9 @@ static size_t trial_count(const Cost *cost, size_t iterations, double round_s)
     return MAX(count, 1);
 }
 
-/* A share that keeps its size never shows its launch, so it is cut for one round. That matters if
- * the share is small, and may be all launch, or if the device might save energy by working alone.
- */
+/* Finds a device whose share should shrink for one round, because a share of constant size never
+ * reveals the launch time. That time matters if the share is small and may be mostly launch, or if
+ * the device might save energy by working alone. */
 static DeviceSet untried(const Scheduler *scheduler, const Round *round)
 {
     if (__builtin_popcountll(round->devices) < 2)
@@ -98,7 +101,7 @@ static void add_trials(const Scheduler *scheduler, DeviceSet left_out, Round *ro
         round->counts[device] = trial_count(&scheduler->costs[device], left, round_s);
         round->on_trial |= DEVICE_BIT(device);
         left -= round->counts[device];
-        if (isfinite(scheduler->goal.budget_w)) { /* it may not fit beside the others */
+        if (isfinite(scheduler->goal.budget_w)) { /* under a budget, a trial runs alone */
             round->iterations = round->counts[device];
             left = 0;
         }
@@ -118,14 +121,14 @@ void loop_scheduler_plan(const Scheduler *scheduler, DeviceSet allowed, size_t l
     round->iterations = is_divided ? MIN(scheduler->division, left) : left;
     round->on_trial = round->failed = 0;
 
-    DeviceSet sound = allowed & ~scheduler->failing;
-    if (scheduler->schedule == JOULERY_STATIC || !sound)
-        sound = allowed;
-    if (scheduler->schedule == JOULERY_STATIC || !(sound & scheduler->known)) {
-        plan_by_ratios(scheduler, sound, round);
+    DeviceSet working = allowed & ~scheduler->failing;
+    if (scheduler->schedule == JOULERY_STATIC || !working)
+        working = allowed;
+    if (scheduler->schedule == JOULERY_STATIC || !(working & scheduler->known)) {
+        plan_by_ratios(scheduler, working, round);
         return;
     }
-    round->devices = loop_split(&scheduler->goal, scheduler->costs, sound & scheduler->known,
+    round->devices = loop_split(&scheduler->goal, scheduler->costs, working & scheduler->known,
                                 round->iterations, round->counts);
     DeviceSet left_out =
         loop_scheduler_affordable(scheduler, allowed & ~round->devices) | untried(scheduler, round);
@@ -151,11 +154,12 @@ void loop_scheduler_learn(Scheduler *scheduler, DeviceSet allowed, const Round *
 
     double round_s = loop_round_time_s(round);
     FOR_EACH_DEVICE (device, allowed) {
-        Exclusion *rest = &scheduler->rests[device];
+        Exclusion *exclusion = &scheduler->exclusions[device];
         if (!(round->devices & DEVICE_BIT(device)))
-            *rest = (Exclusion){rest->rounds + 1, rest->trials, rest->time_s + round_s};
+            *exclusion =
+                (Exclusion){exclusion->rounds + 1, exclusion->trials, exclusion->time_s + round_s};
         else
-            *rest =
-                (Exclusion){.trials = round->on_trial & DEVICE_BIT(device) ? rest->trials + 1 : 0};
+            *exclusion = (Exclusion){
+                .trials = round->on_trial & DEVICE_BIT(device) ? exclusion->trials + 1 : 0};
     }
 }

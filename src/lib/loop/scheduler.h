@@ -15,7 +15,7 @@
 typedef struct {
     size_t iterations;
     DeviceSet devices;
-    DeviceSet on_trial; /* have work only to show what they can do now */
+    DeviceSet on_trial; /* excluded devices that get a little work, to measure them again */
     DeviceSet failed;
     size_t counts[LOOP_MAX_DEVICES]; /* only those of `devices` are set */
     double time_s[LOOP_MAX_DEVICES];
@@ -33,10 +33,10 @@ typedef struct {
     SplitGoal goal;
     double ratios[LOOP_MAX_DEVICES];
 
-    size_t division; /* the iterations of one, in this pass */
+    size_t division; /* the iterations in one division of this pass */
     DeviceSet known, failing;
     Cost costs[LOOP_MAX_DEVICES];
-    Exclusion rests[LOOP_MAX_DEVICES];
+    Exclusion exclusions[LOOP_MAX_DEVICES];
 } Scheduler;
 
 void loop_scheduler_begin(Scheduler *scheduler, size_t iterations);

@@ -1,4 +1,4 @@
-/* A set of indices, as a few stretches. */
+/* A set of indices, stored as a short list of ranges. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,11 +14,11 @@ typedef struct {
 
 typedef struct {
     unsigned n_edges;
-    size_t edges[SPANS_MAX_EDGES]; /* rising: a stretch's begin, its end, the next one's begin */
+    size_t edges[SPANS_MAX_EDGES]; /* ascending: begin, end, begin, end... */
 } Spans;
 
-/* Puts a span in the set, or takes it out. A set with too many stretches forgets the others. */
+/* Adds a span to the set, or removes it. A set that is full is emptied first. */
 void loop_spans_set(Spans *spans, Span span, bool is_member);
 
-/* The first stretch of `span` that is not in the set, which is empty if there is none. */
+/* The first range within `span` that is not in the set. It is empty if there is none. */
 Span loop_spans_gap(const Spans *spans, Span span);

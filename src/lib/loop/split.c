@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-/* Every set of up to 12 devices. Of more, the search sees first the sets that are best when
- * launches are free and there is no budget. */
+/* Enough for every subset of 12 devices. With more devices, the search starts with the sets that
+ * would be best with no launch times and no budget. */
 #define MOST_SETS 4096
 
 /* Devices that finish together. */
 typedef struct {
     DeviceSet set;
-    double per_s;         /* iterations, of them all */
-    double missed;        /* the iterations that their launches take the place of */
+    double per_s;         /* their combined iterations per second */
+    double missed;        /* the iterations that they could have run while launching */
     double last_launch_s; /* the longest */
     double power_w;
 } FinishGroup;
@@ -41,7 +41,7 @@ static double finish_s(const SplitSearch *search, const FinishGroup *group)
     return (search->iterations + group->missed) / group->per_s;
 }
 
-/* Insertion, since the devices are few and this runs before every round. */
+/* An insertion sort, since the devices are few and this runs before every round. */
 static void sort_devices(SplitSearch *search, DeviceSet candidates, const double *keys)
 {
     FOR_EACH_DEVICE (device, candidates) {
@@ -93,13 +93,13 @@ static void extend(SplitSearch *search, FinishGroup group, unsigned from)
 static FinishGroup best_within_budget(SplitSearch *search)
 {
     const double *power_w = search->goal->power_w;
-    unsigned leanest = search->order[0];
+    unsigned lowest_power = search->order[0];
     for (unsigned i = 1; i < search->n; i++) {
-        if (power_w[search->order[i]] < power_w[leanest])
-            leanest = search->order[i];
+        if (power_w[search->order[i]] < power_w[lowest_power])
+            lowest_power = search->order[i];
     }
     FinishGroup idle = {.power_w = search->goal->idle_w};
-    search->best = group_with(idle, search, leanest);
+    search->best = group_with(idle, search, lowest_power);
     search->best_score = INFINITY;
     search->visits = 0;
     extend(search, idle, 0);
@@ -107,7 +107,8 @@ static FinishGroup best_within_budget(SplitSearch *search)
 }
 
 /* Rounds down, and gives each iteration that is left to whoever would finish it first. */
-static DeviceSet deal(const Cost *costs, DeviceSet set, double time_s, size_t left, size_t *counts)
+static DeviceSet assign_iterations(const Cost *costs, DeviceSet set, double time_s, size_t left,
+                                   size_t *counts)
 {
     DeviceSet used = 0;
     FOR_EACH_DEVICE (device, set) {
@@ -144,5 +145,5 @@ DeviceSet loop_split(const SplitGoal *goal, const Cost *costs, DeviceSet candida
     SplitSearch search = {.goal = goal, .costs = costs, .iterations = (double)iterations};
     sort_devices(&search, candidates, keys);
     FinishGroup group = is_only_time ? fastest(&search) : best_within_budget(&search);
-    return deal(costs, group.set, finish_s(&search, &group), iterations, counts);
+    return assign_iterations(costs, group.set, finish_s(&search, &group), iterations, counts);
 }

@@ -1,8 +1,8 @@
 /* The best split of some iterations, given what they cost each device. No I/O and no clock.
  *
- * Energy is the idle power for as long as the round lasts, and each device's power while it works.
- * For time, energy and their product alike, the best split has all the devices that it uses finish
- * together. That has a closed form, and so only the set of devices is searched for.
+ * A round's energy is the idle power for its whole length, plus each device's power while it works.
+ * For time, energy and their product alike, all devices in the best split finish together. That
+ * split has a closed form, so the search is only for the set of devices.
  */
 #pragma once
 
@@ -33,7 +33,8 @@ static inline bool goal_is_only_time(const SplitGoal *goal)
     return goal->objective == JOULERY_MIN_TIME && isinf(goal->budget_w);
 }
 
-/* Shares `iterations` among some of the candidates, of which there is at least one. Returns those
- * that got any, and sets their counts. If none fits the budget, the leanest gets all. */
+/* Shares `iterations` among some of the candidates, which must not be empty. Returns the devices
+ * that got work, and sets their counts. If none fits the budget, the one with the lowest power gets
+ * everything. */
 DeviceSet loop_split(const SplitGoal *goal, const Cost *costs, DeviceSet candidates,
                      size_t iterations, size_t *counts);

@@ -1,5 +1,5 @@
-/* What a loop is made of. A pass has rounds, in which each device gets a share, and each of its
- * workers a part of that. */
+/* The internal state of a loop. A pass is one run of the loop, and has one or more rounds. In a
+ * round each device gets a share of the iterations, and each of its workers a part of the share. */
 #pragma once
 
 #include <errno.h>
@@ -17,12 +17,12 @@ enum {
 typedef enum {
     PART_DONE,
     PART_UNTOUCHED, /* it failed, and left the host as it was */
-    PART_SPOILED,
+    PART_INCOMPLETE,
 } PartOutcome;
 
 typedef struct Device Device;
 
-/* A thread of a team, or the one that drives another device. */
+/* One thread of a team, or the only thread of any other device. */
 typedef struct LoopWorker {
     _Alignas(CACHE_LINE) PoolThread pool_thread;
     Span part;
@@ -30,10 +30,10 @@ typedef struct LoopWorker {
     JouleryLoop *loop;
     Device *device;
     struct LoopWorker *outer; /* what its thread was doing before, when loops nest */
-    unsigned number;          /* in the loop */
+    unsigned number;          /* among all of the loop's workers */
 
     PartOutcome outcome;
-    const char *failure; /* what it was doing */
+    const char *failure; /* what it was doing when it failed, for the message */
     int64_t finished_ns, one_off_ns;
     int status;
 } LoopWorker;
@@ -50,12 +50,13 @@ struct Device {
     LoopWorker workers[];
 };
 
-/* An accelerator's copy of an array. Its spans count rows or columns, whichever follow. */
+/* An accelerator's copy of an array. The spans are rows or columns, as the array's `follows`
+ * says. */
 typedef struct {
     char *memory;
     bool is_bound;
-    Spans fresh; /* are as on the host */
-    Spans held;  /* have ever been, so that sending them again is a recurring cost */
+    Spans valid;     /* equal to the host's */
+    Spans ever_sent; /* sending these again counts as a recurring cost */
 } Mirror;
 
 /* An array or a reduction. */
@@ -67,20 +68,20 @@ typedef struct Array {
 
     const Arithmetic *arithmetic; /* of a reduction */
     JouleryOperation operation;
-    char *partials; /* for each worker, a whole number of cache lines apart */
+    char *partials; /* each worker's values, on cache lines of their own */
     unsigned n_partials;
 } Array;
 
 typedef struct {
     int status;
     DeviceSet allowed;
-    Span pending[LOOP_MAX_WORKERS + 1]; /* the range, and on top of it what workers handed on */
+    Span pending[LOOP_MAX_WORKERS + 1]; /* a stack: the range, then the parts that failed */
     unsigned n_pending;
 
     Round round;
     LoopWorker *busy[LOOP_MAX_WORKERS];
     unsigned n_busy;
-    bool is_metered; /* and power matters */
+    bool is_metered; /* a meter is attached, and the objective or the budget needs power */
     bool is_survey;
     double start_j;
     int64_t start_ns;
@@ -91,7 +92,7 @@ struct JouleryLoop {
     Device *devices[LOOP_MAX_DEVICES];
     unsigned n_devices, n_workers;
     DeviceSet all, accelerators;
-    DeviceSet rated; /* the caller gave their power */
+    DeviceSet has_given_power; /* through joulery_loop_set_power */
     bool has_idle_power;
     JouleryDevices kinds;
     bool is_shared;
@@ -102,7 +103,7 @@ struct JouleryLoop {
     _Atomic bool is_running;
     Pass pass;
     char error[400];
-    char refusal[300]; /* of a declaration, after which no pass is safe */
+    char refusal[300]; /* why a declaration failed; no pass is safe after that */
 };
 
 /* Sets the loop's error message, and returns `code`. */

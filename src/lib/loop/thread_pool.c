@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-/* The least is about what it costs to sleep and be woken. After the most, that is negligible. */
+/* Sleeping and waking cost about LEAST_SPIN_NS, which is negligible after MOST_SPIN_NS. */
 #define LEAST_SPIN_NS (30 * NS_PER_US)
 #define MOST_SPIN_NS NS_PER_MS
 
@@ -76,13 +76,13 @@ static void announce(PoolThread *pool_thread, uint32_t state)
         syscall(SYS_futex, &pool_thread->state, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
-/* The kernel may wake a thread on its waker's CPU, where the two would take turns. It is moved
- * off, but not bound, since the program or its launcher may have plans for the CPUs. */
+/* The kernel may wake a thread on its waker's CPU, where the two would compete. This moves the
+ * thread away without pinning it, since the program or its launcher may manage affinity. */
 static void leave_callers_cpu(const PoolThread *pool_thread)
 {
     int cpu = pool_thread->cpus[1];
     cpu_set_t allowed, others;
-    if (pool_thread->is_crowded || sched_getcpu() != cpu ||
+    if (pool_thread->is_oversubscribed || sched_getcpu() != cpu ||
         sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     others = allowed;
@@ -105,18 +105,19 @@ static void *serve(void *data)
     }
 }
 
-int loop_hand_start(PoolThread *pool_thread, void (*work)(PoolThread *pool_thread),
-                    unsigned n_threads)
+int loop_thread_start(PoolThread *pool_thread, void (*work)(PoolThread *pool_thread),
+                      unsigned n_threads)
 {
     if (pool_thread->generation == generation)
         return 0;
-    /* With too few CPUs, a thread that spins keeps out the one that it waits for. */
+    /* With fewer CPUs than threads, a spinning thread would keep the awaited one from running. */
     cpu_set_t cpus;
-    bool is_crowded =
+    bool is_oversubscribed =
         sched_getaffinity(0, sizeof cpus, &cpus) == 0 && (unsigned)CPU_COUNT(&cpus) < n_threads;
-    *pool_thread = (PoolThread){.state = BUSY, .work = work, .is_crowded = is_crowded};
+    *pool_thread =
+        (PoolThread){.state = BUSY, .work = work, .is_oversubscribed = is_oversubscribed};
 
-    /* The program's signals are for its own threads, but a fault is for the one that made it. */
+    /* Leave signals to the program's own threads, except those that a thread causes itself. */
     static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -128,23 +129,24 @@ int loop_hand_start(PoolThread *pool_thread, void (*work)(PoolThread *pool_threa
     if (error)
         return error;
     pool_thread->generation = generation;
-    loop_hand_wait(pool_thread); /* so that its start is not timed as a launch */
+    loop_thread_wait(pool_thread); /* so that its start is not timed as a launch */
     return 0;
 }
 
-void loop_hand_wake(PoolThread *pool_thread, int64_t spare_ns)
+void loop_thread_wake(PoolThread *pool_thread, int64_t spare_ns)
 {
-    int64_t spin_ns = pool_thread->is_crowded ? 0 : MAX(LEAST_SPIN_NS, MIN(spare_ns, MOST_SPIN_NS));
+    int64_t spin_ns =
+        pool_thread->is_oversubscribed ? 0 : MAX(LEAST_SPIN_NS, MIN(spare_ns, MOST_SPIN_NS));
     atomic_store_explicit(&pool_thread->spin_ns, spin_ns, memory_order_relaxed);
     announce(pool_thread, BUSY);
 }
 
-void loop_hand_wait(PoolThread *pool_thread)
+void loop_thread_wait(PoolThread *pool_thread)
 {
     wait_while(pool_thread, BUSY);
 }
 
-void loop_hand_stop(PoolThread *pool_thread)
+void loop_thread_stop(PoolThread *pool_thread)
 {
     if (pool_thread->generation != generation)
         return;

@@ -15,20 +15,20 @@ typedef struct PoolThread PoolThread;
 struct PoolThread {
     _Atomic uint32_t state;
     void (*work)(PoolThread *pool_thread);
-    _Atomic int64_t spin_ns; /* at most, in the next wait of either side */
+    _Atomic int64_t spin_ns; /* the longest that either side spins in its next wait */
     _Atomic int cpus[2];     /* where the thread and its caller last announced a state */
-    bool is_crowded;
-    unsigned generation; /* of the process in which it runs: a fork leaves threads behind */
+    bool is_oversubscribed;
+    unsigned generation; /* counts forks: a forked child has lost the thread */
     pthread_t thread;
 };
 
 /* Starts the thread unless it is running, as one of `n_threads`. Returns 0 or an errno code. */
-int loop_hand_start(PoolThread *pool_thread, void (*work)(PoolThread *pool_thread),
-                    unsigned n_threads);
+int loop_thread_start(PoolThread *pool_thread, void (*work)(PoolThread *pool_thread),
+                      unsigned n_threads);
 
-/* Has it call `work` once, and waits until it has. `spare_ns` is how long a wait may be spent
- * spinning, to save the time of waking. */
-void loop_hand_wake(PoolThread *pool_thread, int64_t spare_ns);
-void loop_hand_wait(PoolThread *pool_thread);
+/* loop_thread_wake has the thread call `work` once, and loop_thread_wait waits for that to end.
+ * `spare_ns` is how long either side may spin before it sleeps. */
+void loop_thread_wake(PoolThread *pool_thread, int64_t spare_ns);
+void loop_thread_wait(PoolThread *pool_thread);
 
-void loop_hand_stop(PoolThread *pool_thread);
+void loop_thread_stop(PoolThread *pool_thread);

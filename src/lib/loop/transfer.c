@@ -8,7 +8,7 @@
 #define FOR_EACH_ARRAY(array, loop)                                                                \
     for (Array * (array) = (loop)->arrays; (array); (array) = (array)->next)
 
-/* A line is a row or a column, whichever follows the iterations. */
+/* A line is a row or a column, as the array's `follows` says. */
 static size_t n_lines(const JouleryArray *shape)
 {
     return shape->follows == JOULERY_COLUMNS ? shape->columns : shape->rows;
@@ -102,15 +102,16 @@ static bool is_empty(Span span)
 static int send_missing(LoopWorker *worker, const Array *array, Mirror *mirror)
 {
     Span wanted = lines_of(&array->shape, worker->part), gap;
-    for (; !is_empty(gap = loop_spans_gap(&mirror->fresh, wanted)); wanted.begin = gap.end) {
+    for (; !is_empty(gap = loop_spans_gap(&mirror->valid, wanted)); wanted.begin = gap.end) {
         int64_t start_ns = clock_awake_ns();
         int status = copy_lines(worker, array, gap, true);
         if (status)
             return status;
-        if (array->shape.access & JOULERY_KEEP && !is_empty(loop_spans_gap(&mirror->held, gap)))
+        if (array->shape.access & JOULERY_KEEP &&
+            !is_empty(loop_spans_gap(&mirror->ever_sent, gap)))
             worker->one_off_ns += clock_awake_ns() - start_ns;
-        loop_spans_set(&mirror->fresh, gap, true);
-        loop_spans_set(&mirror->held, gap, true);
+        loop_spans_set(&mirror->valid, gap, true);
+        loop_spans_set(&mirror->ever_sent, gap, true);
     }
     return 0;
 }
@@ -169,14 +170,14 @@ void loop_transfer_settle(const LoopWorker *worker)
                                        array->shape.rows, array->operation);
         Mirror *own = array->mirrors[worker->device->index];
         if (own && (!is_done || array->arithmetic))
-            own->fresh.n_edges = 0;
+            own->valid.n_edges = 0;
         if (array->arithmetic || !(array->shape.access & JOULERY_WRITE))
             continue;
         Span written = lines_of(&array->shape, worker->part);
         FOR_EACH_DEVICE (device, worker->loop->accelerators) {
             Mirror *mirror = array->mirrors[device];
             if (mirror)
-                loop_spans_set(&mirror->fresh, written, mirror == own && is_done);
+                loop_spans_set(&mirror->valid, written, mirror == own && is_done);
         }
     }
 }
@@ -205,7 +206,7 @@ void loop_transfer_outdate(const JouleryLoop *loop, Array *array)
 {
     FOR_EACH_DEVICE (device, loop->accelerators) {
         if (array->mirrors[device])
-            array->mirrors[device]->fresh.n_edges = 0;
+            array->mirrors[device]->valid.n_edges = 0;
     }
 }
 

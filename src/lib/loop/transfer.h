@@ -1,7 +1,7 @@
 /* Moving a loop's arrays to accelerators and back, and gathering its reductions.
  *
- * What a device writes comes back at once, so the host always has the truth and a device that fails
- * loses nothing. Workers never touch the same bytes, since a written array has no halo.
+ * Whatever a device writes is copied back at once, so host memory is always current and a failing
+ * device loses nothing. Workers never write the same bytes, since a written array has no halo.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ int loop_transfer_prepare(JouleryLoop *loop, Span iterations);
 int loop_transfer_in(LoopWorker *worker);
 int loop_transfer_out(LoopWorker *worker);
 
-/* Takes back the names that loop_transfer_in gave to the device's memory. */
+/* Removes the host-to-device mappings that loop_transfer_in made. */
 void loop_transfer_unbind(LoopWorker *worker);
 
 /* After a round, for each of its workers: combines reductions, and notes which copies are stale. */

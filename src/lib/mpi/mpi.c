@@ -1,8 +1,8 @@
 /* Wrappers of the calls in calls.def, for C, mpif.h, `use mpi` and `use mpi_f08`.
  *
- * They use MPI's profiling interface without its header: arguments are passed on as words, so one
- * probe fits every MPI library. Each goes to the next definition of its name, which is the PMPI_
- * entry point under its other name, or a profiler that the program already had.
+ * They use MPI's profiling interface without mpi.h. Arguments are forwarded as machine words, so
+ * one probe fits every MPI library. Each wrapper calls the next definition of its own name: the
+ * library's, or that of a profiler which the program already had.
  */
 #include <dlfcn.h>
 

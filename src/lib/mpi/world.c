@@ -12,7 +12,7 @@ enum {
     MPICH_MAX_VERSION = 8192,
 };
 
-/* The handle of the world, or 0 for a library of an unknown family. */
+/* The handle MPI_COMM_WORLD, or 0 for a library that is neither Open MPI nor of MPICH's family. */
 static Word find_world(void *library)
 {
     /* The program's own copy of Open MPI's object, if it has one, is the one in use. */

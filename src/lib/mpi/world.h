@@ -3,5 +3,6 @@
 
 #include "lib/probe/process.h"
 
-/* Publishes the rank, once `caller` has initialized MPI, and whether the launcher disagrees. */
+/* Call after MPI_Init. Tells the meter the rank, and whether the launcher belongs to another
+ * MPI. */
 void world_join(Process *process, uintptr_t caller);

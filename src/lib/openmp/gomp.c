@@ -121,7 +121,8 @@ static Outlined *thunk_for(Thread *thread, Outlined *function)
             return;                                                                                \
         }                                                                                          \
         bool waits = runtime->name != runtime->GOMP_task && !(flags & TASKLOOP_NOGROUP);           \
-        CallSite site = {waits ? STATE_TASK_SUSPEND : STATE_TASK_CREATE, 0, (uintptr_t)function};  \
+        CallSite site = {.kind = waits ? STATE_TASK_SUSPEND : STATE_TASK_CREATE,                   \
+                         .key = (uintptr_t)function};                                              \
         StateId outer = thread_enter(thread, site);                                                \
         runtime->name(thunk_for(thread, function), a, b, c, d, flags, e, f, g, h, i);              \
         thread_switch(thread, outer, probe_tick());                                                \

@@ -7,8 +7,8 @@
 
 #include "lib/probe/module.h"
 
-/* Any runtime has this, and so have libraries of stubs. */
-#define TELLTALE "omp_set_lock"
+/* Every OpenMP runtime defines this, and so do libraries of OpenMP stubs. */
+#define ANY_RUNTIME_SYMBOL "omp_set_lock"
 
 typedef struct Caller {
     Module module;
@@ -22,8 +22,8 @@ static Caller *_Atomic callers;
 static _Thread_local __attribute__((tls_model("initial-exec"))) const Caller *last_caller;
 static Module probe;
 
-/* All at once, by the thread that starts the first team: its workers might wait for ever for the
- * loader's lock. */
+/* Resolves every entry point now, on the thread that starts the first team. Workers that did so
+ * later could deadlock on the dynamic loader's lock. */
 static void load(GompRuntime *runtime, void *handle)
 {
     runtime->has_ompt = dlsym(handle, "__kmpc_fork_call");
@@ -76,7 +76,7 @@ const GompRuntime *gomp_private_runtime(uintptr_t address)
         caller = &spare;
     if (!module_at(address, &caller->module))
         caller->module = (Module){.start = address, .end = address + 1};
-    void *handle = preload_provider(TELLTALE, address);
+    void *handle = preload_provider(ANY_RUNTIME_SYMBOL, address);
     load(&caller->runtime, handle ? handle : RTLD_NEXT);
     caller->next = callers;
     while (caller != &spare && !atomic_compare_exchange_weak(&callers, &caller->next, caller))

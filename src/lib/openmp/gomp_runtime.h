@@ -23,7 +23,8 @@
 /* Entry points that make tasks. */
 #define GOMP_TASKS(X) X(GOMP_task) X(GOMP_taskloop) X(GOMP_taskloop_ull)
 
-/* Entry points that wait, with at most one argument: the state, and whether OMPT tells the same. */
+/* Entry points that wait, each with at most one argument. The columns are the name, the state, and
+ * whether OMPT reports the same wait. */
 #define GOMP_WAITS(X)                                                                              \
     X(GOMP_barrier, STATE_BARRIER, true)                                                           \
     X(GOMP_barrier_cancel, STATE_BARRIER, true)                                                    \
@@ -51,7 +52,7 @@ typedef void GompTask(Outlined *function, Word, Word, Word, Word, Word, Word, Wo
 typedef Word GompWait(Word);
 
 typedef struct {
-    bool has_ompt; /* LLVM's or Intel's runtime, which also answers to GCC's names */
+    bool has_ompt; /* LLVM's or Intel's runtime, which also defines GCC's entry points */
     int (*omp_get_num_threads)(void);
 #define PARALLEL(name) GompParallel *name;
 #define TASK(name) GompTask *name;
@@ -64,7 +65,7 @@ typedef struct {
 #undef WAIT
 } GompRuntime;
 
-/* The runtime that the program started with, which then serves everyone. */
+/* The runtime that was loaded at start-up, or NULL. If there is one, all callers use it. */
 extern __attribute__((visibility("hidden"))) const GompRuntime *gomp_global_runtime;
 
 const GompRuntime *gomp_private_runtime(uintptr_t address);

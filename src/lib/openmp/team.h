@@ -1,7 +1,7 @@
 /* Parallel regions and tasks as states, for both OpenMP front ends.
  *
- * Neither runtime says when a worker leaves the barrier that ends a region. So threads keep no time
- * there, and the meter takes the wait to be what is missing from the team's span.
+ * Neither runtime reports when a worker leaves the barrier that ends a region. So threads record no
+ * time there. The meter computes that wait as the region's length less the recorded states.
  */
 #pragma once
 
@@ -25,14 +25,20 @@ static inline StateId team_part(StateId parallel, StateKind part)
 
 static inline Team team_fork(Thread *primary, uintptr_t site, uintptr_t caller)
 {
-    return (Team){site,           caller,        probe_tick(),  primary,
-                  primary->state, primary->team, primary->depth};
+    return (Team){.site = site,
+                  .caller = caller,
+                  .fork_tick = probe_tick(),
+                  .primary = primary,
+                  .outer = primary->state,
+                  .outer_team = primary->team,
+                  .outer_depth = primary->depth};
 }
 
 /* A thread starts on its part of a region. Returns whether team_arrive must follow. */
 static inline bool team_enter(Team *team, Thread *thread, unsigned size)
 {
-    CallSite site = {STATE_PARALLEL, size, team->site, .caller = team->caller};
+    CallSite site = {
+        .kind = STATE_PARALLEL, .team = size, .key = team->site, .caller = team->caller};
     StateId state = state_find(thread->process, team->outer, site);
     if (!state)
         return false;
@@ -61,7 +67,7 @@ static inline void team_arrive(Thread *thread, uint64_t tick)
         thread->depth--;
 }
 
-/* The primary thread goes on alone. The whole team has been joining since `all_arrived`. */
+/* The region ends, and the primary thread continues. The join began at `all_arrived`. */
 static inline void team_join(const Team *team, uint64_t all_arrived)
 {
     if (!team->state)
@@ -82,10 +88,10 @@ static inline void team_join(const Team *team, uint64_t all_arrived)
 static inline StateId task_state(Thread *thread, uintptr_t site)
 {
     StateId from = thread->team ? thread->team : thread->state;
-    return state_find(thread->process, from, (CallSite){STATE_TASK, 0, site});
+    return state_find(thread->process, from, (CallSite){.kind = STATE_TASK, .key = site});
 }
 
-/* Where a thread goes on after a suspension that began in `state`. */
+/* The state that a thread resumes in, after a suspension that began in `state`. */
 static inline StateId task_resumed(const Thread *thread, StateId state)
 {
     return state + (state_kind(thread->process, state) == STATE_TASK);

@@ -12,7 +12,7 @@
  * so a wrapper need not know their types, and may pass on more than it was given. */
 typedef uintptr_t Word;
 
-/* A dlsym handle for what the code at `caller` would have called by that name if no probe were
- * loaded, or NULL. Python's packages bring their own copies of runtimes and load them privately,
- * so the answer depends on who asks. */
+/* A dlsym handle for the definition of `symbol` that the code at `caller` would use without the
+ * probe, or NULL. It depends on the caller because Python packages load private copies of
+ * runtimes. */
 void *preload_provider(const char *symbol, uintptr_t caller);

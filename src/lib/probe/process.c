@@ -38,7 +38,7 @@ static MeterPage *map_meter(const char *folder)
     return meter;
 }
 
-/* Space is reserved before it is touched, and never past `ulimit -f`: either would be a signal. */
+/* Reserves the space and respects `ulimit -f`, so the program never gets SIGBUS or SIGXFSZ. */
 static ProbeFile *create_file(char *path_template)
 {
     struct rlimit limit;
@@ -188,9 +188,9 @@ double process_energy_j(Process *process)
             meter->energy_j + meter->power_w * (age_ns < NS_PER_S ? ns_to_s(age_ns) : 1);
         if (sequence % 2 || sequence != meter->sequence)
             continue;
-        double told_j = process->energy_j;
-        while (energy_j > told_j &&
-               !atomic_compare_exchange_weak(&process->energy_j, &told_j, energy_j))
+        double reported_j = process->energy_j;
+        while (energy_j > reported_j &&
+               !atomic_compare_exchange_weak(&process->energy_j, &reported_j, energy_j))
             continue;
         break;
     }

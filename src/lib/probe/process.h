@@ -17,7 +17,7 @@ typedef struct {
     uint16_t state;
 } Slot;
 
-/* What is known of a state. Unlike the file, this is still there in a forked child. */
+/* The process's private data on a state. Unlike the file, it survives in a forked child. */
 typedef struct {
     uint64_t key;
     char *name;
@@ -33,8 +33,8 @@ typedef struct {
     bool is_inherited; /* from before a fork: calls in progress may still use it, to no effect */
     _Atomic double energy_j;
 
-    /* The main thread's region, which hosts those that other threads open at their top level. A
-     * name that other threads use is their equal, and hosts nothing. */
+    /* The main thread's current region. A top-level region of another thread is nested in it. A
+     * region whose name other threads use too is a peer of theirs, and is never a host. */
     _Atomic uint16_t host;
     _Atomic bool is_shared_name[PROBE_MAX_STATES]; /* by a hash */
 
@@ -49,11 +49,11 @@ typedef struct {
 extern __attribute__((visibility("hidden"))) Process *_Atomic process_attached;
 extern __attribute__((visibility("hidden"))) _Atomic bool process_unmetered;
 
-/* The connection, made on first use, for process_unref to give back. NULL without a meter. */
+/* Returns a reference to the connection, which is made on first use. NULL without a meter. */
 Process *process_ref(void);
 void process_unref(Process *process);
 
-/* Leaves the present meter for the one in `folder`, or for none. */
+/* Detaches from the current meter, and attaches to the one in `folder` unless that is NULL. */
 bool process_attach(const char *folder);
 
 /* Tells the meter of PROBE_SAW_ events. */

@@ -43,7 +43,7 @@ static inline _Atomic bool *shared_name(Process *process, uint64_t key)
     return &process->is_shared_name[(key >> 40) % PROBE_MAX_STATES];
 }
 
-/* Other threads read this at every region, so it is written only when it matters to them. */
+/* Other threads read `host` at every region, so it is written only when it changes for them. */
 static inline void offer_host(const Thread *thread)
 {
     Process *process = thread->process;
@@ -62,7 +62,7 @@ static inline StateId find_host(Process *process)
     return host;
 }
 
-/* Opens a region of `owner` again, which is not a call. */
+/* Opens a region of `owner` again, without counting a call. */
 static void reopen(Thread *thread, const Process *owner, OpenRegion region, uint64_t tick)
 {
     const char *name = region.state == region.outer ? NULL : owner->notes[region.state].name;

@@ -3,8 +3,9 @@
 
 #include "lib/probe/thread.h"
 
-/* What libjoulery calls. A preloaded probe offers its own as `joulery_preloaded_v1`, so that one
- * tree holds the program's regions and the probe's, however libjoulery was linked. */
+/* The functions behind the public API. A preloaded probe exports its own table as
+ * `joulery_preloaded_v1`, and libjoulery then uses that. So the program's regions and the probe's
+ * share one tree, however libjoulery was linked. */
 typedef struct {
     void (*begin)(const char *name, size_t length);
     void (*end)(const char *name, size_t length);
@@ -19,7 +20,7 @@ void region_end(const char *name, size_t length);
 void region_work(double units);
 double region_energy_j(void);
 
-/* Opens a region that hosts no other thread's, and counts it as so many calls. */
+/* Opens a region in which other threads' regions are never nested, and counts `calls` calls. */
 void region_begin_peer(const char *name, size_t length, uint64_t calls);
 
 #define REGION_CALLS                                                                               \

@@ -50,8 +50,9 @@ static StateId task_parent(const ProbeState *states, StateId from)
     return parent;
 }
 
-/* The same site further out, short of a team of several threads. */
-static StateId enclosing_twin(const Process *process, StateId state, const CallSite *site)
+/* The nearest enclosing state of the same site, or 0. The search stops at a team of several
+ * threads. */
+static StateId enclosing_same_site(const Process *process, StateId state, const CallSite *site)
 {
     const ProbeState *states = process->file->states;
     for (; state && states[state].team <= 1; state = states[state].parent) {
@@ -82,7 +83,7 @@ static StateId append(Process *process, StateId parent, const CallSite *site, co
     StateNote *note = &process->notes[state];
     note->key = site->key;
     note->name = site->kind == STATE_USER ? strdup(text) : NULL;
-    note->is_repeat = site->kind == STATE_USER && enclosing_twin(process, parent, site);
+    note->is_repeat = site->kind == STATE_USER && enclosing_same_site(process, parent, site);
     file->n_states = state + 1 + parts;
     return state;
 }
@@ -96,7 +97,8 @@ static StateId find_or_add(Process *process, StateId from, const CallSite *site,
     if (is_found)
         return slot->state;
 
-    /* What a repeat holds is hung beside it: the same regions are open, and the tree ends. */
+    /* The children of a recursive region become its siblings. The same regions are open either way,
+     * and the depth of the tree stays bounded. */
     const ProbeState *states = process->file->states;
     StateId parent = process->notes[from].is_repeat ? states[from].parent : from;
     if (site->kind == STATE_TASK)
@@ -104,7 +106,7 @@ static StateId find_or_add(Process *process, StateId from, const CallSite *site,
 
     StateId state = 0;
     if (site->kind == STATE_PARALLEL && site->team == 1)
-        state = enclosing_twin(process, from, site);
+        state = enclosing_same_site(process, from, site);
     if (!state)
         state = parent == from ? append(process, parent, site, text, address)
                                : find_or_add(process, parent, site, text, address);

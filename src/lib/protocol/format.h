@@ -6,10 +6,10 @@
  *     proc-XXXXXX  a ProbeFile for each process, locked with flock for as long as it is mapped
  *     marks        a ProbeMark for each call of `joulery mark`
  *
- * A process keeps a tree of the states that it has seen, and each thread a cell for each state.
- * A cell's time is one word that is right at every instant, so nobody waits for anybody, and a
- * process that dies leaves everything that it did. Programs may be linked statically, so any change
- * to these layouts needs a new PROBE_VERSION, and the meter must go on reading the old.
+ * A process keeps a tree of the states that it has seen, and each thread has a cell for each state.
+ * A cell's time is one atomic word that is always valid, so readers need no lock, and a process
+ * that dies loses nothing. Programs may be linked statically, so any change to these layouts needs
+ * a new PROBE_VERSION, and the meter must still read the old one.
  */
 #pragma once
 
@@ -35,10 +35,10 @@ enum {
 typedef enum {
     STATE_OUTSIDE, /* the root, whose time is not kept */
     STATE_USER,
-    /* A parallel region is five states in a row. The first holds the span from fork to join, on the
-     * thread that forked. No thread is ever in the last: it is what the others leave of the span.
-     * The fork has the address of the call, which names the region in a stripped binary.
-     */
+    /* A parallel region is five consecutive states. STATE_PARALLEL holds the time from fork to
+     * join, on the thread that forked. No thread enters STATE_END_BARRIER: its time is what the
+     * other states leave of that. STATE_FORK has the address of the call, which names the region in
+     * a stripped binary. */
     STATE_PARALLEL,
     STATE_FORK,
     STATE_WORK,
@@ -56,7 +56,7 @@ typedef enum {
     STATE_KINDS,
 } StateKind;
 
-/* What a process has met, as bits. */
+/* Events that a process reports to the meter, as bits. */
 enum {
     PROBE_SAW_GOMP = 1 << 0,
     PROBE_SAW_OMPT = 1 << 1,
@@ -77,7 +77,7 @@ typedef struct {
 } ProbeState;
 
 typedef struct {
-    _Atomic uint64_t time; /* twice the ticks spent; while open, less twice the entry, plus one */
+    _Atomic uint64_t time; /* 2 * ticks spent. While open: 2 * (ticks spent - entry tick) + 1. */
     _Atomic uint64_t calls;
 } ProbeCell;
 

@@ -10,11 +10,11 @@
 #include "base/error.h"
 #include "base/install.h"
 
-#define DECLARING_PATIENCE_S 30
+#define READY_TIMEOUT_S 30
 
 static const char *const TYPES[] = {"ipmi", "redfish", "shunt", "wattsup", NULL};
 
-/* One file can then serve every node of a cluster. */
+/* Expands {node}, so that one configuration file can serve every node of a cluster. */
 static char *with_node_name(const char *text)
 {
     g_autofree char *node = g_strndup(g_get_host_name(), strcspn(g_get_host_name(), "."));
@@ -22,7 +22,7 @@ static char *with_node_name(const char *text)
     return g_strjoinv(node, pieces);
 }
 
-/* Anyone can read a command line. */
+/* Settings become arguments, which any user can read, so they must not hold secrets. */
 static gboolean is_secret(const char *key, const char *value)
 {
     gboolean is_address = g_str_equal(key, "url") || g_str_equal(key, "host");
@@ -88,7 +88,7 @@ LineKind collector_hear(Collector *collector, char *line)
 static gboolean await_ready(Collector *collector, int stop_fd, GError **error)
 {
     for (char *line;
-         (line = line_stream_await_or_stop(&collector->output, DECLARING_PATIENCE_S, stop_fd));) {
+         (line = line_stream_await_or_stop(&collector->output, READY_TIMEOUT_S, stop_fd));) {
         LineKind heard = collector_hear(collector, line);
         if (heard == HEARD_READY)
             return TRUE;
@@ -96,19 +96,19 @@ static gboolean await_ready(Collector *collector, int stop_fd, GError **error)
             return error_failed(error, "%s", collector->protocol->text);
     }
     return error_failed(error, "it %s before it had declared its channels",
-                        errno == ETIMEDOUT ? "fell silent" : "ended");
+                        errno == ETIMEDOUT ? "timed out" : "ended");
 }
 
-Collector *collector_start(const Config *config, const char *name, gboolean is_loud, int stop_fd,
-                           GError **error)
+Collector *collector_start(const Config *config, const char *name, gboolean shows_stderr,
+                           int stop_fd, GError **error)
 {
     g_auto(GStrv) command = collector_command(config, name, error);
     GPid pid = 0;
     int input = -1, output = -1;
-    if (!command ||
-        !g_spawn_async_with_pipes(NULL, command, NULL,
-                                  G_SPAWN_SEARCH_PATH | (is_loud ? 0 : G_SPAWN_STDERR_TO_DEV_NULL),
-                                  detach, NULL, &pid, &input, &output, NULL, error))
+    if (!command || !g_spawn_async_with_pipes(NULL, command, NULL,
+                                              G_SPAWN_SEARCH_PATH |
+                                                  (shows_stderr ? 0 : G_SPAWN_STDERR_TO_DEV_NULL),
+                                              detach, NULL, &pid, &input, &output, NULL, error))
         return NULL;
     g_unix_set_fd_nonblocking(input, TRUE, NULL);
 
@@ -123,7 +123,7 @@ Collector *collector_start(const Config *config, const char *name, gboolean is_l
     return await_ready(collector, stop_fd, error) ? g_steal_pointer(&collector) : NULL;
 }
 
-/* Once its output has ended, its number may be another process's. */
+/* Signal the collector only while its output is open: after that, its pid may have been reused. */
 void collector_free(Collector *collector)
 {
     struct pollfd output = {collector->output.fd};

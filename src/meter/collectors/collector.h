@@ -1,7 +1,7 @@
 /* A collector's process, as its section [collector NAME] of the configuration describes it.
  *
- * It is neither our child nor in our process group, so the job's signals miss it and its CPU time
- * is not the job's. It ends when its input does.
+ * The process is neither our child nor in our process group, so it does not get the job's signals
+ * and its CPU time is not the job's. It exits when its input is closed.
  */
 #pragma once
 
@@ -17,13 +17,13 @@ typedef struct {
     GPid pid;
 } Collector;
 
-/* What would be executed. */
+/* The command line that starts a collector. */
 GStrv collector_command(const Config *config, const char *name, GError **error);
 
-/* Starts it and waits until it has declared its channels, or until `stop_fd` (which may be -1) can
- * be read. Its standard error is ours if `is_loud`, and is otherwise discarded. */
-Collector *collector_start(const Config *config, const char *name, gboolean is_loud, int stop_fd,
-                           GError **error);
+/* Starts a collector and waits until it has declared its channels, or until `stop_fd` (which may be
+ * -1) is readable. Its standard error is discarded unless `shows_stderr` is set. */
+Collector *collector_start(const Config *config, const char *name, gboolean shows_stderr,
+                           int stop_fd, GError **error);
 void collector_free(Collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 

@@ -5,7 +5,8 @@
 #include "base/unix_socket.h"
 #include "meter/collectors/collector.h"
 
-/* An abstract address, named after the command so that unlike collectors of one name stay apart. */
+/* An abstract socket name. It includes a digest of the command, so that collectors with the same
+ * name and different settings do not collide. */
 static char *socket_name(const Config *config, const char *name)
 {
     g_auto(GStrv) command = collector_command(config, name, NULL);

@@ -10,5 +10,5 @@ int console_listen(const Config *config, const char *name);
 /* A connection from root or from our own user, else -1. Never waits. */
 int console_accept(int listener);
 
-/* -1 if no meter of root's or of our own user is using it. Root reaches anyone's. */
+/* Connects to a meter that root or our own user runs; root may connect to anyone's. Else -1. */
 int console_connect(const Config *config, const char *name);

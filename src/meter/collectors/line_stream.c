@@ -35,9 +35,9 @@ char *line_stream_next(LineStream *lines, const char *ends)
     return g_strstrip(line);
 }
 
-char *line_stream_await_or_stop(LineStream *lines, double patience_s, int stop_fd)
+char *line_stream_await_or_stop(LineStream *lines, double timeout_s, int stop_fd)
 {
-    gint64 until_us = g_get_monotonic_time() + (gint64)(patience_s * 1e6);
+    gint64 until_us = g_get_monotonic_time() + (gint64)(timeout_s * 1e6);
     char *line = NULL;
     while (!(line = line_stream_next(lines, "\n"))) {
         int left_ms = (int)((until_us - g_get_monotonic_time()) / 1000);

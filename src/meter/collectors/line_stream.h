@@ -1,4 +1,4 @@
-/* Lines of text from a descriptor that may stall or send rubbish. */
+/* Lines of text from a descriptor that may stall or send invalid data. */
 #pragma once
 
 #include <glib.h>
@@ -19,13 +19,13 @@ gboolean line_stream_fill(LineStream *lines);
  * ends at any of `ends`, and one that is too long is cut into pieces. */
 char *line_stream_next(LineStream *lines, const char *ends);
 
-/* Waits for the next line. NULL at the end; and, with errno ETIMEDOUT, after the time or once
- * `stop_fd` can be read. */
-char *line_stream_await_or_stop(LineStream *lines, double patience_s, int stop_fd);
+/* Waits for the next line. Returns NULL at the end of the input. Also returns NULL, with errno
+ * ETIMEDOUT, after the timeout or once `stop_fd` is readable. */
+char *line_stream_await_or_stop(LineStream *lines, double timeout_s, int stop_fd);
 
-static inline char *line_stream_await(LineStream *lines, double patience_s)
+static inline char *line_stream_await(LineStream *lines, double timeout_s)
 {
-    return line_stream_await_or_stop(lines, patience_s, -1);
+    return line_stream_await_or_stop(lines, timeout_s, -1);
 }
 
 /* Writes a line and its ending. If the reader has gone, that is a failure and not a signal. */

@@ -39,18 +39,19 @@ void protocol_free(Protocol *protocol)
     g_free(protocol);
 }
 
-static LineKind say(Protocol *protocol, LineKind heard, char *text)
+static LineKind with_text(Protocol *protocol, LineKind heard, char *text)
 {
     g_free(protocol->own_text);
     protocol->text = protocol->own_text = text;
     return heard;
 }
 
-static LineKind rubbish(Protocol *protocol, const char *word, const char *wanted)
+static LineKind invalid(Protocol *protocol, const char *word, const char *wanted)
 {
     g_autofree char *start = g_strndup(word, QUOTED_BYTES);
     g_autofree char *quoted = text_printable(start);
-    return say(protocol, HEARD_RUBBISH, g_strdup_printf("it sent '%s' for %s", quoted, wanted));
+    return with_text(protocol, HEARD_RUBBISH,
+                     g_strdup_printf("it sent '%s' for %s", quoted, wanted));
 }
 
 static int number_of(const Protocol *protocol, const char *name)
@@ -66,7 +67,8 @@ static gboolean parse_time(const char *text, int64_t *time_ns)
     return is_time;
 }
 
-/* A node holds every component anyway. Within anything else, a channel is a detail of that. */
+/* Handles within=NAME. A component within a node, platform or module stays a component, since the
+ * tree nests it anyway. Any other channel becomes a detail of the outer one. */
 static gboolean put_within(const Protocol *protocol, Channel *channel, const char *name)
 {
     int number = number_of(protocol, name);
@@ -96,19 +98,19 @@ static gboolean take_option(Protocol *protocol, Channel *channel, int64_t *windo
     return !g_str_has_prefix(option, "window=") || parse_time(value, window_ns);
 }
 
-static LineKind hear_channel(Protocol *protocol, char *rest)
+static LineKind parse_channel(Protocol *protocol, char *rest)
 {
     const char *name = next_word(&rest);
     g_autofree char *part = g_ascii_strdown(next_word(&rest), -1);
     const char *unit = next_word(&rest);
     if (!*name || number_of(protocol, name) >= 0 ||
         protocol->channels->len == PROTOCOL_MAX_CHANNELS)
-        return rubbish(protocol, name, "a new channel's name, of which there may be 256");
+        return invalid(protocol, name, "a new channel's name, of which there may be 256");
     if (!part_is_valid(part))
-        return rubbish(protocol, part, "a part, such as node, cpu/0 or disk/sda");
+        return invalid(protocol, part, "a part, such as node, cpu/0 or disk/sda");
     gboolean is_power = g_ascii_strcasecmp(unit, "W") == 0;
     if (!is_power && g_ascii_strcasecmp(unit, "J") != 0)
-        return rubbish(protocol, unit, "a unit, which is W or J");
+        return invalid(protocol, unit, "a unit, which is W or J");
 
     Channel channel = {.name = g_intern_string(name),
                        .part = g_intern_string(part),
@@ -118,7 +120,7 @@ static LineKind hear_channel(Protocol *protocol, char *rest)
     int64_t window_ns = 0;
     for (char *option; *(option = next_word(&rest));) {
         if (!take_option(protocol, &channel, &window_ns, option))
-            return rubbish(protocol, option, "within=CHANNEL, period=TIME or window=TIME");
+            return invalid(protocol, option, "within=CHANNEL, period=TIME or window=TIME");
     }
     g_array_append_val(protocol->channels, channel);
     g_array_append_val(protocol->windows_ns, window_ns);
@@ -127,25 +129,25 @@ static LineKind hear_channel(Protocol *protocol, char *rest)
     return HEARD_NOTHING;
 }
 
-static LineKind hear_declaration(Protocol *protocol, const char *word, char *rest)
+static LineKind parse_declaration(Protocol *protocol, const char *word, char *rest)
 {
     if (!protocol->is_greeted) {
         protocol->is_greeted = TRUE;
         if (strcmp(word, PROTOCOL_GREETING) != 0)
-            return rubbish(protocol, word, "the greeting '" PROTOCOL_GREETING " 1'");
+            return invalid(protocol, word, "the greeting '" PROTOCOL_GREETING " 1'");
         return strcmp(rest, G_STRINGIFY(PROTOCOL_VERSION)) == 0
                    ? HEARD_NOTHING
-                   : rubbish(protocol, rest, "the protocol's version, which is 1");
+                   : invalid(protocol, rest, "the protocol's version, which is 1");
     }
     if (strcmp(word, "channel") == 0)
-        return hear_channel(protocol, rest);
+        return parse_channel(protocol, rest);
     protocol->is_ready = strcmp(word, "ready") == 0 && protocol->channels->len > 0;
     return protocol->is_ready ? HEARD_READY
-                              : rubbish(protocol, word, "'channel', or 'ready' after one");
+                              : invalid(protocol, word, "'channel', or 'ready' after one");
 }
 
-/* A collector's clock may have any origin. No reading arrives before it was taken, so the least
- * delay that has been seen ties that clock to ours. */
+/* Converts a collector's timestamp to our clock. Its clock may have any origin. No reading arrives
+ * before it was taken, so the smallest delay seen so far gives the offset. */
 static int64_t place_in_time(Protocol *protocol, double stamp_s, int64_t now_ns, int64_t unix_us)
 {
     double now_s = ns_to_s(now_ns), unix_s = (double)unix_us / 1e6;
@@ -162,17 +164,17 @@ static int64_t place_in_time(Protocol *protocol, double stamp_s, int64_t now_ns,
     return (int64_t)((stamp_s + protocol->offset_s) * 1e9);
 }
 
-static LineKind hear_readings(Protocol *protocol, int64_t time_ns, char *rest)
+static LineKind parse_readings(Protocol *protocol, int64_t time_ns, char *rest)
 {
     do {
         const char *name = next_word(&rest), *text = next_word(&rest);
         int number = number_of(protocol, name);
         if (number < 0)
-            return rubbish(protocol, name, "a channel's name");
+            return invalid(protocol, name, "a channel's name");
         gboolean is_power = channel_at(protocol->channels, number)->kind == CHANNEL_POWER;
         double value = 0;
         if (!word_to_number(text, &value) || value < 0 || value > (is_power ? MOST_W : MOST_J))
-            return rubbish(protocol, text, is_power ? "watts" : "joules");
+            return invalid(protocol, text, is_power ? "watts" : "joules");
         ChannelReading taken = {
             (guint)number,
             {.time_ns = time_ns,
@@ -184,15 +186,15 @@ static LineKind hear_readings(Protocol *protocol, int64_t time_ns, char *rest)
     return HEARD_READINGS;
 }
 
-static LineKind hear_window(Protocol *protocol, char *rest)
+static LineKind parse_window(Protocol *protocol, char *rest)
 {
     const char *name = next_word(&rest);
     int number = number_of(protocol, name);
     if (number < 0)
-        return rubbish(protocol, name, "a channel's name");
+        return invalid(protocol, name, "a channel's name");
     return parse_time(rest, &g_array_index(protocol->windows_ns, int64_t, number))
                ? HEARD_NOTHING
-               : rubbish(protocol, rest, "a time");
+               : invalid(protocol, rest, "a time");
 }
 
 LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us)
@@ -202,18 +204,18 @@ LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t u
     if (!*word || *word == '#')
         return HEARD_NOTHING;
     if (strcmp(word, "error") == 0)
-        return say(protocol, HEARD_ERROR, text_printable(line));
+        return with_text(protocol, HEARD_ERROR, text_printable(line));
     if (!protocol->is_ready)
-        return hear_declaration(protocol, word, line);
+        return parse_declaration(protocol, word, line);
 
     double stamp_s = 0;
     if (word_to_number(word, &stamp_s) && fabs(stamp_s) < 1e11)
-        return hear_readings(protocol, place_in_time(protocol, stamp_s, now_ns, unix_us), line);
+        return parse_readings(protocol, place_in_time(protocol, stamp_s, now_ns, unix_us), line);
     if (strcmp(word, "-") == 0)
-        return hear_readings(protocol, now_ns, line);
+        return parse_readings(protocol, now_ns, line);
     if (strcmp(word, "window") == 0)
-        return hear_window(protocol, line);
+        return parse_window(protocol, line);
     if (strcmp(word, "ok") == 0 || strcmp(word, "refused") == 0)
-        return say(protocol, *word == 'o' ? HEARD_OK : HEARD_REFUSED, text_printable(line));
-    return rubbish(protocol, word, "a reading's time");
+        return with_text(protocol, *word == 'o' ? HEARD_OK : HEARD_REFUSED, text_printable(line));
+    return invalid(protocol, word, "a reading's time");
 }

@@ -19,10 +19,10 @@ typedef enum {
     HEARD_NOTHING,
     HEARD_READY,
     HEARD_READINGS,
-    HEARD_ERROR,   /* the collector reports trouble, which may pass */
+    HEARD_ERROR,   /* the collector reports a problem, which may be temporary */
     HEARD_OK,      /* answers to a command */
     HEARD_REFUSED, /* likewise */
-    HEARD_RUBBISH, /* nothing more that it says can be trusted */
+    HEARD_RUBBISH, /* an invalid line, after which the collector is not trusted */
 } LineKind;
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     GArray *channels;
     GArray *taken;    /* the readings of the last line */
-    const char *text; /* that went with the last line's error or answer, or why it is rubbish */
+    const char *text; /* the last line's error or answer, or why it is invalid */
 
     /* Private. */
     gboolean is_greeted, is_ready, has_stamp;
@@ -47,5 +47,6 @@ Protocol *protocol_new(void);
 void protocol_free(Protocol *protocol);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Protocol, protocol_free)
 
-/* Takes a line, which it may change, that arrived at `now_ns`, which is `unix_us` too. */
+/* Parses a line, and may modify it. `now_ns` and `unix_us` are its arrival time on our two
+ * clocks. */
 LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us);

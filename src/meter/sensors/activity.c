@@ -15,12 +15,13 @@
 /* The mean clock is taken over this many CPUs, evenly spread, unless every core is asked for. */
 #define CLOCK_SAMPLE 8
 
-/* A column is the mean or the highest of some numbers that others keep up, or is set by name. */
+/* How a column is computed: as the mean or the highest of some levels that other threads update. A
+ * column with no levels is set directly, in activity_read. */
 typedef struct {
     GPtrArray *levels;
     gboolean takes_highest;
     int64_t scale;
-} Recipe;
+} ColumnFormula;
 
 /* The columns that every machine has, in their order. */
 enum {
@@ -34,40 +35,41 @@ enum {
 
 struct Activity {
     Sensors *sensors;
-    GArray *columns, *recipes;
+    GArray *columns, *formulas;
     int64_t *values;
     SlowGauges *gauges;
     Network *network;
     int meminfo;
-    GHashTable *core_columns; /* by a CPU's number, 1 more than its column's */
+    GHashTable *core_columns; /* from a CPU's number to its column plus 1 */
     int64_t *first_us;        /* by column: a CPU's busy time at the first reading */
 };
 
-static Recipe *add_column(Activity *activity, const char *name, const char *part,
-                          gboolean is_cumulative)
+static ColumnFormula *add_column(Activity *activity, const char *name, const char *part,
+                                 gboolean is_cumulative)
 {
     g_array_append_val(activity->columns, ((ActivityColumn){name, part, is_cumulative}));
-    g_array_append_val(activity->recipes, ((Recipe){.scale = 1}));
-    return &g_array_index(activity->recipes, Recipe, activity->recipes->len - 1);
+    g_array_append_val(activity->formulas, ((ColumnFormula){.scale = 1}));
+    return &g_array_index(activity->formulas, ColumnFormula, activity->formulas->len - 1);
 }
 
 /* Takes the levels, and adds no column if there are none. */
-static void add_levels(Activity *activity, const char *name, const char *part, Recipe recipe)
+static void add_levels(Activity *activity, const char *name, const char *part,
+                       ColumnFormula formula)
 {
-    while (g_ptr_array_remove(recipe.levels, NULL))
+    while (g_ptr_array_remove(formula.levels, NULL))
         continue;
-    if (recipe.levels->len > 0)
-        *add_column(activity, name, part, FALSE) = recipe;
+    if (formula.levels->len > 0)
+        *add_column(activity, name, part, FALSE) = formula;
     else
-        g_ptr_array_unref(recipe.levels);
+        g_ptr_array_unref(formula.levels);
 }
 
 static void add_level(Activity *activity, const char *name, const char *part, int *level,
                       int64_t scale)
 {
-    Recipe recipe = {g_ptr_array_new(), .scale = scale};
-    g_ptr_array_add(recipe.levels, level);
-    add_levels(activity, name, part, recipe);
+    ColumnFormula formula = {g_ptr_array_new(), .scale = scale};
+    g_ptr_array_add(formula.levels, level);
+    add_levels(activity, name, part, formula);
 }
 
 static void add_cpus(Activity *activity)
@@ -76,7 +78,7 @@ static void add_cpus(Activity *activity)
     gboolean is_per_core = activity->sensors->is_per_core;
     g_autofree char *online = sysroot_read(root, CPUS "/online");
     g_autoptr(GArray) cpus = online ? cpulist_expand(online) : NULL;
-    Recipe mean = {g_ptr_array_new(), .scale = 1};
+    ColumnFormula mean = {g_ptr_array_new(), .scale = 1};
     for (guint i = 0; cpus && i < cpus->len;
          i += is_per_core ? 1 : MAX(cpus->len / CLOCK_SAMPLE, 1)) {
         int cpu = g_array_index(cpus, int, i);
@@ -98,7 +100,7 @@ static void add_cpus(Activity *activity)
 static void add_temperature(Activity *activity)
 {
     Sysroot *root = activity->sensors->root;
-    Recipe hottest = {g_ptr_array_new(), TRUE, 1};
+    ColumnFormula hottest = {g_ptr_array_new(), TRUE, 1};
     g_autoptr(GArray) chips = hwmon_chips(root, activity->sensors->gpus);
     for (guint i = 0; i < chips->len; i++) {
         const Chip *chip = &g_array_index(chips, Chip, i);
@@ -136,7 +138,7 @@ Activity *activity_open(Sensors *sensors)
     Activity *activity = g_new(Activity, 1);
     *activity = (Activity){.sensors = sensors,
                            .columns = g_array_new(FALSE, FALSE, sizeof(ActivityColumn)),
-                           .recipes = g_array_new(FALSE, FALSE, sizeof(Recipe)),
+                           .formulas = g_array_new(FALSE, FALSE, sizeof(ColumnFormula)),
                            .gauges = slow_gauges_new(),
                            .network = network_open(sensors->root),
                            .meminfo = sysroot_open(sensors->root, "/proc/meminfo"),
@@ -162,14 +164,15 @@ Activity *activity_open(Sensors *sensors)
 
 void activity_close(Activity *activity)
 {
-    for (guint i = 0; i < activity->recipes->len; i++)
-        g_clear_pointer(&g_array_index(activity->recipes, Recipe, i).levels, g_ptr_array_unref);
+    for (guint i = 0; i < activity->formulas->len; i++)
+        g_clear_pointer(&g_array_index(activity->formulas, ColumnFormula, i).levels,
+                        g_ptr_array_unref);
     slow_gauges_free(activity->gauges);
     network_close(activity->network);
     if (activity->meminfo >= 0)
         close(activity->meminfo);
     g_array_unref(activity->columns);
-    g_array_unref(activity->recipes);
+    g_array_unref(activity->formulas);
     g_hash_table_unref(activity->core_columns);
     g_free(activity->values);
     g_free(activity->first_us);
@@ -181,17 +184,17 @@ const GArray *activity_columns(const Activity *activity)
     return activity->columns;
 }
 
-static int64_t combine(const Recipe *recipe)
+static int64_t combine(const ColumnFormula *formula)
 {
     int64_t sum = 0, highest = 0, count = 0;
-    for (guint i = 0; recipe->levels && i < recipe->levels->len; i++) {
-        int level = g_atomic_int_get((int *)recipe->levels->pdata[i]);
+    for (guint i = 0; formula->levels && i < formula->levels->len; i++) {
+        int level = g_atomic_int_get((int *)formula->levels->pdata[i]);
         sum += MAX(level, 0);
         highest = MAX(highest, level);
         count += level >= 0;
     }
     return count == 0 ? ACTIVITY_UNKNOWN
-                      : recipe->scale * (recipe->takes_highest ? highest : sum / count);
+                      : formula->scale * (formula->takes_highest ? highest : sum / count);
 }
 
 static int64_t memory_used_bytes(int meminfo)
@@ -225,8 +228,8 @@ const int64_t *activity_read(Activity *activity, int64_t now_ns)
 {
     int64_t *values = activity->values;
     Load *load = &activity->sensors->load;
-    for (guint i = 0; i < activity->recipes->len; i++)
-        values[i] = combine(&g_array_index(activity->recipes, Recipe, i));
+    for (guint i = 0; i < activity->formulas->len; i++)
+        values[i] = combine(&g_array_index(activity->formulas, ColumnFormula, i));
     values[CPU_BUSY] = (int64_t)(1e6 * load_cpu_s(load, now_ns));
     values[MEMORY_USED] = memory_used_bytes(activity->meminfo);
     values[DISK_READ] = (int64_t)(load->read_bytes + 0.5);

@@ -5,10 +5,10 @@
 #include "meter/sensors/sysroot.h"
 #include "model/calibration.h"
 
-/* The user's for this machine, else the site's, else NULL. One that cannot be used is flagged. */
+/* The user's calibration for this machine, else the site's, else NULL. A bad file is flagged. */
 Calibration *calibration_find(Sysroot *root, const MachineFacts *machine, json_t *flags);
 
-/* Where the user's own goes. */
+/* The path of the user's calibration for this machine. */
 char *calibration_own_path(const MachineFacts *machine);
 
 /* The document, to which the caller may add how it was made. */

@@ -24,9 +24,9 @@ void held_files_add(HeldFiles *files, Discovery *discovery, Channel channel, con
 {
     HeldFile file = {sysroot_open(discovery->root, "%s", path), window_ns};
     uint64_t value = 0;
-    /* An empty answer may pass, so it is left for the meter to judge. */
+    /* An empty file may be temporary, so the channel is kept and the meter flags it if need be. */
     if (file.fd < 0 ||
-        (!discovery->is_foreseeing && !held_read_number(file.fd, &value) && errno != ENODATA)) {
+        (!discovery->is_predicting && !held_read_number(file.fd, &value) && errno != ENODATA)) {
         gboolean is_forbidden = errno == EACCES || errno == EPERM;
         channel.denied = g_strerror(errno);
         if (!is_forbidden)

@@ -60,8 +60,8 @@ static gboolean is_own(const MeasuredJob *measured_job, unsigned pid)
     return g_hash_table_contains(measured_job->pids, GUINT_TO_POINTER(pid));
 }
 
-/* Only a process that can be seen to be someone else's counts as such. In a container the driver
- * gives the host's numbers, and under MPS the server runs everyone's work. */
+/* Whether a process certainly belongs to someone else. That cannot be known in a container, where
+ * the driver reports the host's pids, or for the MPS server, which runs everyone's work. */
 static gboolean is_neighbour(const MeasuredJob *measured_job, unsigned pid)
 {
     if (is_own(measured_job, pid))
@@ -92,8 +92,8 @@ double gpu_share(const GpuBoard *board, const char *variable, const MeasuredJob 
         char **environment = measured_job->environments->pdata[i];
         const char *list = g_environ_getenv(environment, variable);
         const char *percent = g_environ_getenv(environment, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
-        /* A scheduler that gives GPUs lists them. Where it gave none, only use makes one the job's.
-         */
+        /* A scheduler lists the GPUs that it gives. With no list, a scheduled job is charged for a
+         * GPU only if it runs there. */
         double given =
             list ? given_by_list(board, list, slices) : !measured_job->is_allocated || n_own > 0;
         if (percent)

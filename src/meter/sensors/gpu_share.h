@@ -1,4 +1,4 @@
-/* How much of a GPU is a job's: what it was given, less what others run there. */
+/* A job's fraction of a GPU: what it was given, reduced if other jobs' processes run there. */
 #pragma once
 
 #include "meter/sensors/source.h"

@@ -69,7 +69,8 @@ static int try_device_file(Sysroot *root, const Gpu *gpu, int position)
     return ENOENT;
 }
 
-/* Where none of a vendor's device files exists, they may be yet to be made. */
+/* A GPU is hidden if its device file cannot be read. If none of a vendor's files exists, the driver
+ * may not have created them yet, so no GPU counts as hidden. */
 static void find_hidden(Sysroot *root, GPtrArray *gpus, GpuVendor vendor)
 {
     g_autoptr(GPtrArray) own = g_ptr_array_new();

@@ -18,7 +18,7 @@ typedef enum {
 #define GPU_USE_UNKNOWN (-1)
 #define GPU_USE_PERIOD_NS (NS_PER_S / 2)
 
-/* What a job can be given. The two dies of an MI250 are two of these, on one board. */
+/* A GPU as a scheduler allocates it. The two dies of an MI250 are two of these, on one board. */
 typedef struct {
     GpuVendor vendor;
     const char *address; /* "0000:17:00.0" */
@@ -33,7 +33,7 @@ typedef struct {
     int index;              /* among its vendor's that are not hidden */
     int n_tiles;
 
-    /* Kept up by whoever can read them, with g_atomic_int_set. */
+    /* Updated with g_atomic_int_set by the source that can read them. */
     int busy_percent, memory_mib;
 } Gpu;
 
@@ -50,10 +50,9 @@ gboolean gpus_have_vendor(const GPtrArray *gpus, GpuVendor vendor);
 /* Whether a scheduler or the job's environment says which of a vendor's GPUs are the job's. */
 gboolean gpus_are_allocated(GpuVendor vendor, const MeasuredJob *measured_job);
 
-/* How much of the board with that part the job was given. Negative if nothing says. */
+/* The fraction of the board `part` that the job was given. Negative if that is unknown. */
 double gpus_share(const GPtrArray *gpus, const char *part, const MeasuredJob *measured_job);
 
-/* The boards that an environment leaves to a job, with commas between them, by PCI address. Where
- * only NVML can tell, the items of CUDA_VISIBLE_DEVICES stand instead. NULL if nothing is left out.
- */
+/* The PCI addresses of the boards that an environment makes visible, separated by commas. If only
+ * NVML could resolve CUDA_VISIBLE_DEVICES, its items are given instead. NULL if all are visible. */
 char *gpus_name_given(const GPtrArray *gpus, char **environment);

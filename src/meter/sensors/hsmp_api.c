@@ -6,18 +6,18 @@
 
 gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w)
 {
-    HsmpLetter letter = {.id = message, .n_answers = 1, .socket = (uint16_t)socket};
-    if (ioctl(fd, HSMP_EXCHANGE, &letter) != 0)
+    HsmpIoctl request = {.id = message, .n_answers = 1, .socket = (uint16_t)socket};
+    if (ioctl(fd, HSMP_EXCHANGE, &request) != 0)
         return FALSE;
-    *power_w = letter.words[0] / MW_PER_W;
+    *power_w = request.words[0] / MW_PER_W;
     return TRUE;
 }
 
 gboolean hsmp_set(int fd, int socket, HsmpMessage message, double power_w)
 {
-    HsmpLetter letter = {.id = message,
+    HsmpIoctl request = {.id = message,
                          .n_arguments = 1,
                          .words = {(uint32_t)(power_w * MW_PER_W + 0.5)},
                          .socket = (uint16_t)socket};
-    return ioctl(fd, HSMP_EXCHANGE, &letter) == 0;
+    return ioctl(fd, HSMP_EXCHANGE, &request) == 0;
 }

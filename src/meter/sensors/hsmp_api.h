@@ -1,4 +1,4 @@
-/* AMD's HSMP mailbox, through which each EPYC socket's firmware is asked and told things. */
+/* AMD's HSMP mailbox: the interface to each EPYC socket's management firmware. */
 #pragma once
 
 #include <glib.h>
@@ -21,9 +21,9 @@ typedef struct {
     uint16_t n_arguments, n_answers;
     uint32_t words[8];
     uint16_t socket;
-} HsmpLetter;
+} HsmpIoctl;
 
-#define HSMP_EXCHANGE _IOWR(0xF8, 0, HsmpLetter)
+#define HSMP_EXCHANGE _IOWR(0xF8, 0, HsmpIoctl)
 
 /* FALSE with errno set. */
 gboolean hsmp_get(int fd, int socket, HsmpMessage message, double *power_w);

@@ -3,7 +3,7 @@
 
 #include "meter/sensors/gpus.h"
 
-/* Its strings last for good. */
+/* Its strings are interned. */
 typedef struct {
     const char *folder;
     const char *device; /* its parent, where drivers that register in the old way keep files */
@@ -13,7 +13,7 @@ typedef struct {
     gboolean is_card; /* on the PCI bus */
 } Chip;
 
-/* Leaves out the second die of a GPU, which the first speaks for. */
+/* Leaves out the second die of a GPU, which the first die's sensor covers. */
 GArray *hwmon_chips(Sysroot *root, const GPtrArray *gpus);
 
 gboolean hwmon_has_chips(Sysroot *root);
@@ -21,5 +21,5 @@ gboolean hwmon_has_chips(Sysroot *root);
 /* Whether its temp1_input is a processor's temperature. */
 gboolean hwmon_is_processor(const Chip *chip);
 
-/* The hottest processor's, or NAN. It can block for milliseconds. */
+/* The temperature of the hottest processor, or NAN. It can block for milliseconds. */
 double hwmon_hottest_c(Sysroot *root, const GPtrArray *gpus);

@@ -7,9 +7,9 @@ typedef struct {
     int fd;
     int64_t read_ns;
     double first_s, ticked_s;
-    double job_s;                     /* CPU time that is known to have been used, as a floor */
+    double job_s;                     /* the job's own CPU time, which is a lower bound */
     double io_bytes;                  /* since the start; kept up by the disk source */
-    double read_bytes, written_bytes; /* the same, apart */
+    double read_bytes, written_bytes; /* the same, by direction */
 } Load;
 
 void load_open(Load *load, Sysroot *root);

@@ -15,7 +15,8 @@ struct Network {
     char text[1 << 16];
 };
 
-/* Bonds, bridges and tunnels repeat a real adapter's traffic. A container has only those. */
+/* Counts only physical adapters, since bonds, bridges and tunnels repeat their traffic. A container
+ * has no physical adapter, so there all but loopback are counted. */
 Network *network_open(Sysroot *root)
 {
     Network *network = g_new(Network, 1);

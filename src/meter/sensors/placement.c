@@ -24,7 +24,7 @@ static void assign(Sysroot *root, Channel *channel, const char *section, json_t 
     }
 }
 
-/* One file serves unlike nodes, so a section may name a channel that this node lacks. */
+/* Different nodes share one file, so a section may name a channel that this node lacks. */
 void placement_assign(Sysroot *root, GArray *channels, json_t *flags)
 {
     g_auto(GStrv) names = config_names(sysroot_config(root), "channel");

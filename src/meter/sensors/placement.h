@@ -8,8 +8,9 @@
 #include "meter/channel.h"
 #include "meter/sensors/sysroot.h"
 
-/* Before the tree is arranged. Mistakes in the configuration become flags. */
+/* Applies those sections. Call it before tree_arrange. Mistakes in them become flags. */
 void placement_assign(Sysroot *root, GArray *channels, json_t *flags);
 
-/* After it: flags a machine that is wholly estimated beside a channel that nobody has placed. */
+/* Call after tree_arrange. Flags a readable channel with no part, if everything else is
+ * estimated. */
 void placement_flag_unplaced(const GArray *channels, json_t *flags);

@@ -7,12 +7,12 @@
 #include "meter/counter.h"
 #include "meter/sensors/thread.h"
 
-#define CLOSE_PATIENCE_US (20 * G_TIME_SPAN_MILLISECOND)
+#define CLOSE_TIMEOUT_US (20 * G_TIME_SPAN_MILLISECOND)
 #define THREAD_PERIOD_NS (20 * NS_PER_MS)
 #define FAST_STREAM_NS (100 * NS_PER_MS)
 
-/* Between runs nobody empties an inbox, and a collector may flood it. */
-#define INBOX_LIMIT 65536
+/* Nothing empties the queue between runs, and a collector may flood it. */
+#define QUEUE_LIMIT 65536
 
 #define UNDECLARED G_MAXUINT
 
@@ -27,7 +27,7 @@ typedef struct {
     Reading reading;
 } QueuedReading;
 
-struct Inbox {
+struct ReadingQueue {
     SourceReader *reader;
 };
 
@@ -35,89 +35,89 @@ struct SourceReader {
     const Source *source;
     gpointer state;
     Discovery discovery;
-    GArray *foreseen; /* the channels that were listed in place of its own; else NULL */
+    GArray *predicted; /* used instead of its own channels if it was slow to open; or NULL */
     guint first, n_channels;
-    GArray *duties;
+    GArray *schedules;
     int64_t longest_period_ns;
 
     GThread *thread;
     int stop_fd;
-    GMutex lock; /* guards what follows, and `duties` until `is_reading` */
+    GMutex lock; /* guards what follows, and `schedules` until `is_reading` */
     GCond changed;
     gboolean is_open, is_reading, is_stopping, has_stopped;
     guint n_requested, n_answered;
     int64_t wanted_ns; /* of a stream: the time that a reading must reach to answer a request */
-    GArray *letters, *spare_letters;
-    const char *trouble, *told_trouble;
+    GArray *queued, *spare_queued;
+    const char *problem, *reported_problem;
     gboolean has_failed;
 };
 
 /* A reading counts as due a little early, so that it does not slip by a whole sample. */
-static gboolean duty_take(ReadSchedule *duty, int64_t now_ns, gboolean all)
+static gboolean take_if_due(ReadSchedule *schedule, int64_t now_ns, gboolean all)
 {
-    if (!all && now_ns < duty->due_ns - duty->period_ns / 16)
+    if (!all && now_ns < schedule->due_ns - schedule->period_ns / 16)
         return FALSE;
-    duty->due_ns = now_ns + duty->period_ns;
+    schedule->due_ns = now_ns + schedule->period_ns;
     return TRUE;
 }
 
-static void post(SourceReader *reader, const QueuedReading *letter)
+static void push(SourceReader *reader, const QueuedReading *item)
 {
     g_mutex_lock(&reader->lock);
-    if (reader->letters->len >= INBOX_LIMIT)
-        g_array_remove_range(reader->letters, 0, INBOX_LIMIT / 2);
-    g_array_append_val(reader->letters, *letter);
+    if (reader->queued->len >= QUEUE_LIMIT)
+        g_array_remove_range(reader->queued, 0, QUEUE_LIMIT / 2);
+    g_array_append_val(reader->queued, *item);
     if (reader->source->stream && reader->n_answered != reader->n_requested &&
-        letter->reading.time_ns >= reader->wanted_ns) {
+        item->reading.time_ns >= reader->wanted_ns) {
         reader->n_answered = reader->n_requested;
         g_cond_broadcast(&reader->changed);
     }
     g_mutex_unlock(&reader->lock);
 }
 
-void inbox_post(Inbox *inbox, guint index, const Reading *reading)
+void reading_queue_push(ReadingQueue *queue, guint index, const Reading *reading)
 {
-    if (index < inbox->reader->n_channels)
-        post(inbox->reader, &(QueuedReading){inbox->reader->first + index, *reading});
+    if (index < queue->reader->n_channels)
+        push(queue->reader, &(QueuedReading){queue->reader->first + index, *reading});
 }
 
-void inbox_complain(Inbox *inbox, const char *trouble)
+void reading_queue_set_problem(ReadingQueue *queue, const char *problem)
 {
-    g_mutex_lock(&inbox->reader->lock);
-    inbox->reader->trouble = trouble;
-    g_mutex_unlock(&inbox->reader->lock);
+    g_mutex_lock(&queue->reader->lock);
+    queue->reader->problem = problem;
+    g_mutex_unlock(&queue->reader->lock);
 }
 
 static int64_t read_on_thread(SourceReader *reader, gboolean all)
 {
     int64_t next_ns = INT64_MAX;
-    for (guint i = 0; i < reader->duties->len; i++) {
-        ReadSchedule *duty = &g_array_index(reader->duties, ReadSchedule, i);
-        QueuedReading letter = {duty->channel, {.time_ns = clock_now_ns()}};
-        if (duty_take(duty, letter.reading.time_ns, all) && duty->index != UNDECLARED &&
-            reader->source->read(reader->state, duty->index, &letter.reading))
-            post(reader, &letter);
-        next_ns = MIN(next_ns, duty->due_ns);
+    for (guint i = 0; i < reader->schedules->len; i++) {
+        ReadSchedule *schedule = &g_array_index(reader->schedules, ReadSchedule, i);
+        QueuedReading item = {schedule->channel, {.time_ns = clock_now_ns()}};
+        if (take_if_due(schedule, item.reading.time_ns, all) && schedule->index != UNDECLARED &&
+            reader->source->read(reader->state, schedule->index, &item.reading))
+            push(reader, &item);
+        next_ns = MIN(next_ns, schedule->due_ns);
     }
     return next_ns;
 }
 
-/* Points each duty at the declared channel that its foreseen one stood for. */
-static void match_foreseen(SourceReader *reader)
+/* Matches each predicted channel with one that the source has now declared. */
+static void match_predicted(SourceReader *reader)
 {
     const GArray *declared = reader->discovery.channels;
     g_autofree gboolean *is_taken = g_new0(gboolean, declared->len + 1);
-    for (guint i = 0; i < reader->duties->len; i++) {
-        ReadSchedule *duty = &g_array_index(reader->duties, ReadSchedule, i);
-        const Channel *wanted = channel_at(reader->foreseen, duty->index);
-        duty->index = UNDECLARED;
-        for (guint j = 0; j < declared->len && duty->index == UNDECLARED; j++) {
+    for (guint i = 0; i < reader->schedules->len; i++) {
+        ReadSchedule *schedule = &g_array_index(reader->schedules, ReadSchedule, i);
+        const Channel *wanted = channel_at(reader->predicted, schedule->index);
+        schedule->index = UNDECLARED;
+        for (guint j = 0; j < declared->len && schedule->index == UNDECLARED; j++) {
             const Channel *channel = channel_at(declared, j);
             if (is_taken[j] || channel->denied || channel->kind != wanted->kind ||
                 strcmp(channel->part, wanted->part) != 0)
                 continue;
             is_taken[j] = TRUE;
-            duty->index = j;
+            schedule->index = j;
         }
     }
 }
@@ -142,9 +142,10 @@ static void poll_until_stopped(SourceReader *reader)
 static void stream_until_stopped(SourceReader *reader)
 {
     g_mutex_unlock(&reader->lock);
-    const char *cause = reader->source->stream(reader->state, &(Inbox){reader}, reader->stop_fd);
+    const char *cause =
+        reader->source->stream(reader->state, &(ReadingQueue){reader}, reader->stop_fd);
     g_mutex_lock(&reader->lock);
-    reader->trouble = cause;
+    reader->problem = cause;
     reader->has_failed = cause != NULL;
     reader->is_reading = FALSE;
     g_cond_broadcast(&reader->changed);
@@ -159,13 +160,13 @@ static gpointer serve(gpointer data)
     reader->state = state;
     reader->is_open = TRUE;
     g_cond_broadcast(&reader->changed);
-    while (!reader->duties && !reader->is_stopping)
+    while (!reader->schedules && !reader->is_stopping)
         g_cond_wait(&reader->changed, &reader->lock);
 
-    if (!reader->is_stopping && reader->duties->len > 0) {
-        if (reader->foreseen)
-            match_foreseen(reader);
-        reader->trouble = NULL;
+    if (!reader->is_stopping && reader->schedules->len > 0) {
+        if (reader->predicted)
+            match_predicted(reader);
+        reader->problem = NULL;
         reader->is_reading = TRUE;
         (reader->source->stream ? stream_until_stopped : poll_until_stopped)(reader);
     }
@@ -189,20 +190,20 @@ static gboolean await_flag(SourceReader *reader, const gboolean *flag, int64_t d
     return is_set;
 }
 
-SourceReader *reader_open(const Source *source, const Discovery *site)
+SourceReader *reader_open(const Source *source, const Discovery *discovery)
 {
-    if (source->is_present && !source->is_present(site))
+    if (source->is_present && !source->is_present(discovery))
         return NULL;
     SourceReader *reader = g_new0(SourceReader, 1);
     reader->source = source;
     reader->stop_fd = source->stream ? eventfd(0, EFD_CLOEXEC) : -1;
-    reader->letters = g_array_new(FALSE, FALSE, sizeof(QueuedReading));
-    reader->spare_letters = g_array_new(FALSE, FALSE, sizeof(QueuedReading));
-    reader->discovery = *site;
+    reader->queued = g_array_new(FALSE, FALSE, sizeof(QueuedReading));
+    reader->spare_queued = g_array_new(FALSE, FALSE, sizeof(QueuedReading));
+    reader->discovery = *discovery;
     reader->discovery.stop_fd = reader->stop_fd;
     reader->discovery.channels = channels_new();
     reader->discovery.earlier =
-        g_array_append_vals(channels_new(), site->earlier->data, site->earlier->len);
+        g_array_append_vals(channels_new(), discovery->earlier->data, discovery->earlier->len);
 
     if (source->blocks) {
         reader->thread = thread_start(source->name, serve, reader);
@@ -213,28 +214,28 @@ SourceReader *reader_open(const Source *source, const Discovery *site)
     return reader;
 }
 
-static void foresee(SourceReader *reader)
+static void predict(SourceReader *reader)
 {
     Discovery guess = reader->discovery;
     guess.channels = channels_new();
-    guess.is_foreseeing = TRUE;
-    if (reader->source->foresee)
-        reader->source->foresee(&guess);
+    guess.is_predicting = TRUE;
+    if (reader->source->predict)
+        reader->source->predict(&guess);
     else
         discovery_add_failure(&guess, guess.instance ? guess.instance : reader->source->name,
                               "it did not answer in time",
                               "raise 'patience' under [sensors] in joulery.conf");
     g_mutex_lock(&reader->lock);
-    reader->foreseen = guess.channels;
-    reader->trouble = "its driver did not answer";
+    reader->predicted = guess.channels;
+    reader->problem = "its driver did not answer";
     g_mutex_unlock(&reader->lock);
 }
 
 void reader_declare(SourceReader *reader, GArray *channels, int64_t deadline_us)
 {
     if (reader->source->blocks && !await_flag(reader, &reader->is_open, deadline_us))
-        foresee(reader);
-    const GArray *own = reader->foreseen ? reader->foreseen : reader->discovery.channels;
+        predict(reader);
+    const GArray *own = reader->predicted ? reader->predicted : reader->discovery.channels;
     reader->first = channels->len;
     reader->n_channels = own->len;
     for (guint i = 0; i < own->len; i++) {
@@ -254,7 +255,7 @@ gboolean reader_close(SourceReader *reader)
         g_mutex_unlock(&reader->lock);
         if (reader->stop_fd >= 0)
             eventfd_write(reader->stop_fd, 1);
-        if (!await_flag(reader, &reader->has_stopped, g_get_monotonic_time() + CLOSE_PATIENCE_US))
+        if (!await_flag(reader, &reader->has_stopped, g_get_monotonic_time() + CLOSE_TIMEOUT_US))
             return FALSE;
         g_clear_pointer(&reader->thread, g_thread_join);
     } else {
@@ -262,10 +263,10 @@ gboolean reader_close(SourceReader *reader)
     }
     if (reader->stop_fd >= 0)
         close(reader->stop_fd);
-    g_clear_pointer(&reader->duties, g_array_unref);
-    g_clear_pointer(&reader->foreseen, g_array_unref);
-    g_array_unref(reader->letters);
-    g_array_unref(reader->spare_letters);
+    g_clear_pointer(&reader->schedules, g_array_unref);
+    g_clear_pointer(&reader->predicted, g_array_unref);
+    g_array_unref(reader->queued);
+    g_array_unref(reader->spare_queued);
     g_array_unref(reader->discovery.channels);
     g_array_unref((GArray *)reader->discovery.earlier);
     g_free(reader);
@@ -274,17 +275,18 @@ gboolean reader_close(SourceReader *reader)
 
 void reader_begin(SourceReader *reader, const GArray *channels)
 {
-    GArray *duties = g_array_new(FALSE, FALSE, sizeof(ReadSchedule));
+    GArray *schedules = g_array_new(FALSE, FALSE, sizeof(ReadSchedule));
     gboolean blocks = reader->source->blocks;
     reader->longest_period_ns = INT64_MAX;
     for (guint i = 0; i < reader->n_channels; i++) {
         const Channel *channel = channel_at(channels, reader->first + i);
         if (channel->denied || channel->role == ROLE_UNUSED)
             continue;
-        ReadSchedule duty = {.channel = reader->first + i,
-                             .index = i,
-                             .period_ns = MAX(channel->period_ns, blocks ? THREAD_PERIOD_NS : 0)};
-        g_array_append_val(duties, duty);
+        ReadSchedule schedule = {.channel = reader->first + i,
+                                 .index = i,
+                                 .period_ns =
+                                     MAX(channel->period_ns, blocks ? THREAD_PERIOD_NS : 0)};
+        g_array_append_val(schedules, schedule);
         /* Power must be sampled all along. A counter loses nothing while its wraps are seen. */
         int64_t longest_ns =
             channel->kind == CHANNEL_POWER ? channel->period_ns : counter_safe_period_ns(channel);
@@ -292,8 +294,8 @@ void reader_begin(SourceReader *reader, const GArray *channels)
             reader->longest_period_ns = MIN(reader->longest_period_ns, longest_ns);
     }
     g_mutex_lock(&reader->lock);
-    reader->duties = duties;
-    reader->is_reading = reader->is_open && !reader->foreseen && duties->len > 0;
+    reader->schedules = schedules;
+    reader->is_reading = reader->is_open && !reader->predicted && schedules->len > 0;
     g_cond_broadcast(&reader->changed);
     g_mutex_unlock(&reader->lock);
 }
@@ -305,12 +307,12 @@ int64_t reader_longest_period_ns(const SourceReader *reader)
 
 void reader_sample(SourceReader *reader, Meter *meter, int64_t now_ns, gboolean all)
 {
-    for (guint i = 0; !reader->source->blocks && i < reader->duties->len; i++) {
-        ReadSchedule *duty = &g_array_index(reader->duties, ReadSchedule, i);
+    for (guint i = 0; !reader->source->blocks && i < reader->schedules->len; i++) {
+        ReadSchedule *schedule = &g_array_index(reader->schedules, ReadSchedule, i);
         Reading reading = {.time_ns = now_ns};
-        if (duty_take(duty, now_ns, all) &&
-            reader->source->read(reader->state, duty->index, &reading))
-            meter_feed(meter, (int)duty->channel, &reading);
+        if (take_if_due(schedule, now_ns, all) &&
+            reader->source->read(reader->state, schedule->index, &reading))
+            meter_feed(meter, (int)schedule->channel, &reading);
     }
 }
 
@@ -324,7 +326,7 @@ void reader_request(SourceReader *reader, gboolean is_end)
     if (!reader->thread)
         return;
     g_mutex_lock(&reader->lock);
-    reader->told_trouble = NULL;
+    reader->reported_problem = NULL;
     if (reader->is_reading && (!reader->source->stream || (is_end && is_fast_stream(reader)))) {
         reader->n_requested++;
         reader->wanted_ns = clock_now_ns();
@@ -351,25 +353,25 @@ void reader_drain(SourceReader *reader, Meter *meter, int64_t latest_ns)
     if (!reader->thread)
         return;
     g_mutex_lock(&reader->lock);
-    GArray *letters = reader->letters;
-    reader->letters = reader->spare_letters;
-    reader->spare_letters = letters;
-    const char *trouble = reader->trouble;
+    GArray *queued = reader->queued;
+    reader->queued = reader->spare_queued;
+    reader->spare_queued = queued;
+    const char *problem = reader->problem;
     gboolean has_failed = reader->has_failed;
     g_mutex_unlock(&reader->lock);
 
-    for (guint i = 0; i < letters->len; i++) {
-        QueuedReading *letter = &g_array_index(letters, QueuedReading, i);
+    for (guint i = 0; i < queued->len; i++) {
+        QueuedReading *item = &g_array_index(queued, QueuedReading, i);
         if (!reader->source->stream)
-            letter->reading.time_ns = MIN(letter->reading.time_ns, latest_ns);
-        meter_feed(meter, (int)letter->channel, &letter->reading);
+            item->reading.time_ns = MIN(item->reading.time_ns, latest_ns);
+        meter_feed(meter, (int)item->channel, &item->reading);
     }
-    g_array_set_size(letters, 0);
+    g_array_set_size(queued, 0);
 
-    for (guint i = 0; (has_failed || trouble != reader->told_trouble) && i < reader->n_channels;
+    for (guint i = 0; (has_failed || problem != reader->reported_problem) && i < reader->n_channels;
          i++)
-        meter_note_trouble(meter, (int)(reader->first + i), trouble, has_failed);
-    reader->told_trouble = trouble;
+        meter_note_problem(meter, (int)(reader->first + i), problem, has_failed);
+    reader->reported_problem = problem;
 }
 
 void reader_share(SourceReader *reader, const MeasuredJob *measured_job, double *weights)
@@ -379,12 +381,12 @@ void reader_share(SourceReader *reader, const MeasuredJob *measured_job, double 
     g_mutex_lock(&reader->lock);
     gboolean is_ready = !reader->source->blocks || reader->is_reading;
     g_mutex_unlock(&reader->lock);
-    for (guint i = 0; is_ready && i < reader->duties->len; i++) {
-        const ReadSchedule *duty = &g_array_index(reader->duties, ReadSchedule, i);
-        double share = duty->index == UNDECLARED
+    for (guint i = 0; is_ready && i < reader->schedules->len; i++) {
+        const ReadSchedule *schedule = &g_array_index(reader->schedules, ReadSchedule, i);
+        double share = schedule->index == UNDECLARED
                            ? -1
-                           : reader->source->share(reader->state, duty->index, measured_job);
+                           : reader->source->share(reader->state, schedule->index, measured_job);
         if (share >= 0)
-            weights[duty->channel] = share;
+            weights[schedule->channel] = share;
     }
 }

@@ -9,52 +9,52 @@
 #include "meter/tree.h"
 
 /* The longest that a slow sensor may hold up the start of a job, or its summary. */
-#define EDGE_PATIENCE_US (500 * G_TIME_SPAN_MILLISECOND)
+#define EDGE_TIMEOUT_US (500 * G_TIME_SPAN_MILLISECOND)
 
-/* How long a source has to declare its channels. A collector may be a script, and nothing can
- * foresee its channels. */
-#define OPEN_PATIENCE_S 0.25
-#define COLLECTOR_PATIENCE_S 1
-#define FULL_PATIENCE_S 10
+/* How long a source has to declare its channels. A collector gets longer: it may be a script, and
+ * its channels cannot be predicted. */
+#define OPEN_TIMEOUT_S 0.25
+#define COLLECTOR_TIMEOUT_S 1
+#define FULL_TIMEOUT_S 10
 
 typedef struct {
-    double patience_s, least_patience_s;
+    double timeout_s, least_timeout_s;
     gboolean per_core;
 } SensorsConfig;
 
-static SensorsConfig read_settings(const Config *config, SensorsFlags wishes, json_t *flags)
+static SensorsConfig read_settings(const Config *config, SensorsFlags options, json_t *flags)
 {
-    SensorsConfig settings = {.patience_s = -1};
+    SensorsConfig settings = {.timeout_s = -1};
     g_autoptr(GError) error = NULL;
     if (!config_check_keys(config, "sensors",
                            (const char *[]){"patience", "per-core", "calibration", NULL}, &error) ||
-        !config_get_quantity(config, "sensors", "patience", UNIT_S, &settings.patience_s, &error) ||
+        !config_get_quantity(config, "sensors", "patience", UNIT_S, &settings.timeout_s, &error) ||
         !config_get_boolean(config, "sensors", "per-core", &settings.per_core, &error))
         flag_add(flags, FLAG_BAD_SETTING, "%s", error->message);
-    settings.per_core |= (wishes & SENSORS_PER_CORE) != 0;
-    settings.least_patience_s =
-        wishes & (SENSORS_DUPLICATES | SENSORS_PATIENT) ? FULL_PATIENCE_S : 0;
+    settings.per_core |= (options & SENSORS_PER_CORE) != 0;
+    settings.least_timeout_s =
+        options & (SENSORS_DUPLICATES | SENSORS_PATIENT) ? FULL_TIMEOUT_S : 0;
     return settings;
 }
 
 static int64_t deadline_us(const SensorsConfig *settings, const Source *source)
 {
-    double usual_s = source->is_configured ? COLLECTOR_PATIENCE_S : OPEN_PATIENCE_S;
-    double patience_s = settings->patience_s >= 0 ? settings->patience_s : usual_s;
+    double usual_s = source->is_configured ? COLLECTOR_TIMEOUT_S : OPEN_TIMEOUT_S;
+    double timeout_s = settings->timeout_s >= 0 ? settings->timeout_s : usual_s;
     return g_get_monotonic_time() +
-           (int64_t)(1e6 * CLAMP(patience_s, settings->least_patience_s, 3600));
+           (int64_t)(1e6 * CLAMP(timeout_s, settings->least_timeout_s, 3600));
 }
 
 /* The instances of a source start together, so that their delays do not add up. */
-static void add_source(Sensors *sensors, const Source *source, Discovery site,
+static void add_source(Sensors *sensors, const Source *source, Discovery discovery,
                        const SensorsConfig *settings)
 {
     guint first = sensors->readers->len;
     g_auto(GStrv) names =
         source->is_configured ? config_names(sysroot_config(sensors->root), source->name) : NULL;
     for (guint i = 0; i < (names ? g_strv_length(names) : 1); i++) {
-        site.instance = names ? g_intern_string(names[i]) : NULL;
-        SourceReader *reader = reader_open(source, &site);
+        discovery.instance = names ? g_intern_string(names[i]) : NULL;
+        SourceReader *reader = reader_open(source, &discovery);
         if (reader)
             g_ptr_array_add(sensors->readers, reader);
     }
@@ -63,7 +63,7 @@ static void add_source(Sensors *sensors, const Source *source, Discovery site,
         reader_declare(sensors->readers->pdata[i], sensors->channels, until_us);
 }
 
-Sensors *sensors_open(Sysroot *root, SensorsFlags wishes)
+Sensors *sensors_open(Sysroot *root, SensorsFlags options)
 {
     Sensors *sensors = g_new(Sensors, 1);
     *sensors = (Sensors){.root = root,
@@ -73,20 +73,20 @@ Sensors *sensors_open(Sysroot *root, SensorsFlags wishes)
                          .gpus = gpus_list(root),
                          .flags = json_array()};
     load_open(&sensors->load, root);
-    SensorsConfig settings = read_settings(sysroot_config(root), wishes, sensors->flags);
+    SensorsConfig settings = read_settings(sysroot_config(root), options, sensors->flags);
     sensors->is_per_core = settings.per_core;
     sensors->calibration = calibration_find(root, &sensors->machine, sensors->flags);
 
-    Discovery site = {.root = root,
-                      .machine = &sensors->machine,
-                      .load = &sensors->load,
-                      .earlier = sensors->channels,
-                      .wants_duplicates = (wishes & SENSORS_DUPLICATES) != 0,
-                      .wants_cores = settings.per_core,
-                      .gpus = sensors->gpus,
-                      .calibration = sensors->calibration};
+    Discovery discovery = {.root = root,
+                           .machine = &sensors->machine,
+                           .load = &sensors->load,
+                           .earlier = sensors->channels,
+                           .wants_duplicates = (options & SENSORS_DUPLICATES) != 0,
+                           .wants_cores = settings.per_core,
+                           .gpus = sensors->gpus,
+                           .calibration = sensors->calibration};
     for (const Source *const *source = SOURCES; *source; source++)
-        add_source(sensors, *source, site, &settings);
+        add_source(sensors, *source, discovery, &settings);
     placement_assign(root, sensors->channels, sensors->flags);
     tree_arrange(sensors->channels);
     placement_flag_unplaced(sensors->channels, sensors->flags);
@@ -120,7 +120,7 @@ static void request_all(Sensors *sensors, gboolean is_end)
 
 static void await_all(Sensors *sensors)
 {
-    int64_t until_us = g_get_monotonic_time() + EDGE_PATIENCE_US;
+    int64_t until_us = g_get_monotonic_time() + EDGE_TIMEOUT_US;
     for (guint i = 0; i < sensors->readers->len; i++)
         reader_await(sensors->readers->pdata[i], until_us);
 }

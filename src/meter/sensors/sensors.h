@@ -16,7 +16,7 @@ typedef struct {
     Sysroot *root;
     MachineFacts machine;
     Load load;
-    GArray *channels; /* arranged */
+    GArray *channels; /* arranged by tree_arrange */
     GPtrArray *readers;
     GPtrArray *gpus;
     Calibration *calibration; /* NULL where this kind of machine has none */
@@ -25,13 +25,13 @@ typedef struct {
 } Sensors;
 
 typedef enum {
-    SENSORS_DUPLICATES = 1 << 0, /* also what another source covers, however long that takes */
+    SENSORS_DUPLICATES = 1 << 0, /* also open duplicate sources, however long that takes */
     SENSORS_PER_CORE = 1 << 1,
     SENSORS_PATIENT = 1 << 2, /* no job is waiting, so slow sources are waited for */
 } SensorsFlags;
 
-/* Takes the root. Never fails: what has no sensor is estimated. */
-Sensors *sensors_open(Sysroot *root, SensorsFlags wishes);
+/* Takes ownership of `root`. Never fails: what has no sensor is estimated. */
+Sensors *sensors_open(Sysroot *root, SensorsFlags options);
 void sensors_close(Sensors *sensors);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensors, sensors_close)
 

@@ -10,8 +10,8 @@ typedef struct SlowGauges SlowGauges;
 
 SlowGauges *slow_gauges_new(void);
 
-/* Takes a descriptor. Its number, over `divisor`, is kept in the int that is returned, which is for
- * g_atomic_int_get. NULL for a descriptor of -1. */
+/* Takes ownership of a descriptor. Returns where its latest number, divided by `divisor`, is kept;
+ * read that with g_atomic_int_get. Returns NULL for a descriptor of -1. */
 int *slow_gauges_add(SlowGauges *gauges, int fd, uint64_t divisor);
 
 void slow_gauges_start(SlowGauges *gauges);

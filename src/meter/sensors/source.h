@@ -22,17 +22,17 @@ typedef struct {
     GPtrArray *gpus;
     const Calibration *calibration; /* may be NULL */
     const char *instance;           /* the NAME of this source's section in the configuration */
-    gboolean is_foreseeing;         /* see Source.foresee */
-    int stop_fd; /* for a source that streams: can be read once it is to give up */
+    gboolean is_predicting;         /* see Source.predict */
+    int stop_fd; /* for a source that streams: becomes readable when it must stop */
 } Discovery;
 
 /* Where a source that streams puts its readings. */
-typedef struct Inbox Inbox;
+typedef struct ReadingQueue ReadingQueue;
 
-void inbox_post(Inbox *inbox, guint index, const Reading *reading);
+void reading_queue_push(ReadingQueue *queue, guint index, const Reading *reading);
 
-/* Says why readings may be missing, for the run's flags. NULL takes that back. */
-void inbox_complain(Inbox *inbox, const char *trouble);
+/* Says why readings may be missing, for the run's flags. NULL clears the problem. */
+void reading_queue_set_problem(ReadingQueue *queue, const char *problem);
 
 typedef struct {
     const char *name;
@@ -40,7 +40,8 @@ typedef struct {
     /* Whether a call can take long. If so, `open`, `read`, `stream` and `close` run on a thread. */
     gboolean blocks;
 
-    /* Whether it is opened once for each section [name NAME] of the configuration, and only so. */
+    /* If so, it is opened once for each section [name NAME] of the configuration, and not
+     * otherwise. */
     gboolean is_configured;
 
     /* Optional: a quick look that saves starting that thread. */
@@ -49,16 +50,18 @@ typedef struct {
     /* Declares the channels, and returns what the other functions get as `state`. */
     gpointer (*open)(Discovery *discovery);
 
-    /* Optional: declares, without blocking, the channels that a slow `open` is likely to. The job
-     * then starts, and each is read once `open` has declared one of the same part and kind. */
-    void (*foresee)(Discovery *discovery);
+    /* Optional: if `open` is slow, this declares without blocking the channels that `open` will
+     * probably find, so that the job can start. Each is read once `open` has declared a channel of
+     * the same part and kind. */
+    void (*predict)(Discovery *discovery);
 
     /* Reads the channel that was declared as number `index`. `reading->time_ns` is already set. */
     gboolean (*read)(gpointer state, guint index, Reading *reading);
 
-    /* In place of `read`: posts readings as they come, until `stop_fd` can be read. Otherwise it
-     * returns why it has ended, and its channels are left out from then on. */
-    const char *(*stream)(gpointer state, Inbox *inbox, int stop_fd);
+    /* Instead of `read`: queues readings as they arrive, and returns NULL once `stop_fd` is
+     * readable. If it ends earlier it returns the reason, and its channels are left out from then
+     * on. */
+    const char *(*stream)(gpointer state, ReadingQueue *queue, int stop_fd);
 
     /* Optional: the part of a device that is the job's, from 0 to 1. Negative if it cannot tell. */
     double (*share)(gpointer state, guint index, const MeasuredJob *measured_job);
@@ -82,9 +85,9 @@ Channel core_channel(Sysroot *root, int cpu);
 void discovery_add_failure(Discovery *discovery, const char *name, const char *cause,
                            const char *remedy);
 
-/* For a part that is named in the user's own way, such as disk/ssd: its component. Else NULL. */
+/* For a part with a name of the user's own, such as disk/ssd, returns its component. Else NULL. */
 const char *part_whole(Sysroot *root, const char *part);
 
-/* Fills in `whole` where the declared channels are pieces of one part. That is so where
- * several name the same part, or one names a part that the machine does not have, like disk/ssd. */
+/* Sets `whole` for channels that are pieces of one part. That is the case when several channels
+ * name the same part, or when one names a part that the machine lacks, such as disk/ssd. */
 void discovery_join_pieces(Discovery *discovery);

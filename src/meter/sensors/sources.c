@@ -22,7 +22,7 @@ const Source *const SOURCES[] = {
     NULL,
 };
 
-/* Well above anything on the market, since these only tell a wrap from a reset or from rubbish. */
+/* Well above any real device. These limits only tell a wrap from a reset or a corrupt reading. */
 static double believable_w(const char *part)
 {
     if (g_str_has_prefix(part, "cpu/") || g_str_has_prefix(part, "dram/"))

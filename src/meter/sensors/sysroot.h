@@ -38,7 +38,7 @@ int sysroot_open(Sysroot *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same for a device, which a capture does not hold, with O_RDONLY or O_WRONLY. */
 int sysroot_open_device(Sysroot *root, const char *path, int access_mode);
 
-/* Takes -1 too, and keeps errno. */
+/* Closes a descriptor, ignores -1, and preserves errno. */
 void sysroot_close(int fd);
 
 /* 0 if a file could be opened for reading, else the errno. It is not opened. */

@@ -50,7 +50,7 @@ static char *job_path(const Cgroups *cgroups, const char *path, const char **kin
     for (guint i = 1; parts[0] && parts[i]; i++) {
         const char *step =
             parts[i + 1] && g_str_has_prefix(parts[i + 1], "step_") ? parts[i + 1] : NULL;
-        /* Newer Slurm names a job's group with an opaque id, which its steps give away. */
+        /* Newer Slurm names a job's group with an opaque id; a step_ child identifies it. */
         if (!(*kind = step ? "scheduler" : owner_of(parts[i])))
             continue;
         if (step && cgroups->step_only && g_ascii_isdigit(step[strlen("step_")]))
@@ -154,21 +154,21 @@ static double count_quota(Cgroups *cgroups)
 }
 
 /* A group that has gone keeps its last figure. */
-static double account_cpu_s(Cgroups *cgroups, CgroupUsage *account)
+static double group_cpu_s(Cgroups *cgroups, CgroupUsage *group)
 {
-    int64_t usage_ns = sysroot_read_number(cgroups->root, "%s/cpuacct.usage", account->folder);
+    int64_t usage_ns = sysroot_read_number(cgroups->root, "%s/cpuacct.usage", group->folder);
     g_autofree char *status =
-        usage_ns < 0 ? sysroot_read(cgroups->root, "%s/cpu.stat", account->folder) : NULL;
+        usage_ns < 0 ? sysroot_read(cgroups->root, "%s/cpu.stat", group->folder) : NULL;
     const char *line = status ? strstr(status, "usage_usec ") : NULL;
     double usage_s =
         line ? g_ascii_strtod(line + strlen("usage_usec "), NULL) / 1e6 : (double)usage_ns / 1e9;
-    account->latest_s = MAX(account->latest_s, usage_s);
-    return account->latest_s - account->first_s;
+    group->latest_s = MAX(group->latest_s, usage_s);
+    return group->latest_s - group->first_s;
 }
 
-static void account_clear(gpointer account)
+static void group_clear(gpointer group)
 {
-    g_free(((CgroupUsage *)account)->folder);
+    g_free(((CgroupUsage *)group)->folder);
 }
 
 Cgroups *cgroups_open(Sysroot *root, int machine_cpus, gboolean step_only)
@@ -183,7 +183,7 @@ Cgroups *cgroups_open(Sysroot *root, int machine_cpus, gboolean step_only)
     cgroups->step_only = step_only;
     cgroups->memberships = g_strsplit(text ? text : "", "\n", -1);
     cgroups->containers = g_array_new(FALSE, FALSE, sizeof(CgroupUsage));
-    g_array_set_clear_func(cgroups->containers, account_clear);
+    g_array_set_clear_func(cgroups->containers, group_clear);
 
     double in_cpuset = count_cpuset(cgroups), by_quota = count_quota(cgroups);
     if (!cgroups->kind && cgroups->real_root)
@@ -222,7 +222,7 @@ double cgroups_cpus(const Cgroups *cgroups)
 
 double cgroups_cpu_s(Cgroups *cgroups)
 {
-    return cgroups->own.folder ? account_cpu_s(cgroups, &cgroups->own) : 0;
+    return cgroups->own.folder ? group_cpu_s(cgroups, &cgroups->own) : 0;
 }
 
 static gboolean is_new_container(Cgroups *cgroups, const char *folder, double since_s)
@@ -254,12 +254,12 @@ double cgroups_containers_cpu_s(Cgroups *cgroups, guint n_clients, double since_
     }
     double cpu_s = 0;
     for (guint i = 0; i < containers->len; i++)
-        cpu_s += account_cpu_s(cgroups, &g_array_index(containers, CgroupUsage, i));
+        cpu_s += group_cpu_s(cgroups, &g_array_index(containers, CgroupUsage, i));
     return cpu_s;
 }
 
-/* Users can make groups of any name in their own slice. And a job whose scheduler sets no cpuset
- * may run on every CPU without having any to itself, so the effective set is not looked at. */
+/* Groups under user.slice are ignored, since users can give those any name. The effective cpuset is
+ * ignored too: without a configured one, a job may run on every CPU and have none to itself. */
 GArray *cgroups_scheduled_cpus(Sysroot *root, pid_t pid)
 {
     g_autofree char *text = sysroot_read(root, "/proc/%d/cgroup", pid);

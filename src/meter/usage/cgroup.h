@@ -24,8 +24,9 @@ double cgroups_cpus(const Cgroups *cgroups);
 /* The CPU time of the job's group since it was opened. */
 double cgroups_cpu_s(Cgroups *cgroups);
 
-/* The CPU time of containers that the job had a daemon start. Follows one more for each of the
- * job's `n_clients`, among those that were started after `since_s` on the boot clock. */
+/* The CPU time of containers that the job started through a daemon such as Docker's. It tracks one
+ * container for each of the job's `n_clients` client processes, from those that started after
+ * `since_s` on the boot clock. */
 double cgroups_containers_cpu_s(Cgroups *cgroups, guint n_clients, double since_s);
 
 /* The CPUs that a scheduler has confined a process's job to, or NULL if there is no proof of that.

@@ -132,7 +132,7 @@ ResourceUse descendants_use(pid_t root, gboolean with_io, ProcessVisitor visit, 
 {
     ProcessWalk walk = {.with_io = with_io, .visit = visit, .data = data};
     if (root == getpid()) {
-        /* Of our own children the kernel tells exactly, where /proc has only ticks. */
+        /* For our own children getrusage is exact, whereas /proc counts in ticks. */
         siginfo_t unused;
         struct rusage usage;
         if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) == 0)

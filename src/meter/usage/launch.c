@@ -60,8 +60,8 @@ gboolean launch_is_on_a_node(void)
     return g_getenv("SLURMD_NODENAME") != NULL;
 }
 
-/* MPICH's launcher puts no id in the environment, but gives each node's proxy its own address.
- * Failing that, the ranks of one node at least have one parent. */
+/* MPICH's launcher puts no id in the environment, so this uses the control address on the command
+ * line of the node's proxy. Without one it uses the parent, which a node's ranks have in common. */
 static char *identity_from_ancestors(void)
 {
     ProcessStatus status;

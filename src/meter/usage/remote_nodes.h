@@ -5,7 +5,7 @@
 
 typedef struct {
     json_t *nodes;        /* an object whose keys are the names */
-    const char *launcher; /* one that surely left this node, for nodes that it does not name */
+    const char *launcher; /* a launcher that certainly used other nodes, without naming them */
 } RemoteNodes;
 
 gboolean remote_nodes_is_launcher(const char *program);

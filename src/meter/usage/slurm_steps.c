@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "meter/usage/launch.h"
 
-/* Glances take at most 1/500 of a CPU. */
+/* Polling takes at most 1/500 of a CPU. */
 #define GLANCE_BUDGET 500
 
 typedef struct {
@@ -20,7 +20,7 @@ struct SlurmSteps {
     char *siblings; /* the file that lists all slurmstepds, which detach to one parent */
     char *title;
     GArray *living;
-    GHashTable *strangers; /* those of the siblings that are known to be no steps of the job */
+    GHashTable *unrelated; /* siblings that are known not to be steps of the job */
     double ended_s;
     int64_t glance_due_ns;
 };
@@ -32,7 +32,7 @@ static gboolean is_of_job(const char *title, pid_t pid)
 }
 
 /* A slurmstepd takes its title only a moment after it has detached. */
-static gboolean is_stranger(const char *title, pid_t pid)
+static gboolean is_unrelated(const char *title, pid_t pid)
 {
     g_auto(GStrv) arguments = process_arguments(pid);
     const char *name = arguments[0];
@@ -67,13 +67,13 @@ double slurm_steps_cpu_s(SlurmSteps *steps, ProcessVisitor visit, gpointer data)
     g_autofree char *list = NULL;
     char *next = g_file_get_contents(steps->siblings, &list, NULL, NULL) ? list : "";
     GArray *living = g_array_new(FALSE, FALSE, sizeof(StepUsage));
-    g_autoptr(GHashTable) known = steps->strangers;
-    steps->strangers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) known = steps->unrelated;
+    steps->unrelated = g_hash_table_new(NULL, NULL);
     for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
         gpointer key = GINT_TO_POINTER(pid); /* NOLINT(performance-no-int-to-ptr) */
         if (pid == steps->own || g_hash_table_contains(known, key) ||
-            is_stranger(steps->title, pid)) {
-            g_hash_table_add(steps->strangers, key);
+            is_unrelated(steps->title, pid)) {
+            g_hash_table_add(steps->unrelated, key);
         } else if (is_of_job(steps->title, pid)) {
             StepUsage step = look_at(steps, pid, visit, data);
             g_array_append_val(living, step);
@@ -100,7 +100,7 @@ SlurmSteps *slurm_steps_open(void)
             .siblings = g_strdup_printf("/proc/%d/task/%d/children", status.parent, status.parent),
             .title = g_steal_pointer(&title),
             .living = g_array_new(FALSE, FALSE, sizeof(StepUsage)),
-            .strangers = g_hash_table_new(NULL, NULL)};
+            .unrelated = g_hash_table_new(NULL, NULL)};
         steps->ended_s = -slurm_steps_cpu_s(steps, NULL, NULL);
         return steps;
     }
@@ -112,7 +112,7 @@ void slurm_steps_close(SlurmSteps *steps)
     g_free(steps->siblings);
     g_free(steps->title);
     g_array_unref(steps->living);
-    g_hash_table_unref(steps->strangers);
+    g_hash_table_unref(steps->unrelated);
     g_free(steps);
 }
 

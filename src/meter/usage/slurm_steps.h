@@ -1,7 +1,7 @@
 /* The CPU time of a Slurm job's other steps on this node, where Slurm gives the job no cgroup.
  *
- * A step's tasks descend from a slurmstepd that names the job in its title. Their account goes with
- * them, so they are looked at as often as a small budget allows.
+ * A step's tasks descend from a slurmstepd whose process title names the job. Their CPU time can no
+ * longer be read once they exit, so they are polled as often as a small CPU budget allows.
  */
 #pragma once
 
@@ -18,5 +18,5 @@ void slurm_steps_close(SlurmSteps *steps);
 /* Since slurm_steps_open. `visit` is as for descendants_use. */
 double slurm_steps_cpu_s(SlurmSteps *steps, ProcessVisitor visit, gpointer data);
 
-/* Keeps up between counts. It may be called as often as one likes. */
+/* Polls the steps if the budget allows. It is cheap to call often. */
 void slurm_steps_glance(SlurmSteps *steps, int64_t now_ns);

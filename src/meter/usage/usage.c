@@ -61,7 +61,7 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
     usage->job_share = job_share_new(sensors);
     Share *share = &usage->job_share.share;
     share->allocated_cpus = allocated_cpus(usage);
-    /* Sensors see the whole host, where the model prices only the container's part of it. */
+    /* In a container, sensors measure the whole host; the model covers only the container. */
     const MachineFacts *machine = &sensors->machine;
     if (machine->host_cpus > machine->cpus && channels_have_sensor(sensors->channels, "cpu")) {
         share->cpus = machine->host_cpus;
@@ -88,7 +88,8 @@ void job_usage_free(JobUsage *usage)
 void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables)
 {
     ResourceUse before = descendants_use(root, TRUE, NULL, NULL);
-    g_array_append_val(usage->roots, ((RootProcess){root, FALSE, before, before}));
+    g_array_append_val(usage->roots,
+                       ((RootProcess){.pid = root, .first = before, .latest = before}));
     g_ptr_array_add(usage->environments, environment_from_json(variables));
 }
 

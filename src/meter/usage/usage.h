@@ -11,29 +11,29 @@ JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_laun
 void job_usage_free(JobUsage *usage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobUsage, job_usage_free)
 
-/* From now on a process's descendants are part of the job. `variables` are its recorded ones. */
+/* Adds a process's descendants to the job. `variables` is its recorded environment. */
 void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables);
 
 /* The same for a process that is itself part of the job. */
 void job_usage_add_process(JobUsage *usage, pid_t pid, json_t *variables);
 
-/* A root is about to end. `spent` is its own exact account, or NULL if it left none. */
+/* Call when a root is about to exit. `spent` is its exact final use, or NULL if that is unknown. */
 void job_usage_end_root(JobUsage *usage, pid_t root, const ResourceUse *spent);
 
-/* Counts the job's CPU time and traffic, which the sensors' models then know of. */
+/* Counts the job's CPU time and I/O, and passes the CPU time to the sensors' models. */
 void job_usage_count(JobUsage *usage);
 
-/* Keeps up with tasks whose account would be gone by the next count. It is quick. */
+/* Polls tasks that could exit before the next count. It is cheap to call often. */
 void job_usage_glance(JobUsage *usage, int64_t now_ns);
 
-/* Its processes as of the last count, in a table that lasts as long as it does. */
+/* The job's pids at the last count. The table belongs to `usage`. */
 GHashTable *job_usage_pids(const JobUsage *usage);
 
 /* Sets the job's part of each channel, for the time since the last call. */
 void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t now_ns,
                      double *weights);
 
-/* Adds the job's CPU time, allocation and reach to its record. */
+/* Adds the job's CPU time, allocation, cgroup and expected nodes to its record. */
 void job_usage_describe(const JobUsage *usage, json_t *record);
 
 /* Flags what the share could not take into account. */

@@ -15,7 +15,7 @@ typedef struct {
     int levels[GRID_MAX_AXES];
 } GridLevels;
 
-/* A place as one number, in which the first axis changes fastest. */
+/* GridLevels as one number, in which the first axis changes fastest. */
 typedef gint64 GridPoint;
 
 #define NO_POINT G_MININT64

@@ -31,8 +31,8 @@ typedef struct {
 
 LinearFit *least_squares(const LinearProblem *problem);
 
-/* The same, except that a residual beyond `threshold` counts by its size and not by its square
- * (Huber's loss), so that outliers have little say. */
+/* The same with Huber's loss: a residual beyond `threshold` counts by its size and not by its
+ * square, so outliers have little influence. */
 LinearFit *least_squares_robust(const LinearProblem *problem, double threshold);
 
 /* The fitted value for one row of x. */

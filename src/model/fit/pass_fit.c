@@ -48,8 +48,8 @@ static void add_run(GArray *cells, const PassPoint *point, double setting, const
     }
 }
 
-/* The runs that vary one control, and leave the other at its highest. A cap above any power that
- * was drawn, and no cap at all, count as that power. */
+/* Groups the runs that vary one control (clock or cap) and leave the other at its highest. No cap,
+ * or a cap above the highest power drawn, counts as a cap at that power. */
 static GArray *gather(const PassPoint *points, size_t n, gboolean is_by_cap, const double *access_j)
 {
     double top_mhz = 0, top_w = 0, top_cap_w = 0;
@@ -69,14 +69,15 @@ static GArray *gather(const PassPoint *points, size_t n, gboolean is_by_cap, con
         gboolean is_other_high =
             is_by_cap ? !(point->mhz > 0) || (!has_free_clock && is_same(point->mhz, top_mhz))
                       : cap_w == top_cap_w;
-        /* A run at the default clock has a place among the others only if that clock is given. */
+        /* A run with no stated clock is used only if no run states one. */
         if (is_usable(point) && is_other_high && isfinite(setting) && (setting > 0 || top_mhz == 0))
             add_run(cells, point, setting > 0 ? setting : 0, access_j);
     }
     return cells;
 }
 
-/* Settings count only if some size ran at two, since their effect is otherwise that of the size. */
+/* Counts runs, sizes and settings. Several settings count only if some size ran at two of them;
+ * otherwise their effect cannot be separated from that of the size. */
 static PassFit count(const GArray *array, gboolean is_by_cap)
 {
     const PassCell *cells = (PassCell *)array->data;

@@ -3,8 +3,8 @@
  *     PassFit fit = pass_fit(points, n_points, NULL);
  *     JobRequest request = {nodes, min_nodes, max_nodes, &fit.model};
  *
- * What the points cannot tell stays unknown in the model: the scaling without two sizes, and the
- * response without two clocks, or two caps, at one size.
+ * What the points cannot determine stays unknown in the model. The scaling needs two numbers of
+ * nodes. The response needs two clocks, or two caps, on the same number of nodes.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     PassModel model;
     gboolean is_by_cap; /* the response was fitted to caps, and not to clocks */
-    int n_runs;         /* that were used: others differed in a way that could not be fitted */
+    int n_runs;         /* runs used; the others differed in a way that could not be fitted */
     int n_sizes, n_settings;
 } PassFit;
 
@@ -38,6 +38,6 @@ typedef struct {
 
 PassError pass_fit_held_out(const PassPoint *points, size_t n, const double *access_j);
 
-/* The joules of one access at each level. An application makes about as many accesses at any clock,
- * so these show only between applications: give the runs of all that share a kind of node. */
+/* Fits the joules of one access at each level. An application makes about as many accesses at any
+ * clock, so this needs several applications: pass the runs of all that share a kind of node. */
 void pass_fit_access_j(const PassPoint *points, size_t n, double access_j[PASS_N_LEVELS]);

@@ -5,7 +5,8 @@
 
 #define DOWNEY_FROM_SIZES 4
 #define KNEE_FROM_SETTINGS 3
-#define WORTH_A_PARAMETER 0.7 /* one more must cut the squared error to this part */
+#define WORTH_A_PARAMETER 0.7 /* a further parameter must cut the squared error to this fraction   \
+                               */
 #define EXACT 1e-12           /* a squared error that is only rounding */
 #define N_STARTS 6
 
@@ -17,7 +18,7 @@ enum {
     N_PARAMETERS,
 };
 
-/* The solver has no bounds, so each parameter is an angle that swings between its own. */
+/* The solver takes no bounds, so each parameter is an angle whose sine maps onto its range. */
 typedef struct {
     const PassCell *cells;
     int n;
@@ -46,18 +47,18 @@ static double odds_of(double angle, double most)
     return part / (1 - part);
 }
 
-static PassModel model_of(const TimeFit *attempt, const double *angles)
+static PassModel model_of(const TimeFit *trial, const double *angles)
 {
-    const gboolean *is_free = attempt->is_free;
+    const gboolean *is_free = trial->is_free;
     PassModel model = {1};
     if (is_free[PARALLELISM])
-        model.scaling = (Scaling){pow(1e4 * attempt->most_nodes, part_of(angles[PARALLELISM])),
+        model.scaling = (Scaling){pow(1e4 * trial->most_nodes, part_of(angles[PARALLELISM])),
                                   is_free[VARIANCE] ? odds_of(angles[VARIANCE], 1000) : INFINITY};
-    double below_top = is_free[KNEE] ? part_of(angles[KNEE]) * (attempt->top - attempt->second) : 0;
+    double below_top = is_free[KNEE] ? part_of(angles[KNEE]) * (trial->top - trial->second) : 0;
     if (is_free[CPU_PART])
-        model.response = (Response){.low_ghz = attempt->low,
-                                    .knee_ghz = attempt->top - below_top,
-                                    .cpu_part = odds_of(angles[CPU_PART], attempt->most_cpu_part)};
+        model.response = (Response){.low_ghz = trial->low,
+                                    .knee_ghz = trial->top - below_top,
+                                    .cpu_part = odds_of(angles[CPU_PART], trial->most_cpu_part)};
     return model;
 }
 
@@ -68,37 +69,37 @@ double pass_time_s(const PassModel *model, const PassCell *cell)
     return model->time_s / speedup * response_slowdown(&model->response, cell->setting);
 }
 
-/* Errors are of the logarithm, which makes them relative, and the best time_s their mean. */
-static int find_misses(void *data, int n_misses, int n_angles, const double *angles, double *misses,
-                       int flag)
+/* Residuals are of log time, which makes them relative. Their mean gives the best time_s. */
+static int find_residuals(void *data, int n_residuals, int n_angles, const double *angles,
+                          double *residuals, int flag)
 {
     (void)n_angles, (void)flag;
-    TimeFit *attempt = data;
-    attempt->model = model_of(attempt, angles);
+    TimeFit *trial = data;
+    trial->model = model_of(trial, angles);
     double mean = 0;
-    for (int i = 0; i < attempt->n; i++) {
-        const PassCell *cell = &attempt->cells[i];
-        misses[i] = log(cell->time_s / pass_time_s(&attempt->model, cell));
-        mean += misses[i] / attempt->n;
+    for (int i = 0; i < trial->n; i++) {
+        const PassCell *cell = &trial->cells[i];
+        residuals[i] = log(cell->time_s / pass_time_s(&trial->model, cell));
+        mean += residuals[i] / trial->n;
     }
-    attempt->model.time_s = exp(mean);
-    attempt->squares = 0;
-    for (int i = 0; i < n_misses; i++) {
-        misses[i] = i < attempt->n ? misses[i] - mean : 0;
-        attempt->squares += misses[i] * misses[i];
+    trial->model.time_s = exp(mean);
+    trial->squares = 0;
+    for (int i = 0; i < n_residuals; i++) {
+        residuals[i] = i < trial->n ? residuals[i] - mean : 0;
+        trial->squares += residuals[i] * residuals[i];
     }
     return 0;
 }
 
-static TimeFit solved(TimeFit attempt)
+static TimeFit solved(TimeFit trial)
 {
-    int n_misses = MAX(attempt.n, N_PARAMETERS), pivots[N_PARAMETERS];
-    int n_work = (N_PARAMETERS + 1) * n_misses + 5 * N_PARAMETERS;
-    g_autofree double *misses = g_new(double, n_misses), *work = g_new(double, n_work);
-    lmdif1(find_misses, &attempt, n_misses, N_PARAMETERS, attempt.angles, misses, 1e-9, pivots,
+    int n_residuals = MAX(trial.n, N_PARAMETERS), pivots[N_PARAMETERS];
+    int n_work = (N_PARAMETERS + 1) * n_residuals + 5 * N_PARAMETERS;
+    g_autofree double *residuals = g_new(double, n_residuals), *work = g_new(double, n_work);
+    lmdif1(find_residuals, &trial, n_residuals, N_PARAMETERS, trial.angles, residuals, 1e-9, pivots,
            work, n_work);
-    find_misses(&attempt, n_misses, N_PARAMETERS, attempt.angles, misses, 0);
-    return attempt;
+    find_residuals(&trial, n_residuals, N_PARAMETERS, trial.angles, residuals, 0);
+    return trial;
 }
 
 /* Both the knee and Downey's saturation put kinks in the error, so the search starts at several. */
@@ -106,17 +107,17 @@ static TimeFit with_parameter(const TimeFit *simpler, int parameter)
 {
     TimeFit best = {.squares = INFINITY};
     for (int i = 0; i < (parameter == VARIANCE ? 2 * N_STARTS : N_STARTS); i++) {
-        TimeFit attempt = *simpler;
+        TimeFit trial = *simpler;
         double part = (i % N_STARTS + 0.5) / N_STARTS;
-        attempt.is_free[parameter] = TRUE;
-        attempt.angles[parameter] = angle_of(parameter == KNEE ? part : i < N_STARTS ? 0.25 : 0.7);
+        trial.is_free[parameter] = TRUE;
+        trial.angles[parameter] = angle_of(parameter == KNEE ? part : i < N_STARTS ? 0.25 : 0.7);
         if (parameter == VARIANCE)
-            attempt.angles[PARALLELISM] =
-                angle_of(part * log(2 * attempt.most_nodes) / log(1e4 * attempt.most_nodes));
+            trial.angles[PARALLELISM] =
+                angle_of(part * log(2 * trial.most_nodes) / log(1e4 * trial.most_nodes));
         else
-            attempt.angles[CPU_PART] = angle_of(0.4);
-        attempt = solved(attempt);
-        best = attempt.squares < best.squares ? attempt : best;
+            trial.angles[CPU_PART] = angle_of(0.4);
+        trial = solved(trial);
+        best = trial.squares < best.squares ? trial : best;
     }
     return best;
 }
@@ -140,7 +141,7 @@ void pass_time_fit(const PassCell *cells, int n, PassFit *fit)
             cells[i].setting > best.low ? MIN(best.second, cells[i].setting) : best.second;
     best = solved(best);
 
-    /* Each is tried again once the other is in, whose error may have hidden its gain. */
+    /* VARIANCE is tried again after KNEE, because the knee's error may have hidden its gain. */
     static const int EXTRAS[] = {VARIANCE, KNEE, VARIANCE};
     for (size_t i = 0; i < G_N_ELEMENTS(EXTRAS) && best.squares > EXACT; i++) {
         if (EXTRAS[i] == KNEE ? fit->n_settings < KNEE_FROM_SETTINGS

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define N_OPENING 5        /* trials that are spread out before the model has a say */
-#define MAX_MODELLED 64    /* findings; beyond that, the best and the latest */
+#define N_OPENING 5        /* space-filling trials before the model is used */
+#define MAX_MODELLED 64    /* findings in the model; of more, the best and the latest */
 #define MAX_REPEATS 3      /* of one point */
 #define SAMPLE_EFFORT 4e5  /* random candidates, times the square of the findings */
 #define MAX_SAMPLED 1000   /* candidates */
@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     GridPoint point;
-    double promise;
+    double acquisition;
 } SearchCandidate;
 
 Search *search_new(const Axis *axes, int n_axes, guint32 seed)
@@ -109,7 +109,8 @@ static int by_merit(gconstpointer a, gconstpointer b, gpointer search)
     return x_rank != y_rank ? x_rank - y_rank : (x->cost > y->cost) - (x->cost < y->cost);
 }
 
-/* A failure counts as the worst that was seen, which steers the search away from its like. */
+/* A failure counts as worse than any result so far, which keeps the search away from similar
+ * points. */
 static Surface *fit(SearchModel *model, const Finding *findings, gboolean of_time)
 {
     double values[MAX_MODELLED], worst = -INFINITY;
@@ -192,9 +193,9 @@ static double novelty(const Search *search, const GridLevels *place)
     return 1 / (1 + crowding);
 }
 
-/* The expected improvement, times the chance of keeping to the time limit. Doubt counts for less
- * as the trials run out, since there is then no time to follow up on what it finds. */
-static double promise(const SearchModel *model, const GridLevels *place, int left)
+/* The expected improvement, times the chance of meeting the time limit. Uncertainty counts for less
+ * as the trials run out, since there is then no time to exploit what exploring finds. */
+static double acquisition(const SearchModel *model, const GridLevels *place, int left)
 {
     if (!model->cost)
         return novelty(model->search, place);
@@ -206,27 +207,28 @@ static double promise(const SearchModel *model, const GridLevels *place, int lef
     Posterior cost = surface_at(model->cost, place);
     if (model->best == NO_POINT)
         return chance * cost.deviation;
-    double doubt = cost.deviation * fmin(1, 0.4 + 0.06 * left);
-    double z = (model->best_cost - cost.mean) / doubt;
-    return chance * doubt * (z * normal_below(z) + exp(-z * z / 2) / sqrt(2 * G_PI));
+    double deviation = cost.deviation * fmin(1, 0.4 + 0.06 * left);
+    double z = (model->best_cost - cost.mean) / deviation;
+    return chance * deviation * (z * normal_below(z) + exp(-z * z / 2) / sqrt(2 * G_PI));
 }
 
 /* A point is only repeated where no new one is left. */
-static void consider(const SearchModel *model, GridPoint point, int left, SearchCandidate *leader)
+static void consider(const SearchModel *model, GridPoint point, int left,
+                     SearchCandidate *best_candidate)
 {
     PointHistory history = history_of(model->search, point);
     if (history.n_spoiled > 0 || history.n_exact >= MAX_REPEATS)
         return;
     GridLevels place = place_of(model->search, point);
-    double value = promise(model, &place, left);
+    double value = acquisition(model, &place, left);
     if (history.n_exact > 0)
         value = -1 / (1 + value);
-    if (value > leader->promise)
-        *leader = (SearchCandidate){point, value};
+    if (value > best_candidate->acquisition)
+        *best_candidate = (SearchCandidate){point, value};
 }
 
 static void consider_neighbours(const SearchModel *model, GridPoint point, int left,
-                                SearchCandidate *leader)
+                                SearchCandidate *best_candidate)
 {
     const Search *search = model->search;
     for (int a = 0; a < search->n_axes && point != NO_POINT; a++) {
@@ -234,7 +236,7 @@ static void consider_neighbours(const SearchModel *model, GridPoint point, int l
         int first = MAX(0, place.levels[a] - MAX_NEIGHBOURS / 2);
         int end = MIN(search->axes[a].n_levels, first + MAX_NEIGHBOURS);
         for (place.levels[a] = first; place.levels[a] < end; place.levels[a]++)
-            consider(model, grid_point(search->axes, search->n_axes, &place), left, leader);
+            consider(model, grid_point(search->axes, search->n_axes, &place), left, best_candidate);
     }
 }
 
@@ -244,7 +246,7 @@ GridPoint search_next(const Search *search, int left)
     if (search->findings->len >= N_OPENING)
         model_fit(&model);
 
-    SearchCandidate leader = {NO_POINT, -INFINITY};
+    SearchCandidate best_candidate = {NO_POINT, -INFINITY};
     GridPoint size = grid_size(search->axes, search->n_axes);
     int n_sampled = (int)fmin(MAX_SAMPLED, SAMPLE_EFFORT / (1 + model.n * model.n));
     gboolean is_small = size <= MAX(n_sampled, 2 * (GridPoint)search->findings->len);
@@ -253,13 +255,13 @@ GridPoint search_next(const Search *search, int left)
         consider(&model,
                  is_small ? (start + i) % size
                           : grid_random_point(search->axes, search->n_axes, model.random),
-                 left, &leader);
+                 left, &best_candidate);
     if (is_small || !model.cost)
-        return leader.point;
-    consider_neighbours(&model, model.best, left, &leader);
+        return best_candidate.point;
+    consider_neighbours(&model, model.best, left, &best_candidate);
     for (int i = 0; i < N_CLIMBS; i++)
-        consider_neighbours(&model, leader.point, left, &leader);
-    return leader.point;
+        consider_neighbours(&model, best_candidate.point, left, &best_candidate);
+    return best_candidate.point;
 }
 
 GridPoint search_best(const Search *search)

@@ -37,9 +37,9 @@ void search_limit_time(Search *search, double time_s);
 
 void search_tell(Search *search, Finding finding);
 
-/* What to try, when `left` trials remain with this one. NO_POINT if nothing is worth one. */
+/* The next point to try. `left` counts this trial too. NO_POINT if no point is worth trying. */
 GridPoint search_next(const Search *search, int left);
 
-/* The best point that was tried. Its neighbours have a say, so that one lucky run does not win.
- * NO_POINT if none succeeded within the time limit. */
+/* The best point that was tried, by the fitted model, so that one lucky run does not win. NO_POINT
+ * if none succeeded within the time limit. */
 GridPoint search_best(const Search *search);

@@ -24,7 +24,7 @@ GArray *servers_fold(const GArray *servers, int fold, int folds, gboolean inside
     return chosen;
 }
 
-/* A popular CPU model has dozens of near twins, which must not outvote the others. */
+/* Dozens of near-identical servers can share a CPU model, so each of them weighs less. */
 static double *weights_of(const GArray *servers)
 {
     double *weights = g_new(double, servers->len);

@@ -12,5 +12,5 @@ typedef struct {
 /* `servers` is an array of MeasuredServer. */
 ServerModel servers_fit(const GArray *servers);
 
-/* Deals the CPU models into `folds` hands, and returns the servers inside or outside of one. */
+/* Divides the CPU models into folds, and returns the servers inside or outside one fold. */
 GArray *servers_fold(const GArray *servers, int fold, int folds, gboolean inside);

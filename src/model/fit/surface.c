@@ -8,7 +8,7 @@
 
 #define N_DRAWS 8
 
-/* The walk among hyperparameters takes about this many multiplications, whatever the size. */
+/* Sampling the hyperparameters takes about this many multiplications, whatever the size. */
 #define WALK_EFFORT 8e6
 #define MAX_STEPS_PER_DRAW 120
 

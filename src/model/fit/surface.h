@@ -1,7 +1,8 @@
 /* A Gaussian process over a grid of settings: what a few noisy values say about all the others.
  *
- * A surface is a sum of one effect for each axis and of their products. So few values cannot fix
- * how strong and how smooth each is, so a prediction averages over several plausible answers.
+ * A surface is a sum of one effect for each axis, and of their products. A few values cannot
+ * determine each effect's strength and smoothness, so a prediction averages over several samples of
+ * those hyperparameters.
  */
 #pragma once
 

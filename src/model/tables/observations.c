@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* A column that may be a predictor. Unless the user named it, that shows only at the end. */
+/* A candidate predictor. Unless the user named it, only its last row settles whether it is one. */
 typedef struct {
     int column;
     size_t numbers;
@@ -88,8 +88,8 @@ static gboolean read_rows(Table *table, int outcome, GArray *candidates, gboolea
     return table_finish(table, error);
 }
 
-/* Lists in `kept` the candidates that are numbers. One that is mostly numbers has a mistake in it,
- * and leaving it out would quietly answer another question. */
+/* Lists the numeric candidates in `kept`. A column of mostly numbers with some text has a typing
+ * mistake. That is an error, since dropping the column would silently fit another model. */
 static gboolean keep_numeric(const Table *table, const GArray *candidates,
                              Observations *observations, guint *kept, GError **error)
 {

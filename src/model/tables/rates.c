@@ -18,7 +18,7 @@ static const char *const TIME_COLUMNS = "time|timestamp|datetime|date|start|from
 
 /* "EUR/MWh", "gCO2eq/kWh" or "eur-per-mwh", anywhere in a text. */
 typedef struct {
-    char *amount; /* what stands above the line; NULL if there is no such unit */
+    char *amount; /* the numerator, such as EUR; NULL if there is no such unit */
     double per_kwh;
 } RateUnit;
 

@@ -1,7 +1,7 @@
 /* The clock limit and the governor of each cpufreq policy.
  *
- * scaling_max_freq works with every driver, so that is the clock. The driver's mode is never
- * switched, since that would reset everything.
+ * The clock is set through scaling_max_freq, which works with every driver. The driver's mode is
+ * never switched, since that would reset all of its settings.
  */
 #include <string.h>
 
@@ -43,8 +43,9 @@ static gboolean is_cooling(Sysroot *root)
     return FALSE;
 }
 
-/* The file shows the lowest of several limits. If it is the firmware's or the cooling's, writing it
- * back would make that permanent, so the hardware's own maximum is what is restored. */
+/* scaling_max_freq shows the lowest of several limits. If the value comes from the firmware or from
+ * thermal throttling, restoring it would make it permanent. In that case the hardware's maximum is
+ * saved instead. */
 static GStrv clock_save(const Knob *knob, GError **error)
 {
     GStrv saved = knob_save_files(knob, error);

@@ -102,8 +102,9 @@ gboolean knob_write(const Knob *knob, double value, gboolean is_strict, char *co
                                : knob_put(knob, 0, value, error);
 }
 
-/* Older kernels refuse a lower limit above the upper one, even for a moment. Which write must come
- * first depends on the present values, so the lower limit is put out of the way and then back. */
+/* Older kernels refuse a lower limit above the upper one, even for a moment. To be safe from any
+ * present values, this sets the lower limit to its minimum, writes the upper limit, and then raises
+ * the lower one again. */
 gboolean knob_write_range(const Knob *knob, double value, G_GNUC_UNUSED gboolean is_strict,
                           char *const *saved, GError **error)
 {
@@ -143,7 +144,7 @@ GStrv knob_save(const Knob *knob, GError **error)
     return knob->driver->save ? knob->driver->save(knob, error) : knob_save_files(knob, error);
 }
 
-/* The lower limit was touched only if it had to be put out of the way. */
+/* knob_write_range changed the lower limit only if it was above its minimum. */
 gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error)
 {
     return knob_put_text(knob, 0, saved[0], error) &&
@@ -151,8 +152,8 @@ gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error
             knob_put_text(knob, 1, saved[1], error));
 }
 
-/* A file that holds the right text is left alone: it may be locked, or writing it may do more than
- * set it. */
+/* Skips a file that already has the saved text: it may be locked, or a write may have side
+ * effects. */
 gboolean knob_restore(const Knob *knob, char *const *saved, GError **error)
 {
     if (knob->driver->restore)

@@ -10,23 +10,24 @@
 
 #define KNOB_MAX_FILES 3
 
-/* Where a device gives no least cap: the part of its usual one below which caps are seldom met. */
+/* For a device that reports no minimum cap: the fraction of its default cap below which caps are
+ * seldom met. */
 #define KNOB_CAP_FLOOR 0.4
 
 typedef struct KnobDriver KnobDriver;
 
-/* Its strings last for good. */
+/* Its strings are static or interned. */
 typedef struct {
     const KnobDriver *driver;
     Sysroot *root;
     Control control;
-    const char *id;   /* the same after a restart, since the journal goes by it */
-    const char *part; /* whose channel shows the device's power; may be NULL */
+    const char *id;   /* its key in the journal, so it must survive a restart */
+    const char *part; /* the part whose channel measures the device; may be NULL */
 
     double min, max;
     double step;     /* values are rounded down to a multiple of this, unless it is 0, */
     GArray *choices; /* or to one of these doubles, unless it is NULL */
-    double floor;    /* the lowest that it is sensible to choose unasked; 0 means `min` */
+    double floor;    /* the lowest value that joulery picks by itself; 0 means `min` */
 
     GArray *cpus; /* for a CPU's clock or governor: the CPUs that it acts on */
 
@@ -42,8 +43,8 @@ typedef struct {
     gpointer device;
 } Knob;
 
-/* All but `discover` may be NULL, for the plain handling of `files`. Failures leave errno set or
- * set the error. `saved` is what `save` returned. */
+/* Any function but `discover` may be NULL, and the default then reads and writes `files`. A
+ * function that fails sets errno or the error. `saved` is what `save` returned. */
 struct KnobDriver {
     void (*discover)(Sysroot *root, GPtrArray *knobs);
     gboolean (*read)(const Knob *knob, double *value);
@@ -60,7 +61,7 @@ GPtrArray *knobs_discover(Sysroot *root);
 /* For drivers: adds a copy. */
 void knobs_add(GPtrArray *knobs, const KnobDriver *driver, Sysroot *root, Knob knob);
 
-/* The value that the device would take for one that is asked. */
+/* Rounds a requested value to one that the device accepts. */
 double knob_round(const Knob *knob, double value);
 
 gboolean knob_read(const Knob *knob, double *value);
@@ -69,7 +70,7 @@ gboolean knob_write(const Knob *knob, double value, gboolean is_strict, char *co
 GStrv knob_save(const Knob *knob, GError **error);
 gboolean knob_restore(const Knob *knob, char *const *saved, GError **error);
 
-/* For drivers: the plain handling, to build on. */
+/* For drivers: the default reading and writing of `files`. */
 GStrv knob_save_files(const Knob *knob, GError **error);
 gboolean knob_put_text(const Knob *knob, int file, const char *text, GError **error);
 gboolean knob_put(const Knob *knob, int file, double value, GError **error);

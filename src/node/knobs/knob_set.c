@@ -39,7 +39,7 @@ void knob_set_close(KnobSet *knob_set)
     undo_journal_close(knob_set->journal);
     g_ptr_array_unref(knob_set->knobs);
     g_free(knob_set->states);
-    g_free(knob_set->damage);
+    g_free(knob_set->restore_error);
     g_free(knob_set);
 }
 
@@ -98,7 +98,8 @@ static int compare_changes(gconstpointer a, gconstpointer b)
     return (left->after > left->before) - (right->after > right->before);
 }
 
-/* Lowering comes before raising, so that the caps never sum to more than they did or will. */
+/* Caps are lowered before any is raised, so their sum never exceeds both the old and the new
+ * one. */
 static GArray *list_changes(KnobSet *knob_set)
 {
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(KnobChange));
@@ -124,8 +125,9 @@ static double rounding(const Knob *knob)
     return kind == VALUE_MHZ ? ROUNDING_MHZ : kind == VALUE_W ? ROUNDING_W : 0;
 }
 
-/* A value below the one written is another, lower limit, and is reported as it is. A restore waits
- * too, or the next job would save the stale value as the machine's own. */
+/* Waits for a write to show. A lower value than was written means that another limit applies, which
+ * is not an error. A restore waits too, or the next job could save a stale value as the
+ * original. */
 static gboolean read_back(const KnobChange *change, int64_t deadline_ns, GError **error)
 {
     KnobState *state = change->state;
@@ -153,8 +155,8 @@ static void restore(KnobSet *knob_set, KnobState *state)
     if (knob_restore(state->knob, state->saved, &error)) {
         undo_journal_set(knob_set->journal, state->knob, NULL);
         g_clear_pointer(&state->saved, g_strfreev);
-    } else if (!knob_set->damage) {
-        knob_set->damage = g_strdup(error->message);
+    } else if (!knob_set->restore_error) {
+        knob_set->restore_error = g_strdup(error->message);
     }
     state->written = 0;
 }
@@ -164,7 +166,7 @@ gboolean knob_set_commit(KnobSet *knob_set, GError **error)
     /* Nothing new is written unless it is in the journal, but restoring always goes ahead. */
     gboolean is_fine = save_new(knob_set, error);
     g_autoptr(GArray) changes = list_changes(knob_set);
-    g_clear_pointer(&knob_set->damage, g_free);
+    g_clear_pointer(&knob_set->restore_error, g_free);
     for (guint i = 0; i < changes->len; i++) {
         KnobChange *change = &g_array_index(changes, KnobChange, i);
         KnobState *state = change->state;
@@ -181,7 +183,7 @@ gboolean knob_set_commit(KnobSet *knob_set, GError **error)
     for (guint i = 0; i < changes->len; i++) {
         KnobChange *change = &g_array_index(changes, KnobChange, i);
         is_fine = is_fine && read_back(change, deadline_ns, error);
-        /* What has not been seen to take effect is written again, so the next commit fails too. */
+        /* Mark an unconfirmed value for rewriting, so that the next commit checks it again. */
         if (!is_fine)
             change->state->written = 0;
     }
@@ -195,15 +197,15 @@ gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **err
             state->layers[layer] = 0;
     }
     return knob_set_commit(knob_set, error) &&
-           (!knob_set->damage ||
-            error_failed(error, "cannot restore a setting: %s", knob_set->damage));
+           (!knob_set->restore_error ||
+            error_failed(error, "cannot restore a setting: %s", knob_set->restore_error));
 }
 
-void knob_set_reassert(KnobSet *knob_set, gboolean spares_clocks)
+void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks)
 {
     FOR_EACH_KNOB (knob_set, state) {
         double now = 0;
-        if (spares_clocks && state->knob->cpus)
+        if (skips_clocks && state->knob->cpus)
             continue;
         if (state->written > 0 && knob_read(state->knob, &now) && now != state->effective) {
             state->disturbances++;

@@ -1,10 +1,10 @@
 /* Every knob of the machine, with the layers that decide its value.
  *
- *     dial->layers[LAYER_JOB] = 1800;
- *     knob_set_commit(panel, error);
+ *     state->layers[LAYER_JOB] = 1800;
+ *     knob_set_commit(knob_set, error);
  *
- * A knob takes the job's value, else the idle one, else the default, else what it held before.
- * The limits then apply, and the lowest wins. With no layer left, it is restored exactly.
+ * A knob takes the job's value, else the idle value, else the default, else its original value. The
+ * limits then apply, and the lowest wins. When no layer is set, the knob is restored exactly.
  */
 #pragma once
 
@@ -20,14 +20,14 @@ typedef enum {
     N_LAYERS,
 } Layer;
 
-/* A knob, and what is being done to it. */
+/* A knob and its current settings. */
 typedef struct {
     Knob *knob;
     double layers[N_LAYERS]; /* 0 where not set */
-    gconstpointer holder;    /* of its job layer */
+    gconstpointer holder;    /* the lease that set its job layer */
 
     GStrv saved;     /* NULL while the knob is as we found it */
-    double original; /* its value then */
+    double original; /* its value before we changed it */
     double written;  /* 0 where a write is due */
     double effective;
     int disturbances; /* how often someone else has overwritten it */
@@ -38,30 +38,31 @@ typedef struct {
     KnobState *states;
     guint n_states;
     UndoJournal *journal;
-    char *damage; /* why a knob could not be restored, while that lasts */
+    char *restore_error; /* why a knob could not be restored, while that lasts */
 } KnobSet;
 
 #define FOR_EACH_KNOB(knob_set, state)                                                             \
     for (KnobState * (state) = (knob_set)->states;                                                 \
          (state) < (knob_set)->states + (knob_set)->n_states; (state)++)
 
-/* Takes up the journal in `folder`, so that the first commit undoes what an earlier daemon left. */
+/* Reads the journal in `folder`, so that the first commit undoes what an earlier daemon left. */
 KnobSet *knob_set_open(Sysroot *root, const char *folder, GError **error);
 void knob_set_close(KnobSet *knob_set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnobSet, knob_set_close)
 
-/* Makes every knob match its layers: journals, lowers, raises, and reads back. After a failure the
- * caller takes its layers away and commits again, which rolls back. */
+/* Makes every knob match its layers: writes the journal, lowers knobs, raises knobs, and reads them
+ * back. To roll back after a failure, the caller clears the layers that it set and commits
+ * again. */
 gboolean knob_set_commit(KnobSet *knob_set, GError **error);
 
 /* Clears every layer, or all but the budget's, and commits. */
 gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **error);
 
-/* Writes again whatever another program has changed under us, or all but the cores' clocks. */
-void knob_set_reassert(KnobSet *knob_set, gboolean spares_clocks);
+/* Rewrites the knobs that another program has changed. `skips_clocks` leaves the CPUs' alone. */
+void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks);
 
-/* What a knob holds without us. */
+/* A knob's value before the daemon changed it. */
 double state_original(KnobState *state);
 
-/* Its value by the layers before `end`. */
+/* The value that a knob would have with only the layers before `end`. */
 double state_value_before(KnobState *state, Layer end);

@@ -2,7 +2,7 @@
 
 #include "meter/sensors/thread.h"
 
-#define PATIENCE_US (10 * G_TIME_SPAN_SECOND)
+#define TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
 
 typedef struct {
     Sysroot *root;
@@ -57,5 +57,5 @@ json_t *knobs_survey(Sysroot *root)
     g_autoptr(GThread) thread = thread_start("knobs", answer, question);
     if (!thread)
         answer(question);
-    return g_async_queue_timeout_pop(answers, PATIENCE_US);
+    return g_async_queue_timeout_pop(answers, TIMEOUT_US);
 }

@@ -1,8 +1,9 @@
-/* What a machine lets be set, for `joulery sensors`. Nothing is written. */
+/* Lists the machine's controls for `joulery sensors`, and writes nothing. */
 #pragma once
 
 #include "node/knobs/knob.h"
 
-/* For each control that it has: {"name", "devices", "now", and "min" and "max" or "choices"}, of
- * the first device. NULL if a driver hangs; it then goes on using the root. */
+/* An object for each control, which describes its first device: "name", "devices", "now", and
+ * either "min" and "max" or "choices". Returns NULL if a driver hangs; its thread then still uses
+ * `root`, which must not be freed. */
 json_t *knobs_survey(Sysroot *root);

@@ -16,8 +16,7 @@ static gboolean check(const Knob *knob, int status, GError **error)
            error_failed(error, "%s: %s", knob->id, nvml_api()->error_string(status));
 }
 
-/* What is reported is the enforced limit, which a BMC can lower; what is saved is the one we set.
- */
+/* Reads the enforced limit, which a BMC can lower. cap_save reads the configured limit instead. */
 static gboolean cap_read(const Knob *knob, double *value)
 {
     unsigned limit_mw = 0;

@@ -67,7 +67,7 @@ static void add_zone(Sysroot *root, GPtrArray *knobs, const char *zone, Control 
         knobs, &POWERCAP_DRIVER, root,
         (Knob){.control = control,
                .id = channel_text("rapl/%s", part),
-               /* A budget cannot be shared with a device whose size is not known. */
+               /* A device with no rated power cannot take part in a node's budget. */
                .part = rated_w > 0 ? part : NULL,
                .min = MAX(least_w, 1),
                .max = MIN(max_w, LARGEST_W),

@@ -11,7 +11,8 @@ static void uncore_discover(Sysroot *root, GPtrArray *knobs)
 {
     g_auto(GStrv) names = sysroot_list(root, UNCORE);
     guint n = g_strv_length(names);
-    /* Where there are clusters, a package's files write to all of them, whose values may differ. */
+    /* Prefer the files of single uncore clusters. A package's files write to all of its clusters,
+     * whose original values may differ. */
     const char *prefix = n > 0 && g_str_has_prefix(names[n - 1], "uncore") ? "uncore" : "package";
     for (char **name = names; *name; name++) {
         int64_t min_khz = sysroot_read_number(root, UNCORE "/%s/initial_min_freq_khz", *name);

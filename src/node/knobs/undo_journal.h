@@ -13,7 +13,7 @@ void undo_journal_close(UndoJournal *journal);
 /* What was saved for a knob, to be freed, or NULL. */
 GStrv undo_journal_get(const UndoJournal *journal, const Knob *knob);
 
-/* These change it in memory. `saved` is NULL to strike the knob out. */
+/* Changes the journal in memory. A NULL `saved` removes the knob. */
 void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved);
 
 /* Writes it, if it has changed. An empty journal has no file. */

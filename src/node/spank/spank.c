@@ -1,5 +1,5 @@
-/* Slurm's plugin. It adds the submission options, and runs `joulery job`, which lies beside it, at
- * the start and the end of jobs and steps. Everything else happens outside Slurm's processes. */
+/* The SPANK plugin. It adds the submission options, and runs the `joulery-job` program from its own
+ * folder when jobs and steps start and end. Everything else happens outside Slurm's processes. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,8 +20,8 @@ SPANK_PLUGIN(joulery, 1)
 #define STEP_BATCH 0xfffffffb
 #define STEP_EXTERN 0xfffffffc
 
-/* What `joulery job` exits with when it must be heeded. */
-#define STATUS_DAMAGE 1
+/* The exit statuses of `joulery job` that the plugin acts on. */
+#define STATUS_NOT_RESTORED 1
 #define STATUS_BAD_INPUT 2
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -46,7 +46,7 @@ static char *values[COUNT(options)];
 
 static char output[1024];
 
-/* In an srun that has made an allocation of its own. */
+/* Set in an srun that has made its own allocation. */
 static int is_whole_job;
 static char whole_job[16];
 
@@ -124,16 +124,16 @@ static char *join_options(void)
 /* Slurm ignores the failure of a plugin that is optional, so a refusal has to end the command. */
 static void submit(spank_t spank)
 {
-    char *wishes = join_options();
-    if (wishes && *wishes) {
-        if (run_helper((char *[]){"job", "check", wishes, NULL}, environ, STDERR_FILENO) ==
+    char *energy_options = join_options();
+    if (energy_options && *energy_options) {
+        if (run_helper((char *[]){"job", "check", energy_options, NULL}, environ, STDERR_FILENO) ==
             STATUS_BAD_INPUT) {
             slurm_error("%s", output);
             exit(1);
         }
-        spank_job_control_setenv(spank, "JOULERY", wishes, 1);
+        spank_job_control_setenv(spank, "JOULERY", energy_options, 1);
     }
-    free(wishes);
+    free(energy_options);
 }
 
 /* slurmstepd's environment is partly the user's, so the helper gets none of it. */
@@ -204,12 +204,12 @@ int slurm_spank_job_prolog(spank_t spank __attribute__((unused)), int argc __att
     return 0;
 }
 
-/* A failure drains the node, which only a setting that is stuck calls for. */
+/* A failing epilog drains the node, so fail only if a setting could not be restored. */
 int slurm_spank_job_epilog(spank_t spank __attribute__((unused)), int argc __attribute__((unused)),
                            char **argv __attribute__((unused)))
 {
     int status = run_helper((char *[]){"job", "stop", "--quiet", NULL}, environ, STDERR_FILENO);
     if (*output)
         slurm_error("%s", output);
-    return status == STATUS_DAMAGE ? -1 : 0;
+    return status == STATUS_NOT_RESTORED ? -1 : 0;
 }

@@ -26,7 +26,7 @@ static const char *value_of(char *const *lines, const char *key)
     return NULL;
 }
 
-/* What ipmi-dcmi says of a failure can quote its configuration, so that case has our own words. */
+/* ipmi-dcmi's message about a bad configuration can quote the password, so it is not passed on. */
 static gboolean explain_failure(char *complaint, GError **error)
 {
     complaint[strcspn(complaint, "\n")] = '\0';

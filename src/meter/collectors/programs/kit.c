@@ -65,7 +65,7 @@ void kit_print_power(double power_w)
     printf("%.6f power %.3f\n", (double)g_get_real_time() / 1e6, power_w);
 }
 
-/* In a user namespace that maps root alone there is nobody else to be, and nothing to give up. */
+/* EINVAL means a user namespace that maps only root, which has no privileges to drop. */
 gboolean kit_drop_root(GError **error)
 {
     if (geteuid() != 0)
@@ -87,9 +87,9 @@ int kit_fail(const GError *error)
     return JOULERY_ERROR_FAILED;
 }
 
-static gboolean set_rate(CollectorLoop *server, const char *text, GError **error)
+static gboolean set_rate(CollectorLoop *loop, const char *text, GError **error)
 {
-    Instrument *device = server->device;
+    Instrument *device = loop->device;
     double rate_hz = 0;
     if (device->set_rate)
         return quantity_parse("rate", text, UNIT_HZ, &rate_hz, error) &&
@@ -97,77 +97,77 @@ static gboolean set_rate(CollectorLoop *server, const char *text, GError **error
     if (!kit_parse_rate(text, KIT_SLOWEST_HZ, KIT_FASTEST_HZ, &rate_hz, error))
         return FALSE;
     device->period_s = 1 / rate_hz;
-    server->due_ns = 0;
+    loop->due_ns = 0;
     return TRUE;
 }
 
-static gboolean obey(CollectorLoop *server, char *line, GError **error)
+static gboolean run_command(CollectorLoop *loop, char *line, GError **error)
 {
-    Instrument *device = server->device;
+    Instrument *device = loop->device;
     const char *command = next_word(&line);
     if (g_str_equal(command, "start") || g_str_equal(command, "stop")) {
-        server->is_on = g_str_equal(command, "start");
-        return !device->run || device->run(device->data, server->is_on, error);
+        loop->is_on = g_str_equal(command, "start");
+        return !device->run || device->run(device->data, loop->is_on, error);
     }
     if (g_str_equal(command, "rate"))
-        return set_rate(server, line, error);
+        return set_rate(loop, line, error);
     if (g_str_equal(command, "channels") && device->set_channels)
         return device->set_channels(device->data, line, error);
     return error_input(error, "this collector has no command '%s'", command);
 }
 
-static void poll_if_due(CollectorLoop *server)
+static void poll_if_due(CollectorLoop *loop)
 {
-    Instrument *device = server->device;
+    Instrument *device = loop->device;
     int64_t now_ns = clock_now_ns();
-    if (!device->poll || !server->is_on || now_ns < server->due_ns)
+    if (!device->poll || !loop->is_on || now_ns < loop->due_ns)
         return;
-    server->due_ns = now_ns + (int64_t)(device->period_s * 1e9);
+    loop->due_ns = now_ns + (int64_t)(device->period_s * 1e9);
     g_autoptr(GError) error = NULL;
     if (!device->poll(device->data, &error))
         print_line("error", error->message);
 }
 
-static int patience_ms(const CollectorLoop *server)
+static int timeout_ms(const CollectorLoop *loop)
 {
-    if (!server->device->poll || !server->is_on)
+    if (!loop->device->poll || !loop->is_on)
         return -1;
-    return (int)MAX(0, (server->due_ns - clock_now_ns()) / NS_PER_MS + 1);
+    return (int)MAX(0, (loop->due_ns - clock_now_ns()) / NS_PER_MS + 1);
 }
 
-static void hear_device(const CollectorLoop *server)
+static void read_device_lines(const CollectorLoop *loop)
 {
-    const Instrument *device = server->device;
+    const Instrument *device = loop->device;
     for (char *line;
          device->lines && (line = line_stream_next(device->lines, device->line_ends));) {
-        if (server->is_on && *line)
-            device->hear(device->data, line);
+        if (loop->is_on && *line)
+            device->on_line(device->data, line);
     }
 }
 
 int kit_serve(Instrument *device)
 {
     static LineStream input = {.fd = STDIN_FILENO};
-    CollectorLoop server = {device};
+    CollectorLoop loop = {device};
     puts("ready");
     while (fflush(stdout) == 0) {
         struct pollfd fds[] = {{input.fd, POLLIN},
                                {device->lines ? device->lines->fd : -1, POLLIN}};
-        poll(fds, G_N_ELEMENTS(fds), patience_ms(&server));
+        poll(fds, G_N_ELEMENTS(fds), timeout_ms(&loop));
         if (fds[0].revents && !line_stream_fill(&input))
             break;
         if (fds[1].revents && !line_stream_fill(device->lines)) {
             puts("error the device went away");
             return JOULERY_ERROR_FAILED;
         }
-        hear_device(&server);
+        read_device_lines(&loop);
         for (char *line; (line = line_stream_next(&input, "\n"));) {
             g_autoptr(GError) error = NULL;
-            gboolean is_done = obey(&server, line, &error);
+            gboolean is_done = run_command(&loop, line, &error);
             print_line(is_done ? "ok" : "refused", is_done ? "" : error->message);
         }
         fflush(stdout);
-        poll_if_due(&server);
+        poll_if_due(&loop);
     }
     return 0;
 }

@@ -3,7 +3,7 @@
  *     if (!kit_begin(entries, argc, argv, &error) || !open_the_device(&error))
  *         return kit_fail(error);
  *     puts("channel wall node W");
- *     return kit_serve(&(Device){.lines = &lines, .hear = hear});
+ *     return kit_serve(&(Instrument){.lines = &lines, .on_line = on_line});
  */
 #pragma once
 
@@ -19,13 +19,14 @@
         name, 0, 0, G_OPTION_ARG_FILENAME, text                                                    \
     }
 
-/* A device either sends lines or is polled. Every function but one of those two may be NULL. */
+/* A device either sends lines (`on_line`) or is polled (`poll`). The other functions may be
+ * NULL. */
 typedef struct {
     gpointer data;
 
     LineStream *lines;
     const char *line_ends;
-    void (*hear)(gpointer data, char *line);
+    void (*on_line)(gpointer data, char *line);
 
     gboolean (*poll)(gpointer data, GError **error);
     double period_s;
@@ -36,10 +37,10 @@ typedef struct {
     gboolean (*set_channels)(gpointer data, const char *list, GError **error);
 } Instrument;
 
-/* Greets, and takes the settings, which come as --KEY=VALUE. */
+/* Prints the protocol's greeting, and parses the settings, which come as --KEY=VALUE. */
 gboolean kit_begin(const GOptionEntry *entries, int argc, char **argv, GError **error);
 
-/* These fail on a setting that is absent, or is not a rate that the device can keep. */
+/* These fail if a setting is missing, or is not a rate that the device supports. */
 gboolean kit_require(const char *key, const char *text, GError **error);
 gboolean kit_parse_rate(const char *text, double least_hz, double most_hz, double *rate_hz,
                         GError **error);
@@ -50,7 +51,7 @@ gboolean kit_declare_meter(const char *part, double period_s, const char *window
 /* Prints that channel's reading, as of now. */
 void kit_print_power(double power_w);
 
-/* Once what only root may open is open, becomes the user nobody. */
+/* Switches to the user nobody. Call it after opening whatever needs root. */
 gboolean kit_drop_root(GError **error);
 
 /* Reports an error, and returns the exit status. */

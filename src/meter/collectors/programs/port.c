@@ -11,9 +11,9 @@
 
 #include "base/error.h"
 
-#define CONNECT_PATIENCE_S 5
+#define CONNECT_TIMEOUT_S 5
 
-/* The meter of the run before may be just letting go. */
+/* The previous run's meter may be about to release the port. */
 #define LOCK_ATTEMPTS 20
 #define LOCK_PAUSE_US 10000
 
@@ -66,8 +66,8 @@ static int open_tcp(const char *device, const char *colon, GError **error)
     int fd = -1, cause = 0;
     for (const struct addrinfo *at = found; at && fd < 0; at = at->ai_next) {
         fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        struct timeval patience = {CONNECT_PATIENCE_S};
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+        struct timeval timeout = {CONNECT_TIMEOUT_S};
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
         if (fd >= 0 && connect(fd, at->ai_addr, at->ai_addrlen) != 0) {
             cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
             close(fd);

@@ -7,7 +7,7 @@
 #include "meter/collectors/programs/kit.h"
 
 #define CHASSIS "/redfish/v1/Chassis"
-#define PATIENCE_S 10L
+#define TIMEOUT_S 10L
 #define REPLY_LIMIT (4 << 20)
 
 /* After this, the password is not tried again: BMCs lock an account that keeps failing. */
@@ -53,7 +53,8 @@ static json_t *get(Bmc *bmc, const char *path, GError **error)
     return document;
 }
 
-/* From EnvironmentMetrics or from Power. An average is the last resort, and says what it is. */
+/* Finds the power in an EnvironmentMetrics or Power document. An average is the last resort, and
+ * sets the window. */
 static gboolean find_power(const json_t *document, Power *power)
 {
     const json_t *control = json_array_get(json_object_get(document, "PowerControl"), 0);
@@ -86,7 +87,7 @@ static char *find_resource(Bmc *bmc, const char *chassis)
     return NULL;
 }
 
-/* An enclosure's figure covers its other nodes too, so a choice between chassis is the user's. */
+/* If several chassis report power, the user must choose: an enclosure's includes other nodes. */
 static gboolean discover(Bmc *bmc, GError **error)
 {
     g_autoptr(json_t) collection = get(bmc, CHASSIS, error);
@@ -143,7 +144,7 @@ static gboolean set_up(Bmc *bmc, const char *path, const char *certificate, GErr
     curl_easy_setopt(curl, CURLOPT_USERNAME, credentials.user);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials.password);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, PATIENCE_S);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, gather);
     if (g_strcmp0(certificate, "unchecked") == 0) {
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
@@ -174,7 +175,7 @@ int main(int argc, char **argv)
         !kit_declare_meter(part, 1 / rate_hz, window ? window : "1s", &error))
         return kit_fail(error);
 
-    /* Any path is dropped, and a bare name is not reached in the clear. */
+    /* Drop any path, and use HTTPS for a bare host name. */
     const char *scheme_end = strstr(url, "://"), *host = scheme_end ? scheme_end + 3 : url;
     bmc.url = g_strdup_printf("%s%.*s", scheme_end ? "" : "https://",
                               (int)(host - url + strcspn(host, "/")), url);

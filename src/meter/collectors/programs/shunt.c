@@ -1,7 +1,8 @@
 /* A card that digitises the voltage across shunts in a machine's power cables, in the manner of
  * Marcher's PODAC. That card's wire format is unpublished; this one is in docs/collectors.md.
  *
- * The pins of one part add up to one channel. Where there are several, each is also a detail of it.
+ * The pins of one part add up to one channel. If a part has several pins, each pin is also reported
+ * as a detail of that channel.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 
 #define DEFAULT_BAUD 921600
 #define FASTEST_HZ 200
-#define ANSWER_PATIENCE_S 2
+#define REPLY_TIMEOUT_S 2
 #define FORMAT_VERSION 1
 
 /* One damaged frame is the line's noise. This many in a row are a broken card. */
@@ -91,7 +92,7 @@ static gboolean take_frame(ShuntCard *card, char *line)
     return TRUE;
 }
 
-static void hear(gpointer data, char *line)
+static void on_line(gpointer data, char *line)
 {
     ShuntCard *card = data;
     card->n_damaged = take_frame(card, line) ? 0 : card->n_damaged + 1;
@@ -105,9 +106,9 @@ static char *ask(ShuntCard *card, const char *command, GError **error)
     g_autofree char *request = g_strconcat(command, "\n", NULL);
     if (!port_send(card->lines.fd, request, error))
         return NULL;
-    gint64 until_us = g_get_monotonic_time() + ANSWER_PATIENCE_S * G_TIME_SPAN_SECOND;
+    gint64 until_us = g_get_monotonic_time() + REPLY_TIMEOUT_S * G_TIME_SPAN_SECOND;
     for (char *line; g_get_monotonic_time() < until_us &&
-                     (line = line_stream_await(&card->lines, ANSWER_PATIENCE_S));) {
+                     (line = line_stream_await(&card->lines, REPLY_TIMEOUT_S));) {
         const char *word = next_word(&line);
         if (g_str_equal(word, "OK"))
             return line;
@@ -224,7 +225,7 @@ int main(int argc, char **argv)
     return kit_serve(&(Instrument){.data = &card,
                                    .lines = &card.lines,
                                    .line_ends = "\n",
-                                   .hear = hear,
+                                   .on_line = on_line,
                                    .run = run,
                                    .set_rate = set_rate,
                                    .set_channels = set_channels});

@@ -32,8 +32,8 @@ static gboolean set_rate(gpointer data, double rate_hz, GError **error)
     return choose_interval(rate_hz, error) && run(data, TRUE, error);
 }
 
-/* A record that the line has damaged is passed over. A meter that sends no good ones is silent. */
-static void hear(G_GNUC_UNUSED gpointer data, char *line)
+/* Skips a damaged record. A meter that sends no good ones is later flagged as silent. */
+static void on_line(G_GNUC_UNUSED gpointer data, char *line)
 {
     const char *record = strrchr(line, '#');
     double power_w = record && wattsup_is_whole(record) ? wattsup_power_w(record) : NAN;
@@ -56,5 +56,5 @@ int main(int argc, char **argv)
         !kit_drop_root(&error) || !kit_declare_meter(part, interval_s, "1s", &error))
         return kit_fail(error);
     return kit_serve(&(Instrument){
-        .lines = &meter, .line_ends = ";\n", .hear = hear, .run = run, .set_rate = set_rate});
+        .lines = &meter, .line_ends = ";\n", .on_line = on_line, .run = run, .set_rate = set_rate});
 }

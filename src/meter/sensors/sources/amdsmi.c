@@ -88,7 +88,7 @@ static gpointer amdsmi_open(Discovery *discovery)
     return smi;
 }
 
-static void amdsmi_foresee(Discovery *discovery)
+static void amdsmi_predict(Discovery *discovery)
 {
     for (guint i = 0; i < discovery->gpus->len; i++) {
         const Gpu *gpu = discovery->gpus->pdata[i];
@@ -114,7 +114,7 @@ const Source AMDSMI_SOURCE = {
     .blocks = TRUE,
     .is_present = amdsmi_is_present,
     .open = amdsmi_open,
-    .foresee = amdsmi_foresee,
+    .predict = amdsmi_predict,
     .read = amdsmi_read,
     .close = amdsmi_close,
 };

@@ -14,7 +14,7 @@ typedef struct {
     int console;
     LineStream caller; /* the connection whose command is being served; its fd is else -1 */
     int n_unanswered;
-    const char *trouble;
+    const char *problem;
 } CollectorStream;
 
 static void declare(Discovery *discovery, const Collector *collector)
@@ -84,7 +84,7 @@ static void serve_caller(CollectorStream *stream)
 }
 
 /* Returns why the readings cannot be believed, else NULL. */
-static const char *post_readings(CollectorStream *stream, Inbox *inbox)
+static const char *queue_readings(CollectorStream *stream, ReadingQueue *queue)
 {
     const GArray *readings = stream->collector->protocol->taken;
     for (guint i = 0; i < readings->len; i++) {
@@ -92,38 +92,38 @@ static const char *post_readings(CollectorStream *stream, Inbox *inbox)
         const Channel *channel = channel_at(stream->channels, taken->channel);
         if (channel->kind == CHANNEL_POWER && taken->reading.power_w > channel->max_w)
             return channel_text("it sent %.0f W, which no such part draws", taken->reading.power_w);
-        inbox_post(inbox, taken->channel, &taken->reading);
+        reading_queue_push(queue, taken->channel, &taken->reading);
     }
-    stream->trouble = NULL;
+    stream->problem = NULL;
     return NULL;
 }
 
-static const char *hear_lines(CollectorStream *stream, Inbox *inbox)
+static const char *handle_lines(CollectorStream *stream, ReadingQueue *queue)
 {
     Collector *collector = stream->collector;
     const char *failure = NULL;
     for (char *line; !failure && (line = line_stream_next(&collector->output, "\n"));) {
         LineKind heard = collector_hear(collector, line);
         if (heard == HEARD_READINGS) {
-            failure = post_readings(stream, inbox);
+            failure = queue_readings(stream, queue);
         } else if (heard == HEARD_RUBBISH) {
             failure = g_intern_string(collector->protocol->text);
         } else if (heard == HEARD_OK || heard == HEARD_REFUSED) {
             pass_answer(stream, heard);
-        } else if (heard == HEARD_ERROR && !stream->trouble) {
-            stream->trouble = g_intern_string(collector->protocol->text);
-            inbox_complain(inbox, stream->trouble);
+        } else if (heard == HEARD_ERROR && !stream->problem) {
+            stream->problem = g_intern_string(collector->protocol->text);
+            reading_queue_set_problem(queue, stream->problem);
         }
     }
     return failure;
 }
 
-static const char *collector_stream(gpointer state, Inbox *inbox, int stop_fd)
+static const char *collector_stream(gpointer state, ReadingQueue *queue, int stop_fd)
 {
     CollectorStream *stream = state;
     LineStream *output = &stream->collector->output;
     const char *failure = NULL;
-    while (!(failure = hear_lines(stream, inbox))) {
+    while (!(failure = handle_lines(stream, queue))) {
         struct pollfd fds[] = {
             {stop_fd, POLLIN},
             {output->fd, POLLIN},
@@ -133,7 +133,7 @@ static const char *collector_stream(gpointer state, Inbox *inbox, int stop_fd)
         if (fds[0].revents)
             break;
         if (fds[1].revents && !line_stream_fill(output))
-            return stream->trouble ? stream->trouble : "the collector ended";
+            return stream->problem ? stream->problem : "the collector ended";
         if (fds[2].revents)
             serve_caller(stream);
     }

@@ -61,7 +61,7 @@ static gpointer cray_open(Discovery *discovery)
     return files;
 }
 
-static void cray_foresee(Discovery *discovery)
+static void cray_predict(Discovery *discovery)
 {
     held_files_close(cray_open(discovery));
 }
@@ -71,7 +71,7 @@ const Source CRAY_SOURCE = {
     .blocks = TRUE,
     .is_present = cray_is_present,
     .open = cray_open,
-    .foresee = cray_foresee,
+    .predict = cray_predict,
     .read = held_files_read,
     .close = held_files_close,
 };

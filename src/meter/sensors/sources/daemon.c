@@ -1,5 +1,5 @@
-/* Root's sensors, through jouleryd, for a user who may not read them. The daemon hands out the raw
- * readings of its own coarse clock, and our meter does the rest. */
+/* Sensors that only root may read, through jouleryd. The daemon samples them at its own low rate
+ * and sends the raw readings, which our meter turns into joules. */
 #include <unistd.h>
 
 #include "base/protocol/client.h"

@@ -11,18 +11,18 @@ typedef struct {
 typedef struct {
     Load *load;
     GArray *drives;
-    DriveState *accounts; /* for each */
+    DriveState *states; /* for each */
 } Disks;
 
 static gpointer disk_open(Discovery *discovery)
 {
     Disks *disks = g_new(Disks, 1);
     *disks = (Disks){discovery->load, drives_open(discovery->root)};
-    disks->accounts = g_new0(DriveState, disks->drives->len + 1);
+    disks->states = g_new0(DriveState, disks->drives->len + 1);
     for (guint i = 0; i < disks->drives->len; i++) {
         const Drive *drive = &g_array_index(disks->drives, Drive, i);
         const DriveModel *calibrated = calibration_drive(discovery->calibration, drive->model);
-        DriveModel *model = &disks->accounts[i].model;
+        DriveModel *model = &disks->states[i].model;
         *model =
             calibrated ? *calibrated : drive_model_for(drive->type, discovery->machine->is_server);
         /* Further namespaces of one NVMe drive add their traffic, but no more idle power. */
@@ -48,7 +48,7 @@ static double rate(double now, double before, double time_s)
 static gboolean disk_read(gpointer state, guint index, Reading *reading)
 {
     Disks *disks = state;
-    DriveState *drive = &disks->accounts[index];
+    DriveState *drive = &disks->states[index];
     DriveActivity before = drive->done, now;
     if (!drive_read(&g_array_index(disks->drives, Drive, index), &now))
         return FALSE;
@@ -70,7 +70,7 @@ static gboolean disk_read(gpointer state, guint index, Reading *reading)
 static void disk_close(gpointer state)
 {
     Disks *disks = state;
-    g_free(disks->accounts);
+    g_free(disks->states);
     g_array_unref(disks->drives);
     g_free(disks);
 }

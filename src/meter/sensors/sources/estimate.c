@@ -1,5 +1,5 @@
-/* The processors, the memory and the rest of the machine, from its load. The tree decides which of
- * these are counted, and which only stand by. */
+/* Estimates of the processors, the memory and the rest of the machine, from its load. tree_arrange
+ * decides which are counted, and which only stand by in case a sensor fails. */
 #include "meter/sensors/modelled.h"
 
 /* CPU time comes in ticks of 10 ms, so over less than this the load is mostly noise. */
@@ -8,7 +8,7 @@
 typedef struct {
     PowerCurve curve;
     Modelled modelled;
-    double spent_s; /* the CPU time that is priced already */
+    double spent_s; /* the CPU time that has been converted to energy */
 } Part;
 
 typedef struct {
@@ -46,7 +46,7 @@ static gboolean estimate_read(gpointer state, guint index, Reading *reading)
     double time_s = modelled_lap_s(&part->modelled);
     double cpu_s = load_cpu_s(estimate->load, reading->time_ns);
 
-    /* Time that was ticked late, beyond what this interval can hold, is priced in the next. */
+    /* CPU time that is reported late, and does not fit this interval, goes to the next. */
     double used_s = CLAMP(cpu_s - part->spent_s, 0, time_s * estimate->cpus);
     part->spent_s = MIN(part->spent_s + used_s, cpu_s);
     double busy = time_s > 0 ? used_s / (time_s * estimate->cpus) : 0;

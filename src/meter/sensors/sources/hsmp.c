@@ -43,7 +43,7 @@ static gpointer hsmp_open(Discovery *discovery)
     return GINT_TO_POINTER(fd);
 }
 
-static void hsmp_foresee(Discovery *discovery)
+static void hsmp_predict(Discovery *discovery)
 {
     for (int socket = 0; socket < MAX(discovery->machine->sockets, 1); socket++)
         declare(discovery, socket, NULL);
@@ -59,7 +59,7 @@ const Source HSMP_SOURCE = {
     .blocks = TRUE,
     .is_present = hsmp_is_present,
     .open = hsmp_open,
-    .foresee = hsmp_foresee,
+    .predict = hsmp_predict,
     .read = hsmp_read,
     .close = hsmp_close,
 };

@@ -1,7 +1,7 @@
 /* Power and energy channels of the hwmon class.
  *
- * hwmon does not say what a channel covers, so that comes from its driver's name and its label.
- * A channel that no rule knows, and whose label is not plain, is shown and not counted.
+ * hwmon does not say what a channel covers, so that is inferred from the driver's name and the
+ * label. A channel that matches no rule and has no clear label is listed but not counted.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -73,7 +73,7 @@ static const char *part_of(const Rule *rule, const Chip *chip, const char *senso
     return rule->fragment ? channel_text("%s/%s", part, rule->fragment) : part;
 }
 
-/* What a label such as "Total Power" or "CPU1_POWER" says in so many words, else NULL. */
+/* The part that a label such as "Total Power" or "CPU1_POWER" clearly names, else NULL. */
 static const char *part_in_label(const char *label)
 {
     static const char *const words[][2] = {
@@ -103,8 +103,8 @@ static const char *part_in_label(const char *label)
     return NULL;
 }
 
-/* Labels number things from 0 or from 1, so one is not set beside a sensor that is better known.
- * A card, such as a network adapter, has a "total" that is only its own. */
+/* Labels may count from 0 or from 1, so a label is used only if no earlier source measures that
+ * component. A PCI card's label is never used: its "total" covers only the card. */
 static void place_by_label(const Discovery *discovery, const Chip *chip, Channel *channel)
 {
     const char *part = channel->label && !chip->is_card ? part_in_label(channel->label) : NULL;
@@ -202,7 +202,7 @@ static gpointer hwmon_open(Discovery *discovery)
     return files;
 }
 
-static void hwmon_foresee(Discovery *discovery)
+static void hwmon_predict(Discovery *discovery)
 {
     held_files_close(hwmon_open(discovery));
 }
@@ -213,7 +213,7 @@ const Source HWMON_SOURCE = {
     .blocks = TRUE,
     .is_present = hwmon_is_present,
     .open = hwmon_open,
-    .foresee = hwmon_foresee,
+    .predict = hwmon_predict,
     .read = held_files_read,
     .close = held_files_close,
 };

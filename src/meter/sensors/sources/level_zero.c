@@ -129,7 +129,7 @@ static gpointer level_zero_open(Discovery *discovery)
     return zero;
 }
 
-static void level_zero_foresee(Discovery *discovery)
+static void level_zero_predict(Discovery *discovery)
 {
     for (guint i = 0; i < discovery->gpus->len; i++) {
         const Gpu *gpu = discovery->gpus->pdata[i];
@@ -188,7 +188,7 @@ const Source LEVEL_ZERO_SOURCE = {
     .blocks = TRUE,
     .is_present = level_zero_is_present,
     .open = level_zero_open,
-    .foresee = level_zero_foresee,
+    .predict = level_zero_predict,
     .read = level_zero_read,
     .close = level_zero_close,
 };

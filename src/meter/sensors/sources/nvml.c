@@ -149,7 +149,7 @@ static gboolean nvml_is_present(const Discovery *discovery)
 }
 
 /* Without persistence mode, NVML takes seconds to start. */
-static void nvml_foresee(Discovery *discovery)
+static void nvml_predict(Discovery *discovery)
 {
     for (guint i = 0; i < discovery->gpus->len; i++) {
         const Gpu *listed = discovery->gpus->pdata[i];
@@ -258,7 +258,7 @@ const Source NVML_SOURCE = {
     .blocks = TRUE,
     .is_present = nvml_is_present,
     .open = nvml_open,
-    .foresee = nvml_foresee,
+    .predict = nvml_predict,
     .read = nvml_read,
     .share = nvml_share,
     .close = nvml_close,

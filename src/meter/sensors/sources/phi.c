@@ -27,7 +27,7 @@ static gpointer phi_open(Discovery *discovery)
     return files;
 }
 
-static void phi_foresee(Discovery *discovery)
+static void phi_predict(Discovery *discovery)
 {
     held_files_close(phi_open(discovery));
 }
@@ -37,7 +37,7 @@ const Source PHI_SOURCE = {
     .blocks = TRUE,
     .is_present = phi_is_present,
     .open = phi_open,
-    .foresee = phi_foresee,
+    .predict = phi_predict,
     .read = held_files_read,
     .close = held_files_close,
 };

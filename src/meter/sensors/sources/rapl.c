@@ -11,7 +11,7 @@
 #define POWERCAP "/sys/class/powercap"
 #define AMD_UNIT_NJ 15258
 
-/* The counter is root's alone because it leaks secrets, so the remedy is for one group. */
+/* Only root may read the counter, because it is a side channel. So the remedy is for one group. */
 #define REMEDY                                                                                     \
     "have an administrator run: chgrp GROUP " POWERCAP "/*/energy_uj && chmod g+r " POWERCAP       \
     "/*/energy_uj"
