@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -41,6 +42,12 @@ json_t *json_join_keys(json_t *object, const char *separator)
 double json_get_number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
+}
+
+double json_get_optional(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
 const char *json_get_string(const json_t *object, const char *key, const char *fallback)

@@ -25,6 +25,9 @@ json_t *json_join_keys(json_t *object, const char *separator);
 double json_get_number(const json_t *object, const char *key);
 const char *json_get_string(const json_t *object, const char *key, const char *fallback);
 
+/* A number that may be absent, which gives NAN. */
+double json_get_optional(const json_t *object, const char *key);
+
 /* The document in a file that a user named. */
 json_t *json_read(const char *path, size_t limit_mib, GError **error);
 

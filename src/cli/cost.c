@@ -22,9 +22,9 @@ static void print_bill(const json_t *summary)
     const json_t *bill = json_object_get(summary, "bill");
     g_autoptr(TextGrid) grid = text_grid_new("ll");
     text_grid_row(grid, "run", json_get_string(summary, "id", ""));
+    Energy energy = figures_read(summary).total.job;
     text_grid_cell(grid, "energy");
-    text_grid_cell(grid, "%.4g kWh, %s", json_get_number(summary, "job_energy_j") / J_PER_KWH,
-                   json_get_string(summary, "basis", ""));
+    text_grid_cell(grid, "%.4g kWh, %s", energy.value_j / J_PER_KWH, BASIS_NAMES[energy.basis]);
     if (json_object_get(bill, "pue")) {
         text_grid_cell(grid, "facility");
         text_grid_cell(grid, "%.4g kWh at a PUE of %g",

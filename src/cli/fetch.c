@@ -30,9 +30,9 @@ static int print_line(ControllerClient *client, const char *job_id)
         const json_t *jobs = json_object_get(accounts, "jobs");
         summary = json_array_get(jobs, json_array_size(jobs) - 1);
     }
+    RunFigures figures = figures_read(summary);
     if (summary)
-        summary_print_job_line(summary, (int)json_array_size(json_object_get(summary, "nodes")),
-                               stdout);
+        summary_print_job_line(summary, &figures, stdout);
     return cli_done();
 }
 

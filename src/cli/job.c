@@ -49,10 +49,11 @@ static void report(Request *request)
     g_autoptr(json_t) summary = records ? summary_merge(records) : NULL;
     if (!summary)
         return;
-    int n_nodes = (int)json_get_number(reply, "nodes");
-    if (n_nodes > 0)
-        json_object_set(summary, "job_energy_j", json_object_get(reply, "job_energy_j"));
-    summary_print_job_line(summary, n_nodes, stdout);
+    RunFigures figures = figures_read(summary);
+    figures.n_nodes = (int)json_get_number(reply, "nodes");
+    if (figures.n_nodes > 0)
+        figures.total.job.value_j = json_get_number(reply, "job_energy_j");
+    summary_print_job_line(summary, &figures, stdout);
 }
 
 static gboolean stop(Request *request, GError **error)

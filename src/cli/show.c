@@ -36,11 +36,11 @@ static json_t *load(const char *store, const char *name, GError **error)
 static json_t *follow(json_t *summary, const char *store, const char *name, GError **error)
 {
     double time_s = 0, energy_j = 0;
-    for (int n_still = 0;
-         summary && json_is_false(json_object_get(summary, "complete")) && n_still < STILL_S;
-         n_still++) {
-        double now_s = json_get_number(summary, "time_s"),
-               now_j = json_get_number(summary, "job_energy_j");
+    for (int n_still = 0; summary && n_still < STILL_S; n_still++) {
+        RunFigures figures = figures_read(summary);
+        if (figures.is_complete)
+            break;
+        double now_s = figures.time_s, now_j = figures.total.job.value_j;
         if (now_s > time_s) {
             fprintf(stderr, "%10s %10s %10s\n", quantity_format(now_s, UNIT_S).text,
                     quantity_format(now_j, UNIT_J).text,

@@ -46,7 +46,7 @@ static RankSocket *join(const Launch *launch, const JobOptions *options, json_t 
 static gboolean all_are_complete(const json_t *records)
 {
     for (size_t i = 0; i < json_array_size(records); i++) {
-        if (!json_is_true(json_object_get(json_array_get(records, i), "complete")))
+        if (!figures_read(json_array_get(records, i)).is_complete)
             return FALSE;
     }
     return TRUE;

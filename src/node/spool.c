@@ -28,9 +28,9 @@ json_t *spool_recover(const char *spool)
     g_autoptr(StoreWalk) walk = store_walk_new(spool);
     for (const char *folder; (folder = store_walk_next(walk));) {
         g_autoptr(json_t) record = load(folder);
-        if (!record || json_is_true(json_object_get(record, "complete")))
+        if (!record || figures_read(record).is_complete)
             continue;
-        QuantityText when = quantity_format(json_get_number(record, "time_s"), UNIT_S);
+        QuantityText when = quantity_format(fmax(figures_read(record).time_s, 0), UNIT_S);
         gboolean is_this_boot = strcmp(json_get_string(record, "boot_id", ""), boot_id()) == 0;
         if (is_this_boot) {
             flag_add(json_object_get(record, "flags"), FLAG_SAMPLING_GAP,
@@ -54,7 +54,7 @@ json_t *spool_next(const char *spool, int *trace)
     for (const char *folder; (folder = store_walk_next(walk));) {
         g_autofree char *path = file_in(folder, ".json");
         g_autoptr(json_t) record = json_load_file(path, 0, NULL);
-        if (!json_is_true(json_object_get(record, "complete")))
+        if (!figures_read(record).is_complete)
             continue;
         g_autofree char *trace_path = file_in(folder, ".csv");
         *trace = open(trace_path, O_RDONLY | O_CLOEXEC);

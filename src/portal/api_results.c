@@ -100,10 +100,10 @@ json_t *api_get_power(PortalRequest *request, GError **error)
     g_autofree char *store = jobs_folder(request->portal->settings, request->id);
     g_autofree char *folder = store_find_run(store, "last", NULL);
     g_autoptr(StoredRun) run = folder ? stored_run_open(folder, NULL) : NULL;
-    if (!run || json_get_number(run->summary, "time_s") <= 0)
+    if (!run || run->figures.time_s <= 0)
         return json_pack("{sn}", "power");
-    return json_pack("{so? sO*}", "power", power_curves(run, LIVE_ROOM, NULL), "basis",
-                     json_object_get(run->summary, "basis"));
+    return json_pack("{so? ss}", "power", power_curves(run, LIVE_ROOM, NULL), "basis",
+                     BASIS_NAMES[run->figures.total.job.basis]);
 }
 
 static const char *choose_run(const GPtrArray *folders, const char *text, GError **error)

@@ -57,10 +57,9 @@ static void add_sentence(json_t *findings, const json_t *row, double total_j)
     json_array_append_new(findings, json_string(sentence));
 }
 
-json_t *findings_of(const json_t *summary)
+json_t *findings_of(const json_t *regions, const RegionTotals *totals)
 {
-    const json_t *regions = json_object_get(summary, "regions");
-    double total_j = json_get_number(summary, "job_energy_j");
+    double total_j = totals->job_energy_j;
     json_t *findings = json_array();
     const json_t *wait = largest(regions, TRUE), *work = largest(regions, FALSE);
     if (total_j <= 0)
@@ -79,8 +78,7 @@ json_t *findings_of(const json_t *summary)
     if (work)
         add_sentence(findings, work, total_j);
 
-    const json_t *cpu = json_object_get(json_object_get(summary, "components"), "cpu");
-    if (strcmp(json_get_string(cpu, "basis", "measured"), "measured") != 0)
+    if (totals->cpu_is_estimated)
         json_array_append_new(findings,
                               json_string("The processor's power is estimated, so this split "
                                           "follows from the model, which sees only CPU time."));

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "profile/findings.h"
-
 /* Figures are added with this weight. A weight of 1 means nodes, which run side by side. */
 static void add_members(json_t *sum, const json_t *term, double weight);
 
@@ -24,9 +22,11 @@ static json_t *added(const char *key, json_t *sum, json_t *term, double weight)
                 array, added(key, json_array_get(sum, i), json_array_get(term, i), weight));
         return array;
     }
+    /* Text is taken from any part that has it. So a row is "split" by time if any part's is. */
+    if (!json_is_number(term))
+        return json_incref(sum ? sum : term);
     double before = json_number_value(sum), value = json_number_value(term);
-    if (!json_is_number(term) || g_strv_contains(labels, key) ||
-        (weight == 1 && g_strv_contains(side_by_side, key)))
+    if (g_strv_contains(labels, key) || (weight == 1 && g_strv_contains(side_by_side, key)))
         return json_incref(sum && before >= value ? sum : term);
     return json_real(before + weight * value);
 }
@@ -84,7 +84,7 @@ static json_t *sorted_rows(json_t *by_identity)
     return array;
 }
 
-static void merge(json_t *summary, const json_t *parts, double weight)
+static void merge(json_t *summary, const RegionTotals *totals, const json_t *parts, double weight)
 {
     g_autoptr(json_t) regions = json_object(), ranks = json_object(), intervals = json_object();
     json_t *timeline = NULL;
@@ -103,23 +103,23 @@ static void merge(json_t *summary, const json_t *parts, double weight)
     json_object_set_new(summary, "regions", sorted_rows(regions));
     if (json_object_size(regions))
         json_object_set_new(summary, "profile",
-                            json_pack("{so sO so sO*}", "findings", findings_of(summary),
+                            json_pack("{so sO so sO*}", "findings",
+                                      findings_of(json_object_get(summary, "regions"), totals),
                                       "intervals", intervals, "ranks", sorted_rows(ranks),
                                       "timeline", timeline));
     if (units > 0)
         json_object_set_new(summary, "work",
                             json_pack("{sf sf sf}", "units", units, "energy_per_unit_j",
-                                      json_get_number(summary, "job_energy_j") / units,
-                                      "time_per_unit_s",
-                                      json_get_number(summary, "time_s") / units));
+                                      totals->job_energy_j / units, "time_per_unit_s",
+                                      totals->time_s / units));
 }
 
-void regions_merge_nodes(json_t *summary, const json_t *records)
+void regions_merge_nodes(json_t *summary, const RegionTotals *totals, const json_t *records)
 {
-    merge(summary, records, 1);
+    merge(summary, totals, records, 1);
 }
 
-void regions_merge_runs(json_t *summary, const json_t *runs)
+void regions_merge_runs(json_t *summary, const RegionTotals *totals, const json_t *runs)
 {
-    merge(summary, runs, 1.0 / MAX(json_array_size(runs), 1));
+    merge(summary, totals, runs, 1.0 / MAX(json_array_size(runs), 1));
 }

@@ -2,10 +2,10 @@
  * `regions`, `profile` and `work`. */
 #pragma once
 
-#include "base/json.h"
+#include "profile/findings.h"
 
-/* Sets them from the records of a run's nodes. The summary already has its time and energy. */
-void regions_merge_nodes(json_t *summary, const json_t *records);
+/* Sets them from the records of a run's nodes. */
+void regions_merge_nodes(json_t *summary, const RegionTotals *totals, const json_t *records);
 
 /* Sets them to the means of the summaries of repeated runs. */
-void regions_merge_runs(json_t *summary, const json_t *runs);
+void regions_merge_runs(json_t *summary, const RegionTotals *totals, const json_t *runs);

@@ -49,7 +49,7 @@ def start(request, portal, joulery):
             if os.geteuid() != 0:
                 pytest.skip("this user is an ordinary one")
             build = joulery.path.parent.parent
-            programs = [f"libexec/joulery/joulery-{name}" for name in ("serve", "runner", "keeper")]
+            programs = [f"libexec/joulery/joulery-{name}" for name in ("serve", "runner", "sandbox-init")]
             for name in ["bin/joulery", *programs]:
                 Path(home, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(build / name, Path(home, name))

@@ -6,18 +6,14 @@ import { quantity, share, withMargin } from "../format.js";
  * @typedef {object} Energy
  * @property {number} energy_j
  * @property {number} job_energy_j
- * @property {number[]} [range_j]
+ * @property {number[]} [job_range_j]
  * @property {string} basis
  * @property {string} [source]
  */
 
-/**
- * The range of the job's share, which is that of the whole in proportion.
- * @param {Energy} figure
- */
-export function shareRange({ range_j, energy_j, job_energy_j }) {
-  if (!range_j || energy_j <= 0) return "";
-  return range_j.map((bound) => quantity((bound * job_energy_j) / energy_j, "J")).join(" to ");
+/** @param {Energy} figure */
+export function shareRange({ job_range_j = [] }) {
+  return job_range_j.map((bound) => quantity(bound, "J")).join(" to ");
 }
 
 /**
@@ -82,7 +78,12 @@ export function summary({ summary: run, label, name }) {
       withMargin(run.time_s, run.ci95?.time_s, "s"),
       run.cpu_s > 0 && `CPU time ${quantity(run.cpu_s, "s")}`,
     ),
-    tile("Mean power", quantity(run.mean_power_w, "W"), `peak ${quantity(run.peak_power_w, "W")}`),
+    tile(
+      "Mean power",
+      quantity(run.job_mean_power_w, "W"),
+      `the ${whose} mean is ${quantity(run.mean_power_w, "W")}, `,
+      `and peak ${quantity(run.peak_power_w, "W")}`,
+    ),
     tile("Energy × time", quantity(run.edp_j_s, "J·s"), "EDP"),
     ...counterTiles(run.counters ?? {}),
     ...(run.bill ? billTiles(run.bill) : []),

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/views/cluster_view.h"
 #include "model/tariff.h"
+#include "runs/store/figures.h"
 
 /* Cost and carbon have columns only where there are rates for them. */
 typedef struct {
@@ -75,17 +76,18 @@ static void print_jobs(const json_t *accounts, FILE *stream)
     const json_t *jobs = json_object_get(accounts, "jobs");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
+        RunFigures figures = figures_read(job);
         text_grid_cell(grid, "%s",
                        json_get_string(job, "array_id", json_get_string(job, "job_id", "")));
         for (const char *const *key = (const char *[]){"user", "account", "tag", "started", NULL};
              *key; key++)
             text_grid_cell(grid, "%s", json_get_string(job, *key, ""));
-        text_grid_cell(grid, "%s", quantity_format(json_get_number(job, "time_s"), UNIT_S).text);
-        text_grid_cell(grid, "%zu", json_array_size(json_object_get(job, "nodes")));
+        text_grid_cell(grid, "%s", quantity_format(figures.time_s, UNIT_S).text);
+        text_grid_cell(grid, "%d", figures.n_nodes);
         add_energy(&sheet, job);
         add_saving(&sheet, job);
         text_grid_cell(grid, "%s, %s%s%s", json_get_string(job, "covers", ""),
-                       json_get_string(job, "basis", ""),
+                       BASIS_NAMES[figures.total.job.basis],
                        json_is_true(json_object_get(job, "is_whole")) ? "" : ", incomplete",
                        strcmp(json_get_string(job, "state", ""), "REQUEUED") ? "" : ", requeued");
     }

@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "runs/store/figures.h"
 
 enum {
     BRIEF_ROWS = 8,
@@ -51,7 +52,7 @@ static void add_name(TextGrid *grid, const json_t *row)
 static gboolean print_rows(const json_t *summary, size_t most, FILE *stream)
 {
     const json_t *regions = json_object_get(summary, "regions");
-    double total_j = json_get_number(summary, "job_energy_j");
+    double total_j = figures_read(summary).total.job.value_j;
     gboolean has_teams = FALSE, has_marks = FALSE;
     for (size_t i = 0; i < most; i++)
         has_teams |= json_object_get(json_array_get(regions, i), "imbalance") != NULL;

@@ -262,19 +262,17 @@ static void add_miss_rates(TextGrid *grid, const json_t *const profiles[2])
     }
 }
 
-/* Every other step, so that two fit side by side. */
-static json_t *thin(const json_t *powers, double *top_w)
+/* A profile at half its length, so that two fit side by side. Returns that length. */
+static int thin(const json_t *powers, double *thinned_w, double *top_w)
 {
-    json_t *thinned = json_array();
-    for (size_t i = 0; i < json_array_size(powers); i += 2) {
-        double power_w =
-            (json_number_value(json_array_get(powers, i)) +
-             json_number_value(json_array_get(powers, MIN(i + 1, json_array_size(powers) - 1)))) /
-            2;
-        json_array_append_new(thinned, json_real(power_w));
-        *top_w = fmax(*top_w, power_w);
+    size_t length = MIN(json_array_size(powers), PROFILE_LENGTH);
+    for (size_t i = 0; i < length; i += 2) {
+        thinned_w[i / 2] = (json_number_value(json_array_get(powers, i)) +
+                            json_number_value(json_array_get(powers, MIN(i + 1, length - 1)))) /
+                           2;
+        *top_w = fmax(*top_w, thinned_w[i / 2]);
     }
-    return thinned;
+    return (int)(length + 1) / 2;
 }
 
 static void print_profiles(const json_t *best, const json_t *worst, FILE *stream)
@@ -282,11 +280,11 @@ static void print_profiles(const json_t *best, const json_t *worst, FILE *stream
     if (!worst || !json_is_object(best))
         return;
     const json_t *const profiles[] = {member(best, "profile"), member(worst, "profile")};
-    double top_w = 0;
-    g_autoptr(json_t) best_w = thin(member(profiles[0], "power_w"), &top_w);
-    g_autoptr(json_t) worst_w = thin(member(profiles[1], "power_w"), &top_w);
-    g_autofree char *best_line = summary_sparkline(best_w, top_w),
-                    *worst_line = summary_sparkline(worst_w, top_w);
+    double best_w[PROFILE_LENGTH], worst_w[PROFILE_LENGTH], top_w = 0;
+    int n_best = thin(member(profiles[0], "power_w"), best_w, &top_w);
+    int n_worst = thin(member(profiles[1], "power_w"), worst_w, &top_w);
+    g_autofree char *best_line = summary_sparkline(best_w, n_best, top_w),
+                    *worst_line = summary_sparkline(worst_w, n_worst, top_w);
     g_autoptr(TextGrid) grid = text_grid_new("lll");
     text_grid_row(grid, "", "best", "worst");
     text_grid_cell(grid, "power");

@@ -25,7 +25,7 @@ static const Phrase ACTIVITY[] = {
     {"CPUs", "cpu_percent", AS_PERCENT, " busy"},
     {"CPUs", "cpu_mhz", AS_MHZ, ""},
     {"CPUs", "peak_temperature_c", AS_NUMBER, " °C at most"},
-    {"CPUs", "peak_memory_bytes", AS_BYTES, " of memory in use"},
+    {"memory", "peak_memory_bytes", AS_BYTES, " in use at most"},
     {"GPUs", "gpu_percent", AS_PERCENT, " busy"},
     {"GPUs", "peak_gpu_memory_bytes", AS_BYTES, " of memory in use"},
     {"I/O", "disk_read_bytes", AS_BYTES, " read"},
@@ -107,7 +107,7 @@ void workload_print(const json_t *summary, FILE *stream)
     if (json_object_get(summary, "activity")) {
         g_autoptr(TextGrid) grid = text_grid_new("ll");
         add_phrases(grid, ACTIVITY, json_object_get(summary, "activity"));
-        fputc('\n', stream);
+        fputs("\n  On the whole node, with any other work:\n", stream);
         text_grid_print(grid, "  ", stream);
     }
     if (json_object_get(summary, "counters"))

@@ -237,6 +237,12 @@ static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tar
                                 const GroupTotal *jobs, GError **error)
 {
     static const char *const kinds[] = {"idle", "asleep", "gaps"};
+    enum {
+        GAP_S = G_N_ELEMENTS(kinds),
+        METERED_J,
+        FROM_S,
+        TO_S
+    };
     g_autoptr(sqlite3_stmt) rows = database_prepare(
         db,
         "SELECT idle_j * part, asleep_j * part, gap_j * part, gap_s * part, metered_j * part, a, b "
@@ -245,18 +251,26 @@ static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tar
         "     max(from_s, coalesce(:since_s, 0)) AS a, min(to_s, coalesce(:until_s, 1e18)) AS b"
         "   FROM totals) WHERE b > a)",
         json_incref(question), error);
-    GroupTotal sums[5] = {0}, all = *jobs;
-    while (rows && sqlite3_step(rows) == SQLITE_ROW) {
-        for (int i = 0; i < (int)G_N_ELEMENTS(sums); i++) {
-            sums[i].energy_j += sqlite3_column_double(rows, i);
-            if (i < (int)G_N_ELEMENTS(kinds) &&
-                !charge(tariff, sqlite3_column_double(rows, 5), sqlite3_column_double(rows, 6),
-                        sqlite3_column_double(rows, i), &sums[i].bill, error))
-                return NULL;
-        }
-    }
     if (!rows)
         return NULL;
+    GroupTotal sums[G_N_ELEMENTS(kinds)] = {0}, all = *jobs;
+    double gap_node_s = 0, metered_j = 0;
+    int result = 0;
+    while ((result = sqlite3_step(rows)) == SQLITE_ROW) {
+        for (int i = 0; i < (int)G_N_ELEMENTS(kinds); i++) {
+            double energy_j = sqlite3_column_double(rows, i);
+            sums[i].energy_j += energy_j;
+            if (!charge(tariff, sqlite3_column_double(rows, FROM_S),
+                        sqlite3_column_double(rows, TO_S), energy_j, &sums[i].bill, error))
+                return NULL;
+        }
+        gap_node_s += sqlite3_column_double(rows, GAP_S);
+        metered_j += sqlite3_column_double(rows, METERED_J);
+    }
+    if (result != SQLITE_DONE) {
+        database_fail(db, error);
+        return NULL;
+    }
     json_t *cluster =
         json_pack("{so}", "jobs", energy_to_json(jobs->energy_j, tariff, &jobs->bill));
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
@@ -265,8 +279,8 @@ static json_t *describe_cluster(sqlite3 *db, json_t *question, const Tariff *tar
         sum_add(&all, &sums[i]);
     }
     json_object_set_new(cluster, "total", energy_to_json(all.energy_j, tariff, &all.bill));
-    json_object_set_new(cluster, "gap_node_s", json_real(sums[3].energy_j));
-    json_object_set_new(cluster, "metered_j", json_real(sums[4].energy_j));
+    json_object_set_new(cluster, "gap_node_s", json_real(gap_node_s));
+    json_object_set_new(cluster, "metered_j", json_real(metered_j));
     json_object_set(cluster, "running_j", json_object_get(question, "running_j"));
     return cluster;
 }

@@ -86,7 +86,7 @@ static json_t *labels_of_record(const json_t *record)
                      json_object_get(record, "attempt"), "uid", (json_int_t)uid, "user",
                      json_text(user_name(uid)), "tag", json_object_get(wishes, "tag"),
                      "unmetered_w", json_object_get(record, "unmetered_w"), "start_s", start_s,
-                     "end_s", start_s + json_get_number(record, "time_s"), "command", "job", id);
+                     "end_s", start_s + fmax(figures_read(record).time_s, 0), "command", "job", id);
 }
 
 static char *folder_of(Accounting *accounting, json_t *row, const json_t *labels, GError **error)
@@ -189,27 +189,30 @@ static double saved_j(const json_t *summary)
 
 static json_t *bill_of(json_t *summary)
 {
-    json_t *components = json_object_get(summary, "components");
-    const json_t *component = NULL, *flags = json_object_get(summary, "flags");
-    const char *name = NULL;
-    double estimated_j = 0, energy_j = json_get_number(summary, "job_energy_j");
-    json_object_foreach (components, name, component) {
-        if (strcmp(json_get_string(component, "basis", ""), "measured") != 0)
-            estimated_j += json_get_number(component, "job_energy_j");
+    const json_t *flags = json_object_get(summary, "flags");
+    RunFigures figures = figures_read(summary);
+    g_autoptr(json_t) components = json_object();
+    double estimated_j = 0, energy_j = figures.total.job.value_j;
+    for (Component component = 0; component < N_COMPONENTS; component++) {
+        Energy job = figures.components[component].job;
+        if (!energy_is_known(job))
+            continue;
+        json_object_set(components, COMPONENT_NAMES[component], json_true());
+        estimated_j += job.basis == BASIS_MEASURED ? 0 : job.value_j;
     }
     json_object_del(summary, "profile_w");
     json_object_set_new(summary, "energy_kwh", json_real(energy_j / J_PER_KWH));
     json_object_set_new(summary, "saved_j", json_real(saved_j(summary)));
     json_object_set_new(summary, "covers",
-                        json_object_get(components, "other") ? json_string("whole node")
-                                                             : json_join_keys(components, "+"));
+                        figures_have(&figures, COMPONENT_OTHER) ? json_string("whole node")
+                                                                : json_join_keys(components, "+"));
     json_object_set_new(summary, "is_whole",
                         json_boolean(!flag_with_effect(flags, EFFECT_MISSES_ENERGY)));
-    return json_pack(
-        "{sO sI sf sf sO sO sO}", "summary", summary, "nodes",
-        (json_int_t)json_array_size(json_object_get(summary, "nodes")), "energy_j", energy_j,
-        "estimated_j", estimated_j, "saved_j", json_object_get(summary, "saved_j"), "covers",
-        json_object_get(summary, "covers"), "is_whole", json_object_get(summary, "is_whole"));
+    return json_pack("{sO sI sf sf sO sO sO}", "summary", summary, "nodes",
+                     (json_int_t)figures.n_nodes, "energy_j", energy_j, "estimated_j", estimated_j,
+                     "saved_j", json_object_get(summary, "saved_j"), "covers",
+                     json_object_get(summary, "covers"), "is_whole",
+                     json_object_get(summary, "is_whole"));
 }
 
 static json_t *summarise(Accounting *accounting, const json_t *row)

@@ -7,6 +7,7 @@
 #include "base/users.h"
 #include "cluster/controller/models.h"
 #include "cluster/controller/slurm.h"
+#include "runs/store/figures.h"
 
 static gboolean has_ended(const char *state)
 {
@@ -100,7 +101,7 @@ static void tell_accounting(Cluster *cluster, const json_t *summary)
         return;
     worker_push(cluster->slurm, slurm_note_energy,
                 json_pack("{ss so}", "ids", json_get_string(summary, "job_id", ""), "energy_j",
-                          json_sprintf("%.0f", json_get_number(summary, "job_energy_j"))),
+                          json_sprintf("%.0f", figures_read(summary).total.job.value_j)),
                 NULL, NULL);
 }
 

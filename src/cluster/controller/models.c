@@ -5,6 +5,7 @@
 #include "base/flag.h"
 #include "model/fit/pass_fit.h"
 #include "plan/tags/tag.h"
+#include "runs/store/summary.h"
 
 /* A tag that has run at one size is hoped to keep half of its efficiency up to so many times that,
  * so that another size gets tried. */
@@ -13,9 +14,8 @@
 /* Only a run from start to finish, at the machine's own clocks, shows the job's whole time. */
 static gboolean teaches(const json_t *summary)
 {
-    const json_t *status = json_object_get(summary, "exit_status");
     const json_t *flags = json_object_get(summary, "flags");
-    return json_is_integer(status) && json_integer_value(status) == 0 &&
+    return figures_read(summary).exit_status == 0 && summary_nodes_are_alike(summary) &&
            json_get_number(summary, "attempt") <= 1 && !json_object_get(summary, "settings") &&
            !flag_with_effect(flags, EFFECT_MISSES_ENERGY);
 }
@@ -26,16 +26,16 @@ static PassPoint point_of(const Cluster *cluster, const json_t *summary)
     const json_t *nodes = json_object_get(summary, "nodes");
     const char *first = json_string_value(json_array_get(nodes, 0));
     const ClusterNode *node = first ? g_hash_table_lookup(cluster->nodes, first) : NULL;
-    double n_nodes = (double)json_array_size(nodes);
+    RunFigures figures = figures_read(summary);
     if (!node)
         return (PassPoint){0};
     double cap_w = json_get_number(json_object_get(summary, "budget"), "cap_w");
-    return (PassPoint){
-        .nodes = n_nodes,
-        .mhz = 0,
-        .cap_w = round(cap_w > 0 ? cap_w : node->leased.peak_w - node->rest_w),
-        .time_s = json_get_number(summary, "time_s"),
-        .power_w = MAX(0, json_get_number(summary, "mean_power_w") / n_nodes - node->rest_w)};
+    return (PassPoint){.nodes = figures.n_nodes,
+                       .mhz = 0,
+                       .cap_w = round(cap_w > 0 ? cap_w : node->leased.peak_w - node->rest_w),
+                       .time_s = figures.time_s,
+                       .power_w =
+                           MAX(0, figures_node_power_w(&figures) / figures.n_nodes - node->rest_w)};
 }
 
 static JobModel *fit(const Cluster *cluster, const char *tag)

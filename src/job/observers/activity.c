@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "job/observer.h"
 #include "meter/sensors/activity.h"
+#include "runs/store/figures.h"
 
 /* Flushes come twice a second, so this is every other one. */
 #define PERIOD_NS (750 * NS_PER_MS)
@@ -114,7 +115,7 @@ static gboolean is_allocated(const Recording *recording, const Gpu *gpu)
                     environment_from_json(json_object_get(recording->record, "environment")));
     MeasuredJob measured_job = {
         environments, .is_allocated = json_object_get(recording->record, "job_id") != NULL};
-    return json_object_get(recording->record, "cpu_s") &&
+    return !isnan(figures_read(recording->record).cpu_s) &&
            gpus_are_allocated(gpu->vendor, &measured_job);
 }
 
@@ -174,8 +175,8 @@ static void watch_finish(gpointer state, const Recording *recording)
     if (!watch->activity)
         return;
     take_sample(watch, recording->sensors->load.read_ns);
-    double capacity_us = 1e6 * json_get_number(recording->record, "time_s") *
-                         MAX(recording->sensors->machine.cpus, 1);
+    double capacity_us =
+        1e6 * figures_read(recording->record).time_s * MAX(recording->sensors->machine.cpus, 1);
     json_t *figures = json_pack(
         "{sf so* so* so* so}", "cpu_percent",
         MIN(100, 100 * (double)tally_of(watch, "cpu_busy_us")->latest / capacity_us), "cpu_mhz",

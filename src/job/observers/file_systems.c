@@ -1,6 +1,7 @@
 /* Notes the network file systems that a job uses, from its first flush on. */
 #include "job/observer.h"
 #include "job/observers/mounts.h"
+#include "runs/store/figures.h"
 
 typedef struct {
     Mounts *mounts;
@@ -29,8 +30,7 @@ static void lookout_finish(gpointer state, const Recording *recording)
 {
     MountsObserver *lookout = state;
     if (lookout->mounts)
-        mounts_describe(lookout->mounts, json_get_number(recording->record, "time_s"),
-                        recording->record);
+        mounts_describe(lookout->mounts, figures_read(recording->record).time_s, recording->record);
 }
 
 static void lookout_close(gpointer state)

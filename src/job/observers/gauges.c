@@ -82,13 +82,12 @@ void gauges_read(Gauges *gauges, const Accumulator *accumulator)
 
 void gauges_set_ranges(Gauges *gauges, const json_t *record)
 {
+    RunFigures figures = figures_read(record);
     for (guint g = 0; g < gauges->sources->len; g++) {
-        const char *name =
-            COMPONENT_NAMES[g_array_index(gauges->sources, GaugeSource, g).component];
-        Total total =
-            record_get_total(json_object_get(json_object_get(record, "components"), name));
+        Energy energy =
+            figures.components[g_array_index(gauges->sources, GaugeSource, g).component].node;
         Gauge *gauge = &g_array_index(gauges->list, Gauge, g);
-        gauge->low = total.energy_uj > 0 ? total.low_uj / total.energy_uj : 1;
-        gauge->high = total.energy_uj > 0 ? total.high_uj / total.energy_uj : 1;
+        gauge->low = energy.value_j > 0 ? energy.low_j / energy.value_j : 1;
+        gauge->high = energy.value_j > 0 ? energy.high_j / energy.value_j : 1;
     }
 }

@@ -11,6 +11,7 @@
 #include "job/slurm/cpu_freq.h"
 #include "meter/usage/launch.h"
 #include "plan/tags/job_settings.h"
+#include "runs/store/figures.h"
 #include "runs/store/record.h"
 
 /* A job that ends within this part of its time from the scheduler's limit was ended by that. */
@@ -156,7 +157,7 @@ static void end_lease(HeldSettings *held, json_t *record)
     Request request = request_new(REQUEST_RELEASE);
     g_autoptr(json_t) reply = held->lost_s > 0 ? NULL : daemon_ask(held->daemon, &request, NULL);
     if (!reply && held->lost_s == 0)
-        lose_daemon(held, json_get_number(record, "time_s"));
+        lose_daemon(held, figures_read(record).time_s);
     if (!reply)
         flag_add(flags, FLAG_SETTING_LOST,
                  "jouleryd ended, so from about %s the job ran at the machine's own settings",
@@ -173,7 +174,7 @@ static void end_lease(HeldSettings *held, json_t *record)
 
 static void describe_workload(const Recording *recording, json_t *workload)
 {
-    double time_s = json_get_number(recording->record, "time_s");
+    double time_s = figures_read(recording->record).time_s;
     json_object_set_new(
         workload, "unmetered_w",
         json_real(record_unmetered_w(&recording->sensors->machine, recording->record)));

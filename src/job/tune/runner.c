@@ -161,7 +161,7 @@ static JobResult measure(Runner *runner, json_t *settings, gboolean has_probes,
 
 static const char *judge(const JobResult *result, double timeout_s, GError **reason)
 {
-    double time_s = json_get_number(result->summary, "time_s");
+    double time_s = figures_read(result->summary).time_s;
     if (!result->summary)
         return OUTCOME_FAILED;
     if (result->end.is_overdue && time_s < 0.99 * timeout_s) {
@@ -196,10 +196,11 @@ static void flag_run(const char *store, const char *id, const char *reason)
 static json_t *excerpt(const json_t *summary)
 {
     json_t *counters = json_object_get(summary, "counters");
-    return json_pack("{sO* sO? sO? sO* sb sO* sO* sO* sO* sO*}", "run",
-                     json_object_get(summary, "id"), "time_s", json_object_get(summary, "time_s"),
-                     "energy_j", json_object_get(summary, "job_energy_j"), "basis",
-                     json_object_get(summary, "basis"), "cpu_is_estimated",
+    RunFigures figures = figures_read(summary);
+    return json_pack("{sO* so? so? ss* sb sO* sO* sO* sO* sO*}", "run",
+                     json_object_get(summary, "id"), "time_s", json_real(figures.time_s),
+                     "energy_j", json_real(figures.total.job.value_j), "basis",
+                     summary ? BASIS_NAMES[figures.total.job.basis] : NULL, "cpu_is_estimated",
                      caveats_cpu_is_estimated(summary), "work",
                      json_object_get(json_object_get(summary, "work"), "units"), "counters",
                      counters, "profile_w", json_object_get(summary, "profile_w"), "intervals",

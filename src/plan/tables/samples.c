@@ -214,9 +214,9 @@ static ScalingRun run_of(const json_t *summary, double sockets)
         json_object_size(json_object_get(summary, "settings")) > n_known)
         return (ScalingRun){0};
 
-    const json_t *cpu = json_object_get(json_object_get(summary, "components"), "cpu");
-    if (g_str_equal(json_get_string(cpu, "basis", ""), "measured"))
-        point.power_w = json_get_number(cpu, "energy_j") / tag_run.run.time_s / nodes;
+    Energy cpu = figures_read(summary).components[COMPONENT_CPU].node;
+    if (cpu.basis == BASIS_MEASURED)
+        point.power_w = cpu.value_j / tag_run.run.time_s / nodes;
     point.accesses[PASS_MEMORY] =
         json_get_number(json_object_get(summary, "counters"), "mem_accesses") / nodes / units;
     return (ScalingRun){NULL, point, width_of(scope.size, nodes)};

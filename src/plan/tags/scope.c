@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/flag.h"
+#include "runs/store/summary.h"
 
 /* What `timeout` exits with. */
 #define STATUS_TIMED_OUT 124
@@ -71,59 +72,59 @@ gboolean tag_scope_has_run(const TagScope *scope, const json_t *summary)
            strcmp(size_of(summary), scope->size) == 0;
 }
 
-static const json_t *component_of(const TagScope *scope, const json_t *summary)
+/* The nodes' energy in the component that the varied control acts on. */
+static Energy controlled_energy(const TagScope *scope, const RunFigures *figures)
 {
-    const char *name = g_str_has_prefix(CONTROLS[scope->control].name, "gpu") ? "gpu"
-                       : scope->control == CONTROL_DRAM_CAP                   ? "dram"
-                                                                              : "cpu";
-    return json_object_get(json_object_get(summary, "components"), name);
+    Component component = g_str_has_prefix(CONTROLS[scope->control].name, "gpu") ? COMPONENT_GPU
+                          : scope->control == CONTROL_DRAM_CAP                   ? COMPONENT_DRAM
+                                                                                 : COMPONENT_CPU;
+    return figures->components[component].node;
 }
 
 gboolean tag_scope_is_measured(const TagScope *scope, const json_t *summary)
 {
-    return strcmp(json_get_string(component_of(scope, summary), "basis", "estimated"),
-                  "estimated") != 0;
+    RunFigures figures = figures_read(summary);
+    Basis basis = controlled_energy(scope, &figures).basis;
+    return basis == BASIS_MEASURED || basis == BASIS_MIXED;
 }
 
-static gboolean is_unreliable(const json_t *summary)
+static gboolean is_unreliable(const json_t *summary, const RunFigures *figures)
 {
     if (flag_with_effect(json_object_get(summary, "flags"),
                          EFFECT_MISSES_ENERGY | EFFECT_SETTINGS_CHANGED))
         return TRUE;
     if (json_get_number(json_object_get(summary, "budget"), "held_back") > MOST_HELD_BACK)
         return TRUE;
-    return !(json_get_number(summary, "time_s") > 0 &&
-             json_get_number(summary, "job_energy_j") > 0);
+    return !summary_nodes_are_alike(summary) ||
+           !(figures->time_s > 0 && figures->total.job.value_j > 0);
 }
 
 TagRun tag_scope_run(const TagScope *scope, const json_t *summary)
 {
     const json_t *workload = json_object_get(summary, "workload"),
                  *counters = json_object_get(summary, "counters");
-    if (is_unreliable(summary))
+    RunFigures figures = figures_read(summary);
+    if (is_unreliable(summary, &figures))
         return (TagRun){.has_failed = TRUE};
 
-    double time_s = json_get_number(summary, "time_s"),
-           job_j = json_get_number(summary, "job_energy_j");
-    double n_nodes = (double)json_array_size(json_object_get(summary, "nodes"));
+    double time_s = figures.time_s, job_j = figures.total.job.value_j;
+    double n_nodes = figures.n_nodes;
     double unmetered_w =
-        json_get_number(workload, "unmetered_w") * job_j / json_get_number(summary, "energy_j");
-    const json_t *exit_status = json_object_get(summary, "exit_status");
-    double status = json_is_number(exit_status) ? json_number_value(exit_status) : -1;
+        json_get_number(workload, "unmetered_w") * job_j / figures.total.node.value_j;
     double setting = requested(summary, scope->control);
     /* Everything is for one node, so that jobs of any size learn from the same kernels. */
     return (TagRun){
         .run = {.setting = setting > 0 ? setting : scope->default_setting,
                 .time_s = time_s,
                 .power_w = job_j / time_s / n_nodes + unmetered_w,
-                .capped_w = json_get_number(component_of(scope, summary), "energy_j") / time_s /
-                            n_nodes / scope->n_devices,
+                .capped_w = fmax(controlled_energy(scope, &figures).value_j, 0) / time_s / n_nodes /
+                            scope->n_devices,
                 .cycles = json_get_number(counters, "cycles") / n_nodes,
                 .instructions = json_get_number(counters, "instructions") / n_nodes,
                 .memory_accesses = json_get_number(counters, "mem_accesses") / n_nodes},
         .work = json_get_number(json_object_get(summary, "work"), "units"),
-        .has_failed = status != 0,
-        .hit_limit =
-            status == STATUS_TIMED_OUT || json_is_true(json_object_get(workload, "hit_limit")),
+        .has_failed = figures.exit_status != 0,
+        .hit_limit = figures.exit_status == STATUS_TIMED_OUT ||
+                     json_is_true(json_object_get(workload, "hit_limit")),
     };
 }

@@ -77,7 +77,7 @@ static void measure(Submission *submission)
         submission->status = result.end.status;
         if (i == 0 || submission->status == 0)
             json_array_append(submission->runs, summary);
-        last_s = json_get_number(summary, "time_s");
+        last_s = fmax(figures_read(summary).time_s, 0);
         left_s -= last_s;
     }
 }
@@ -125,7 +125,7 @@ static void add_summary(json_t *result, const Submission *submission)
         json_array_append(ids, json_object_get(json_array_get(submission->runs, i), "id"));
     json_t *summary =
         n > 1 ? summary_mean(submission->runs) : json_incref(json_array_get(submission->runs, 0));
-    if (n < repeats && json_get_number(summary, "exit_status") == 0)
+    if (n < repeats && figures_read(summary).exit_status <= 0)
         flag_add(json_object_get(summary, "flags"), FLAG_REPEATS_CUT,
                  "%s, so the figures are of %zu of the %zu runs",
                  submission->status ? "a run failed" : "the time limit had no room for more", n,

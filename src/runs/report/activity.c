@@ -143,7 +143,7 @@ double activity_grid_mean(const ActivityGrid *grid, size_t step, guint name)
 json_t *activity_curves(const StoredRun *run, double room, GError **error)
 {
     g_autoptr(GPtrArray) names = activity_names(run, FALSE);
-    int64_t end_us = (int64_t)(json_get_number(run->summary, "time_s") * 1e6);
+    int64_t end_us = (int64_t)(run->figures.time_s * 1e6);
     if (names->len == 0 || end_us < 2 * (int64_t)SAMPLE_US)
         return NULL;
     int64_t step_us = grid_round_step_us(end_us, SAMPLE_US, (size_t)MAX(room * STEPS_IN_A_PAGE, 8));

@@ -5,6 +5,7 @@
 #include "base/flag.h"
 #include "base/hostlist.h"
 #include "runs/report/comparison.h"
+#include "runs/store/figures.h"
 
 /* An imported run has no node type, so only its name says what it ran on. */
 static char *describe_hardware(const json_t *run)
@@ -17,12 +18,14 @@ static char *describe_hardware(const json_t *run)
 static char *describe_bases(const json_t *run)
 {
     GString *text = g_string_new(NULL);
-    const char *name = NULL;
-    const json_t *component = NULL;
-    json_object_foreach (json_object_get(run, "components"), name, component)
-        g_string_append_printf(text, "%s%s %s (%s)", text->len ? ", " : "", name,
-                               json_get_string(component, "basis", ""),
-                               json_get_string(component, "source", ""));
+    RunFigures figures = figures_read(run);
+    for (Component component = 0; component < N_COMPONENTS; component++) {
+        const EnergyFigures *own = &figures.components[component];
+        if (figures_have(&figures, component))
+            g_string_append_printf(text, "%s%s %s (%s)", text->len ? ", " : "",
+                                   COMPONENT_NAMES[component], BASIS_NAMES[own->node.basis],
+                                   own->source);
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -38,10 +41,10 @@ static void flag_unlike(json_t *flags, FlagCode code, char *(*describe)(const js
 static void flag_run(json_t *flags, json_t *seen, const json_t *run, const char *label)
 {
     const char *id = json_get_string(run, "id", "");
-    gboolean is_cut = json_is_false(json_object_get(run, "complete"));
-    if (is_cut || json_get_number(run, "exit_status") != 0)
+    RunFigures figures = figures_read(run);
+    if (!figures.is_complete || figures_have_failed(&figures))
         flag_add(flags, FLAG_FAILED_RUN, "run %s of %s %s, so it may have done less work", id,
-                 label, is_cut ? "is incomplete" : "failed");
+                 label, figures.is_complete ? "failed" : "is incomplete");
 
     size_t i = 0;
     const json_t *flag = NULL;
@@ -55,11 +58,10 @@ static void flag_run(json_t *flags, json_t *seen, const json_t *run, const char 
 
 gboolean caveats_cpu_is_estimated(const json_t *run)
 {
-    const json_t *components = json_object_get(run, "components");
-    const char *other = json_get_string(json_object_get(components, "other"), "source", "model");
-    return strcmp(json_get_string(json_object_get(components, "cpu"), "basis", ""), "estimated") ==
-               0 &&
-           strcmp(other, "model") == 0;
+    RunFigures figures = figures_read(run);
+    return figures.components[COMPONENT_CPU].node.basis == BASIS_ESTIMATED &&
+           (!figures_have(&figures, COMPONENT_OTHER) ||
+            strcmp(figures.components[COMPONENT_OTHER].source, "model") == 0);
 }
 
 json_t *caveats_find(const json_t *sides)

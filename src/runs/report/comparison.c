@@ -7,15 +7,9 @@
 #include "base/error.h"
 #include "base/flag.h"
 #include "base/stats.h"
-#include "meter/channel.h"
 #include "runs/report/caveats.h"
 #include "runs/report/patterns.h"
-
-/* The first rows are always these. */
-enum {
-    ROW_ENERGY,
-    ROW_TIME
-};
+#include "runs/store/figures.h"
 
 const char *comparison_label(size_t side)
 {
@@ -26,87 +20,87 @@ const char *comparison_label(size_t side)
 typedef struct {
     json_t *rows; /* by a key of their own, in order of appearance */
     size_t n_sides, side;
-} Figures;
+} RowValues;
 
-static void add_figure(Figures *figures, const char *group, const char *name, const char *kind,
-                       const char *unit, json_t *value)
+static void add_value(RowValues *table, const char *group, const char *name, const char *kind,
+                      const char *unit, double value)
 {
-    if (!json_is_number(value))
+    if (!isfinite(value))
         return;
     g_autofree char *key = g_strjoin("\n", group, name, unit, kind, NULL);
-    json_t *row = json_object_get(figures->rows, key);
+    json_t *row = json_object_get(table->rows, key);
     if (!row) {
         row = json_pack("{ss ss ss* ss s[]}", "group", group, "name", name, "kind", kind, "unit",
                         unit, "sides");
-        for (size_t i = 0; i < figures->n_sides; i++)
+        for (size_t i = 0; i < table->n_sides; i++)
             json_array_append_new(json_object_get(row, "sides"), json_array());
-        json_object_set_new(figures->rows, key, row);
+        json_object_set_new(table->rows, key, row);
     }
-    json_array_append(json_array_get(json_object_get(row, "sides"), figures->side), value);
+    json_array_append_new(json_array_get(json_object_get(row, "sides"), table->side),
+                          json_real(value));
 }
 
-static void add_totals(Figures *figures, const json_t *run)
+/* Everything is the job's, except where its name says "node". */
+static void add_totals(RowValues *table, const json_t *run)
 {
     const json_t *bill = json_object_get(run, "bill");
-    g_autoptr(json_t) energy = json_real(json_get_number(run, "job_energy_j"));
-    g_autoptr(json_t) time = json_real(json_get_number(run, "time_s"));
-    add_figure(figures, "total", "energy", NULL, "J", energy);
-    add_figure(figures, "total", "time", NULL, "s", time);
-    add_figure(figures, "total", "power", NULL, "W", json_object_get(run, "mean_power_w"));
-    add_figure(figures, "total", "CPU time", NULL, "s", json_object_get(run, "cpu_s"));
-    add_figure(figures, "total", "EDP", NULL, "J·s", json_object_get(run, "edp_j_s"));
-    add_figure(figures, "total", "cost", NULL, json_get_string(bill, "currency", ""),
-               json_object_get(bill, "cost"));
-    add_figure(figures, "total", "carbon", NULL, "g", json_object_get(bill, "carbon_g"));
+    RunFigures figures = figures_read(run);
+    add_value(table, "total", "energy", NULL, "J", figures.total.job.value_j);
+    add_value(table, "total", "time", NULL, "s", figures.time_s);
+    add_value(table, "total", "power", NULL, "W", figures_job_power_w(&figures));
+    add_value(table, "total", "CPU time", NULL, "s", figures.cpu_s);
+    add_value(table, "total", "EDP", NULL, "J·s", figures_edp_j_s(&figures));
+    add_value(table, "total", "cost", NULL, json_get_string(bill, "currency", ""),
+              json_get_optional(bill, "cost"));
+    add_value(table, "total", "carbon", NULL, "g", json_get_optional(bill, "carbon_g"));
+    add_value(table, "total", "node power", NULL, "W", figures_node_power_w(&figures));
 }
 
-static void add_components(Figures *figures, const json_t *run)
+static void add_components(RowValues *table, const json_t *run)
 {
-    const char *name = NULL;
-    const json_t *component = NULL;
-    json_object_foreach (json_object_get(run, "components"), name, component)
-        add_figure(figures, "component", name, NULL, "J",
-                   json_object_get(component, "job_energy_j"));
+    RunFigures figures = figures_read(run);
+    for (Component component = 0; component < N_COMPONENTS; component++)
+        add_value(table, "component", COMPONENT_NAMES[component], NULL, "J",
+                  figures.components[component].job.value_j);
 }
 
-static void add_list(Figures *figures, const char *group, const json_t *list)
+static void add_list(RowValues *table, const char *group, const json_t *list)
 {
     size_t i = 0;
     const json_t *item = NULL;
     json_array_foreach (list, i, item) {
         const char *name = json_get_string(item, "name", "");
         const char *kind = json_get_string(item, "kind", NULL);
-        add_figure(figures, group, name, kind, "J", json_object_get(item, "energy_j"));
-        add_figure(figures, group, name, kind, "s", json_object_get(item, "time_s"));
+        add_value(table, group, name, kind, "J", json_get_optional(item, "energy_j"));
+        add_value(table, group, name, kind, "s", json_get_optional(item, "time_s"));
     }
 }
 
-static void add_regions(Figures *figures, const json_t *run)
+static void add_regions(RowValues *table, const json_t *run)
 {
-    add_list(figures, "region", json_object_get(run, "regions"));
+    add_list(table, "region", json_object_get(run, "regions"));
 }
 
-static void add_intervals(Figures *figures, const json_t *run)
+static void add_intervals(RowValues *table, const json_t *run)
 {
     json_t *intervals = json_object_get(json_object_get(run, "profile"), "intervals");
     const char *name = NULL;
     const json_t *interval = NULL;
     json_object_foreach (json_object_size(intervals) > 1 ? intervals : NULL, name, interval) {
-        json_t *energy = json_object_get(interval, "energy_j");
-        g_autoptr(json_t) power =
-            json_real(json_number_value(energy) / json_get_number(interval, "time_s"));
-        add_figure(figures, "interval", name, NULL, "J", energy);
-        add_figure(figures, "interval", name, NULL, "W", power);
+        double energy_j = json_get_optional(interval, "energy_j");
+        add_value(table, "interval", name, NULL, "J", energy_j);
+        add_value(table, "interval", name, NULL, "W",
+                  energy_j / json_get_optional(interval, "time_s"));
     }
 }
 
-static void add_phases(Figures *figures, const json_t *run)
+static void add_phases(RowValues *table, const json_t *run)
 {
-    add_list(figures, "phase", json_object_get(run, "phases"));
+    add_list(table, "phase", json_object_get(run, "phases"));
 }
 
-static void (*const GROUPS[])(Figures *, const json_t *) = {add_totals, add_components,
-                                                            add_intervals, add_regions, add_phases};
+static void (*const GROUPS[])(RowValues *, const json_t *) = {
+    add_totals, add_components, add_intervals, add_regions, add_phases};
 
 static double *numbers_of(const json_t *array)
 {
@@ -145,22 +139,22 @@ static json_t *describe_side(const json_t *values, const json_t *baseline, size_
 static json_t *make_rows(const json_t *sides)
 {
     g_autoptr(json_t) gathered = json_object();
-    Figures figures = {gathered, json_array_size(sides)};
+    RowValues table = {gathered, json_array_size(sides)};
     json_t *rows = json_array();
     for (size_t group = 0; group < G_N_ELEMENTS(GROUPS); group++) {
-        for (figures.side = 0; figures.side < figures.n_sides; figures.side++) {
-            const json_t *runs = json_object_get(json_array_get(sides, figures.side), "runs");
+        for (table.side = 0; table.side < table.n_sides; table.side++) {
+            const json_t *runs = json_object_get(json_array_get(sides, table.side), "runs");
             for (size_t i = 0; i < json_array_size(runs); i++)
-                GROUPS[group](&figures, json_array_get(runs, i));
+                GROUPS[group](&table, json_array_get(runs, i));
         }
         /* Among many regions, some would stand out by chance. The totals all move together. */
-        size_t n_tests = MAX(figures.n_sides - 1, 1) * (group ? json_object_size(gathered) : 1);
+        size_t n_tests = MAX(table.n_sides - 1, 1) * (group ? json_object_size(gathered) : 1);
         const char *key = NULL;
         json_t *row = NULL;
         json_object_foreach (gathered, key, row) {
             const json_t *values = json_object_get(row, "sides");
             json_t *cells = json_array();
-            for (size_t side = 0; side < figures.n_sides; side++)
+            for (size_t side = 0; side < table.n_sides; side++)
                 json_array_append_new(cells, describe_side(json_array_get(values, side),
                                                            side ? json_array_get(values, 0) : NULL,
                                                            n_tests));
@@ -172,9 +166,17 @@ static json_t *make_rows(const json_t *sides)
     return rows;
 }
 
-static const json_t *cell_at(const json_t *rows, size_t row, size_t side)
+/* One side's cell in a row of the totals, or NULL. */
+static const json_t *cell_at(const json_t *rows, const char *name, size_t side)
 {
-    return json_array_get(json_object_get(json_array_get(rows, row), "sides"), side);
+    size_t i = 0;
+    const json_t *row = NULL;
+    json_array_foreach (rows, i, row) {
+        if (strcmp(json_get_string(row, "group", ""), "total") == 0 &&
+            strcmp(json_get_string(row, "name", ""), name) == 0)
+            return json_array_get(json_object_get(row, "sides"), side);
+    }
+    return NULL;
 }
 
 static gboolean has_verdict(const json_t *cell, Verdict verdict)
@@ -184,7 +186,7 @@ static gboolean has_verdict(const json_t *cell, Verdict verdict)
 
 static char *say_verdict(const json_t *rows, size_t side)
 {
-    const json_t *energy = cell_at(rows, ROW_ENERGY, side), *time = cell_at(rows, ROW_TIME, side);
+    const json_t *energy = cell_at(rows, "energy", side), *time = cell_at(rows, "time", side);
     const json_t *range = json_object_get(energy, "change_range_percent");
     double percent = json_get_number(energy, "change_percent");
     double time_percent = json_get_number(time, "change_percent");
@@ -223,7 +225,7 @@ json_t *comparison_new(const json_t *sides)
         json_t *ids = json_array();
         for (size_t j = 0; j < json_array_size(runs); j++)
             json_array_append(ids, json_object_get(json_array_get(runs, j), "id"));
-        const json_t *energy = cell_at(rows, ROW_ENERGY, i);
+        const json_t *energy = cell_at(rows, "energy", i);
         g_autofree char *sentence = i ? say_verdict(rows, i) : NULL;
         json_array_append_new(
             described, json_pack("{ss sO? so sO* sO* ss*}", "label", comparison_label(i), "name",
@@ -250,7 +252,7 @@ gboolean comparison_check_fair(const json_t *comparison, GError **error)
 gboolean comparison_check_limit(const json_t *comparison, double limit_percent, GError **error)
 {
     for (size_t side = 1; side < json_array_size(json_object_get(comparison, "sides")); side++) {
-        const json_t *energy = cell_at(json_object_get(comparison, "rows"), ROW_ENERGY, side);
+        const json_t *energy = cell_at(json_object_get(comparison, "rows"), "energy", side);
         double percent = json_get_number(energy, "change_percent");
         if (percent > limit_percent && !has_verdict(energy, VERDICT_SAME))
             return error_failed(error, "%s uses %.1f%% more energy than A, and the limit is %g%%",

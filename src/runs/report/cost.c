@@ -24,7 +24,8 @@ static gboolean charge(const json_t *summary, const StoredRun *run, const Tariff
                        Bill *bill, GError **error)
 {
     double start_s = run ? run->start_unix_s : start_unix_s(summary);
-    double time_s = json_get_number(summary, "time_s"), at_s = start_s;
+    RunFigures figures = figures_read(summary);
+    double time_s = figures.time_s, at_s = start_s;
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(double));
     while (run && (at_s = tariff_next_change_s(tariff, at_s)) < start_s + time_s)
         g_array_append_vals(changes, &(double){at_s - start_s}, 1);
@@ -33,7 +34,7 @@ static gboolean charge(const json_t *summary, const StoredRun *run, const Tariff
     g_autofree double *used_j = g_new0(double, n + 1);
     if (n > 0 && !stored_run_energy_at(run, ends_s, n, used_j, error))
         return FALSE;
-    used_j[n] = json_get_number(summary, "job_energy_j");
+    used_j[n] = figures.total.job.value_j;
 
     for (guint i = 0; i <= n; i++) {
         double from_s = start_s + (i ? ends_s[i - 1] : 0);

@@ -54,8 +54,8 @@ static gboolean export_group(const StoredRun *run, const SeriesGroup *group, int
 {
     int64_t end_us = (int64_t)(group->time_s * 1e6);
     if (!step_us && group->parts->len > 1)
-        step_us = grid_round_step_us((int64_t)(json_get_number(run->summary, "time_s") * 1e6),
-                                     LEAST_SUM_STEP_US, SUM_STEPS);
+        step_us =
+            grid_round_step_us((int64_t)(run->figures.time_s * 1e6), LEAST_SUM_STEP_US, SUM_STEPS);
     if (step_us && !grid_check_size(end_us, step_us, group->series_list->len, error))
         return FALSE;
     g_autoptr(Grid) grid = step_us ? grid_new(end_us, step_us, group->series_list->len) : NULL;
@@ -121,7 +121,7 @@ void export_summary(const StoredRun *run, const GPtrArray *groups, const ExportO
                 rows,
                 json_pack("{ss so ss ss sf so sf so}", "level", LEVEL_NAMES[series->level], "name",
                           json_text(series->name), "component", COMPONENT_NAMES[series->component],
-                          "basis", series->basis, "time_s", group->time_s, "power_w",
+                          "basis", BASIS_NAMES[series->basis], "time_s", group->time_s, "power_w",
                           number_or_null(series->energy_j / group->time_s), "energy_j",
                           series->energy_j, "job_energy_j", number_or_null(series->job_energy_j)));
         }

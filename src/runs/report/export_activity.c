@@ -14,8 +14,7 @@ static GPtrArray *list_keys(const StoredRun *run, const GPtrArray *names)
     g_ptr_array_add(keys, "interval_s");
     g_ptr_array_add(keys, "power_w");
     for (Component component = 0; component < N_COMPONENTS; component++) {
-        if (json_object_get(json_object_get(run->summary, "components"),
-                            COMPONENT_NAMES[component]))
+        if (figures_have(&run->figures, component))
             g_ptr_array_add(keys, (gpointer)channel_text("%s_w", COMPONENT_NAMES[component]));
     }
     for (guint i = 0; i < names->len; i++)
@@ -36,8 +35,7 @@ static void fill_row(const StoredRun *run, const ActivityGrid *grid, size_t step
     double *total_w = out++, sum_w = 0;
     for (Component component = 0; component < N_COMPONENTS; component++) {
         sum_w += grid_power_w(grid->power, step, component);
-        if (json_object_get(json_object_get(run->summary, "components"),
-                            COMPONENT_NAMES[component]))
+        if (figures_have(&run->figures, component))
             *out++ = rounded(grid_power_w(grid->power, step, component));
     }
     *total_w = rounded(sum_w);

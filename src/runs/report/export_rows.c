@@ -117,14 +117,15 @@ static Label make_label(const ExportRows *rows, const PowerSeries *series)
     const char *level = LEVEL_NAMES[series->level], *component = COMPONENT_NAMES[series->component];
     if (rows->options.format == EXPORT_CSV) {
         TableWriter writer = {text, TRUE};
-        const char *const cells[] = {level, series->name, component, series->basis, ""};
+        const char *const cells[] = {level, series->name, component, BASIS_NAMES[series->basis],
+                                     ""};
         for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
             table_write_text(&writer, cells[i]);
     } else {
         gboolean is_json = rows->options.format == EXPORT_JSON;
         g_autoptr(json_t) members =
             is_json ? json_pack("{ss so ss ss}", "level", level, "name", json_text(series->name),
-                                "component", component, "basis", series->basis)
+                                "component", component, "basis", BASIS_NAMES[series->basis])
                     : json_pack("{ss si so}", "ph", "C", "pid", rows->pid, "name",
                                 json_text(channel_text("%s %s", series->name, component)));
         fputc(',', text);

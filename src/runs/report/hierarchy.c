@@ -67,13 +67,12 @@ static void add_series(Builder *builder, size_t part, const char *owner, PowerSe
     group->time_s = MAX(group->time_s, stored_run_end_s(builder->run, part));
 
     series.name = g_intern_string(series.name);
-    series.basis = g_intern_string(series.basis);
     for (guint i = 0; i < group->series_list->len; i++) {
         PowerSeries *sum = &g_array_index(group->series_list, PowerSeries, i);
         if (sum->name == series.name && sum->component == series.component) {
             sum->energy_j += series.energy_j;
             sum->job_energy_j += series.job_energy_j;
-            sum->basis = sum->basis == series.basis ? sum->basis : "mixed";
+            sum->basis = basis_combine(sum->basis, series.basis);
             return;
         }
     }
@@ -82,18 +81,18 @@ static void add_series(Builder *builder, size_t part, const char *owner, PowerSe
 
 static void add_components(Builder *builder, size_t part, Level level, const char *name)
 {
-    const json_t *all = json_object_get(json_array_get(builder->run->records, part), "components");
+    RunFigures figures = figures_read(json_array_get(builder->run->records, part));
     for (Component component = 0; component < N_COMPONENTS; component++) {
-        const json_t *own = json_object_get(all, COMPONENT_NAMES[component]);
-        if (own)
+        const EnergyFigures *own = &figures.components[component];
+        if (figures_have(&figures, component))
             add_series(builder, part, name,
                        (PowerSeries){.level = level,
                                      .name = name,
                                      .component = component,
                                      .part = NULL,
-                                     .basis = json_get_string(own, "basis", ""),
-                                     .energy_j = json_get_number(own, "energy_j"),
-                                     .job_energy_j = json_get_number(own, "job_energy_j")});
+                                     .basis = own->node.basis,
+                                     .energy_j = own->node.value_j,
+                                     .job_energy_j = own->job.value_j});
     }
 }
 
@@ -125,12 +124,11 @@ static gboolean add_pieces(Builder *builder, size_t part, const char *rack, GErr
     gboolean has_level =
         builder->level <= LEVEL_SERVER || !wants(builder, builder->level, node, rack);
     for (guint i = 0; i < channels->len; i++) {
-        const json_t *entry = json_array_get(json_object_get(record, "channels"), i);
+        Energy energy = energy_read(json_array_get(json_object_get(record, "channels"), i));
         PowerSeries series = series_of(node, channel_at(channels, i));
-        series.basis = json_get_string(entry, "basis", "");
-        series.energy_j = json_get_number(entry, "energy_j");
-        if (!series.name || !json_object_get(entry, "energy_j") ||
-            strcmp(series.basis, "estimated") == 0 ||
+        series.basis = energy.basis;
+        series.energy_j = energy.value_j;
+        if (!series.name || !energy_is_known(energy) || energy.basis == BASIS_ESTIMATED ||
             !wants(builder, series.level, series.name, rack))
             continue;
         add_series(builder, part, node, series);

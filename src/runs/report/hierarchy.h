@@ -20,7 +20,7 @@ typedef struct {
     const char *name;
     Component component;
     const char *part; /* below a server: that of its channels */
-    const char *basis;
+    Basis basis;
     double energy_j, job_energy_j;
 } PowerSeries;
 

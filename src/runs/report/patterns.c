@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/merge.h"
+#include "runs/store/figures.h"
 
 /* Power that varies by less than this part of its mean has no shape but noise. */
 #define STEADY 0.03
@@ -21,7 +22,7 @@ typedef enum {
 json_t *patterns_intervals(const json_t *runs)
 {
     g_autoptr(json_t) mean = json_object();
-    regions_merge_runs(mean, runs);
+    regions_merge_runs(mean, &(RegionTotals){0}, runs);
     json_t *intervals = json_object_get(json_object_get(mean, "profile"), "intervals");
     return json_object_size(intervals) > 1 ? json_incref(intervals) : NULL;
 }
@@ -34,12 +35,12 @@ static double shape_of(const json_t *runs, double shape[STEPS])
     size_t i = 0;
     const json_t *run = NULL;
     json_array_foreach (runs, i, run) {
-        const json_t *profile = json_object_get(run, "profile_w");
-        size_t n = json_array_size(profile);
+        RunFigures figures = figures_read(run);
+        size_t n = (size_t)figures.profile_length;
         if (n < FEWEST_STEPS)
             return NAN;
         for (size_t fine = 0; fine < n * STEPS; fine++) {
-            double power_w = json_number_value(json_array_get(profile, fine / STEPS)) / (double)n;
+            double power_w = figures.node_profile_w[fine / STEPS] / (double)n;
             shape[fine / n] += power_w;
             sum += power_w;
         }

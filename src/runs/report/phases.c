@@ -161,7 +161,7 @@ json_t *phases_measure(const StoredRun *run, json_t *spans, json_t *params, GErr
 {
     TimeSpan extent = extent_of(spans);
     double start_s = run ? run->start_unix_s : extent.from_s, lost_s = 0;
-    double time_s = run ? json_get_number(run->summary, "time_s") : since(extent.to_s, start_s);
+    double time_s = run ? run->figures.time_s : since(extent.to_s, start_s);
     if (run && (extent.to_s <= start_s || extent.from_s >= start_s + time_s)) {
         error_input(error,
                     "the job ran %s %s the run did (check the run, its clock and --timezone)",

@@ -50,12 +50,12 @@ static json_t *watts(double power_w)
                           : json_integer(llround(power_w));
 }
 
-static json_t *curve_to_json(const ThinnedPower *curve, const json_t *summary)
+static json_t *curve_to_json(const ThinnedPower *curve, const RunFigures *figures)
 {
     const Grid *means = curve->means;
     json_t *components = json_object(), *peaks = json_array();
     for (Component component = 0; component < N_COMPONENTS; component++) {
-        if (!json_object_get(json_object_get(summary, "components"), COMPONENT_NAMES[component]))
+        if (!figures_have(figures, component))
             continue;
         json_t *values = json_array();
         for (size_t step = 0; step < means->n_steps; step++)
@@ -110,11 +110,11 @@ json_t *power_curves(const StoredRun *run, double room, GError **error)
 {
     g_auto(GStrv) names = json_to_strv(json_object_get(run->summary, "nodes"));
     guint n_nodes = g_strv_length(names);
-    int64_t end_us = (int64_t)(json_get_number(run->summary, "time_s") * 1e6);
+    int64_t end_us = (int64_t)(run->figures.time_s * 1e6);
     g_auto(ThinnedPower) all = curve_new(end_us, room * NODE_STEPS_IN_A_PAGE);
     if (n_nodes == 1) {
         return add_node(run, names[0], &all, NULL, NULL, error)
-                   ? json_pack("{so}", "all", curve_to_json(&all, run->summary))
+                   ? json_pack("{so}", "all", curve_to_json(&all, &run->figures))
                    : NULL;
     }
 
@@ -125,12 +125,12 @@ json_t *power_curves(const StoredRun *run, double room, GError **error)
         g_auto(ThinnedPower) own = curve_new(end_us, room * NODE_STEPS_IN_A_PAGE / n_nodes);
         if (!add_node(run, *name, &own, &all, fine, error))
             return NULL;
-        json_t *curve = curve_to_json(&own, run->summary);
+        json_t *curve = curve_to_json(&own, &run->figures);
         json_object_set_new(curve, "name", json_string(*name));
         json_array_append_new(nodes, curve);
     }
     for (size_t step = 0; step < fine->n_steps; step++)
         curve_note_peak(&all, (int64_t)step * fine->step_us, grid_step_end_us(fine, step),
                         grid_power_w(fine, step, 0));
-    return json_pack("{so sO}", "all", curve_to_json(&all, run->summary), "nodes", nodes);
+    return json_pack("{so sO}", "all", curve_to_json(&all, &run->figures), "nodes", nodes);
 }

@@ -50,9 +50,9 @@ static json_t *phases_section(const Subject *subject)
 static json_t *regions_section(const Subject *subject)
 {
     const json_t *summary = subject->summary;
-    return json_pack("{sO sO sO sO*}", "regions", json_object_get(summary, "regions"), "profile",
+    return json_pack("{sO sO sf sO*}", "regions", json_object_get(summary, "regions"), "profile",
                      json_object_get(summary, "profile"), "job_energy_j",
-                     json_object_get(summary, "job_energy_j"), "work",
+                     figures_read(summary).total.job.value_j, "work",
                      json_object_get(summary, "work"));
 }
 
@@ -65,20 +65,6 @@ static const struct {
     {"breakdown", breakdown_section}, {"phases", phases_section}, {"regions", regions_section},
 };
 
-static void average_bills(json_t *mean, const json_t *runs)
-{
-    static const char *const keys[] = {"facility_energy_kwh", "cost", "carbon_g"};
-    json_t *bill = json_copy(json_object_get(mean, "bill"));
-    for (size_t key = 0; key < G_N_ELEMENTS(keys); key++) {
-        double sum = 0;
-        for (size_t i = 0; i < json_array_size(runs); i++)
-            sum += json_get_number(json_object_get(json_array_get(runs, i), "bill"), keys[key]);
-        if (json_object_get(bill, keys[key]))
-            json_object_set_new(bill, keys[key], json_real(sum / (double)json_array_size(runs)));
-    }
-    json_object_set_new(mean, "bill", bill);
-}
-
 static gboolean add_side(json_t *page, const json_t *side, const char *label, double room,
                          GError **error)
 {
@@ -89,7 +75,6 @@ static gboolean add_side(json_t *page, const json_t *side, const char *label, do
         return FALSE;
     g_autoptr(json_t) summary =
         json_array_size(runs) > 1 ? summary_mean(runs) : json_incref(json_array_get(runs, 0));
-    average_bills(summary, runs);
     g_autoptr(GError) damage = NULL;
     g_autoptr(json_t) curves = run ? power_curves(run, room, &damage) : NULL;
     if (damage)

@@ -9,9 +9,10 @@
 #include "runs/store/summary.h"
 
 static const char *const FIRST_COLUMNS[] = {
-    "id",           "started", "tag",    "command",  "exit_status",  "nodes",
-    "node_type",    "basis",   "time_s", "energy_j", "job_energy_j", "mean_power_w",
-    "peak_power_w", "edp_j_s", "cpu_s",  NULL,
+    "id",           "started", "tag",    "command",          "exit_status",  "nodes",
+    "node_type",    "basis",   "time_s", "energy_j",         "job_energy_j", "mean_power_w",
+    "peak_power_w", "edp_j_s", "cpu_s",  "job_mean_power_w", "job_low_j",    "job_high_j",
+    NULL,
 };
 
 /* A row in the spool is its cells so far. Columns are only ever added, so it may just be short. */
@@ -57,10 +58,12 @@ static void add_members(json_t *row, const char *prefix, json_t *members)
 
 static void add_energies(json_t *row, const json_t *summary)
 {
-    for (const char *const *name = COMPONENT_NAMES; *name; name++) {
-        g_autofree char *column = g_strconcat(*name, "_j", NULL);
-        const json_t *component = json_object_get(json_object_get(summary, "components"), *name);
-        json_object_set(row, column, json_object_get(component, "job_energy_j"));
+    RunFigures figures = figures_read(summary);
+    json_object_set_new(row, "job_low_j", json_real(figures.total.job.low_j));
+    json_object_set_new(row, "job_high_j", json_real(figures.total.job.high_j));
+    for (Component component = 0; component < N_COMPONENTS; component++) {
+        g_autofree char *column = g_strconcat(COMPONENT_NAMES[component], "_j", NULL);
+        json_object_set_new(row, column, json_real(figures.components[component].job.value_j));
     }
 }
 

@@ -39,8 +39,8 @@ static const char *folder_of(const json_t *side, size_t index)
 
 static gboolean is_sound(const json_t *summary)
 {
-    return json_get_number(summary, "exit_status") == 0 &&
-           json_is_true(json_object_get(summary, "complete"));
+    RunFigures figures = figures_read(summary);
+    return figures.is_complete && !figures_have_failed(&figures);
 }
 
 static gboolean add_tagged(json_t *side, const char *store, const char *tag, GError **error)
@@ -64,11 +64,16 @@ static gboolean add_exported(json_t *side, const char *path, GError **error)
         return FALSE;
     if (json_get_number(summary, "format") > RUN_FORMAT)
         return error_input(error, "%s is from a newer joulery; upgrade to read it", path);
-    if (!json_is_number(json_object_get(summary, "job_energy_j")))
-        return error_input(error, "%s is not a summary from 'joulery run --export-json'", path);
     const json_t *runs = json_object_get(summary, "runs");
-    for (size_t i = 0; i < MAX(json_array_size(runs), 1); i++)
-        side_add(side, json_array_size(runs) ? json_array_get(runs, i) : summary, NULL);
+    for (size_t i = 0; i < MAX(json_array_size(runs), 1); i++) {
+        json_t *run = json_array_size(runs) ? json_array_get(runs, i) : summary;
+        RunFigures figures = figures_read(run);
+        if (!energy_is_known(figures.total.job) || json_object_get(run, "node"))
+            return error_input(error, "%s is not a summary from 'joulery run --export-json'", path);
+        /* Written again, so that a file from an earlier release has all of today's figures. */
+        figures_write(&figures, run);
+        side_add(side, run, NULL);
+    }
     return TRUE;
 }
 

@@ -20,6 +20,7 @@ StoredRun *stored_run_open(const char *folder, GError **error)
     StoredRun *run = g_new(StoredRun, 1);
     *run = (StoredRun){.folder = g_strdup(folder),
                        .summary = summary,
+                       .figures = figures_read(summary),
                        .records = json_array(),
                        .stems = g_ptr_array_new_with_free_func(g_free)};
     /* The summary has flagged any record that cannot be read. */
@@ -59,7 +60,7 @@ static int64_t offset_us(const StoredRun *run, size_t part)
 double stored_run_end_s(const StoredRun *run, size_t part)
 {
     return (double)offset_us(run, part) / 1e6 +
-           json_get_number(json_array_get(run->records, part), "time_s");
+           fmax(figures_read(json_array_get(run->records, part)).time_s, 0);
 }
 
 TraceWalk *trace_walk_new(const StoredRun *run, size_t part, GError **error)

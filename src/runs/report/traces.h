@@ -10,12 +10,14 @@
 
 #include "base/json.h"
 #include "meter/channel.h"
+#include "runs/store/figures.h"
 #include "runs/store/trace.h"
 
 /* A part is one record with its trace: nearly always all of one node. */
 typedef struct {
     char *folder;
     json_t *summary;
+    RunFigures figures; /* the summary's */
     json_t *records;
     GPtrArray *stems;
     size_t n_parts;

@@ -34,7 +34,7 @@ static gboolean add_piece(GArray *pieces, const char *folder, const char *stem, 
                    .record = record,
                    .node = json_get_string(record, "node", ""),
                    .start_s = start_s,
-                   .end_s = start_s + json_get_number(record, "time_s")};
+                   .end_s = start_s + fmax(figures_read(record).time_s, 0)};
     g_array_append_val(pieces, piece);
     for (guint i = 0; i + 1 < pieces->len; i++) {
         const Piece *other = &g_array_index(pieces, Piece, i);

@@ -4,6 +4,7 @@
 
 #include "base/flag.h"
 #include "base/hostlist.h"
+#include "runs/store/figures.h"
 
 static char *list_hosts(GPtrArray *names)
 {
@@ -17,7 +18,7 @@ static void flag_unfinished(const json_t *records, json_t *flags)
     size_t i = 0;
     const json_t *record = NULL;
     json_array_foreach (records, i, record) {
-        if (!json_is_true(json_object_get(record, "complete")))
+        if (!figures_read(record).is_complete)
             g_ptr_array_add(nodes, (gpointer)json_get_string(record, "node", ""));
     }
     if (nodes->len == 0)

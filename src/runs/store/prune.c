@@ -30,7 +30,7 @@ static gboolean is_live(const char *folder, time_t changed)
 {
     g_autoptr(json_t) summary =
         time(NULL) - changed < ABANDONED_AFTER_S ? summary_load(folder, NULL) : NULL;
-    return json_is_false(json_object_get(summary, "complete"));
+    return summary && !figures_read(summary).is_complete;
 }
 
 PrunePlan prune_plan(const char *store, double before_unix_s, double most_bytes)

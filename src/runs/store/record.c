@@ -12,29 +12,26 @@
 /* Sensors are calibrated apart, so a smaller excess over the container is not worth a flag. */
 #define SHORTFALL_TOLERANCE 0.005
 
-static json_t *joules(double energy_uj)
+static Energy energy_of(const Total *total)
 {
-    return json_real(round(energy_uj) / 1e6);
+    if (!total->is_known)
+        return ENERGY_ABSENT;
+    return (Energy){.value_j = total->energy_uj / 1e6,
+                    .low_j = total->low_uj / 1e6,
+                    .high_j = total->high_uj / 1e6,
+                    .basis = basis_named(total_basis(total))};
 }
 
-void record_put_total(json_t *object, const Total *total)
+static Total read_channel_total(const json_t *channel)
 {
-    json_object_set_new(object, "energy_j", joules(total->energy_uj));
-    json_object_set_new(object, "range_j",
-                        json_pack("[oo]", joules(total->low_uj), joules(total->high_uj)));
-}
-
-Total record_get_total(const json_t *object)
-{
-    const json_t *range = json_object_get(object, "range_j");
-    double energy_uj = 1e6 * json_get_number(object, "energy_j");
-    return (Total){
-        .is_known = json_is_number(json_object_get(object, "energy_j")),
-        .energy_uj = energy_uj,
-        .estimated_uj = 1e6 * json_get_number(object, "estimated_j"),
-        .low_uj = range ? 1e6 * json_number_value(json_array_get(range, 0)) : energy_uj,
-        .high_uj = range ? 1e6 * json_number_value(json_array_get(range, 1)) : energy_uj,
-    };
+    Energy energy = energy_read(channel);
+    if (!energy_is_known(energy))
+        return (Total){0};
+    return (Total){.is_known = TRUE,
+                   .energy_uj = 1e6 * energy.value_j,
+                   .estimated_uj = 1e6 * json_get_number(channel, "estimated_j"),
+                   .low_uj = 1e6 * energy.low_j,
+                   .high_uj = 1e6 * energy.high_j};
 }
 
 json_t *record_new(const char *node, char *const *command, gint64 unix_us)
@@ -127,9 +124,9 @@ static json_t *describe_channels(const GArray *channels, const Total *totals)
             continue;
         json_t *entry = record_describe_channel(channels, i);
         if (totals[i].is_known) {
-            json_object_set_new(entry, "basis", json_string(total_basis(&totals[i])));
-            record_put_total(entry, &totals[i]);
-            json_object_set_new(entry, "estimated_j", joules(totals[i].estimated_uj));
+            energy_write(energy_of(&totals[i]), entry);
+            json_object_set_new(entry, "estimated_j",
+                                json_real(round(totals[i].estimated_uj) / 1e6));
         }
         json_array_append_new(list, entry);
     }
@@ -157,32 +154,22 @@ void record_set_figures(json_t *record, const Total *totals, Accumulator *accumu
 {
     const GArray *channels = accumulator->channels;
     Breakdown breakdown = breakdown_of(channels, totals);
-    json_t *components = json_object();
+    RunFigures figures = figures_read(record);
     for (Component component = 0; component < N_COMPONENTS; component++) {
-        const Total *total = &breakdown.components[component];
-        if (!total->is_known)
-            continue;
-        json_t *entry = json_object();
-        record_put_total(entry, total);
-        json_object_set_new(
-            entry, "job_energy_j",
-            joules(total->energy_uj * accumulator_job_fraction(accumulator, component)));
-        json_object_set_new(entry, "basis", json_string(total_basis(total)));
-        json_object_set_new(entry, "source", sources_of(channels, totals, component));
-        json_object_set_new(components, COMPONENT_NAMES[component], entry);
+        Energy node = energy_of(&breakdown.components[component]);
+        g_autoptr(json_t) source = sources_of(channels, totals, component);
+        figures.components[component] = energy_figures_new(
+            node, node.value_j * accumulator_job_fraction(accumulator, component),
+            json_string_value(source));
     }
-
-    double profile_w[PROFILE_LENGTH];
-    json_t *profile = json_array();
-    for (int i = 0, n = accumulator_profile(accumulator, profile_w, PROFILE_LENGTH); i < n; i++)
-        json_array_append_new(profile, json_real(round(profile_w[i] * 100) / 100));
-
-    json_object_set_new(record, "time_s", json_real(ns_to_s(accumulator->latest.time_ns)));
-    record_put_total(record, &breakdown.machine);
-    json_object_set_new(record, "peak_power_w", json_real(accumulator_peak_w(accumulator)));
-    json_object_set_new(record, "components", components);
+    figures.total = energy_figures_new(energy_of(&breakdown.machine), NAN, "");
+    figures_sum_components(&figures);
+    figures.time_s = ns_to_s(accumulator->latest.time_ns);
+    figures.node_peak_w = accumulator_peak_w(accumulator);
+    figures.profile_length =
+        accumulator_profile(accumulator, figures.node_profile_w, PROFILE_LENGTH);
+    figures_write(&figures, record);
     json_object_set_new(record, "channels", describe_channels(channels, totals));
-    json_object_set_new(record, "profile_w", profile);
 
     json_t *flags = json_object_get(record, "flags");
     if (breakdown.shortfall_uj > SHORTFALL_TOLERANCE * breakdown.machine.energy_uj &&
@@ -229,12 +216,12 @@ static void rebuild_figures(json_t *record, const char *trace_path)
     g_autoptr(TraceReader) trace = trace_reader_open(trace_path, NULL);
     if (trace)
         replay_trace(trace, accumulator);
-    if (ns_to_s(accumulator->latest.time_ns) <= json_get_number(record, "time_s"))
+    if (ns_to_s(accumulator->latest.time_ns) <= fmax(figures_read(record).time_s, 0))
         return;
 
     g_autofree Total *totals = g_new0(Total, channels->len);
     for (guint i = 0; i < channels->len; i++) {
-        Total then = record_get_total(json_array_get(json_object_get(record, "channels"), i));
+        Total then = read_channel_total(json_array_get(json_object_get(record, "channels"), i));
         double energy_uj = accumulator->totals_uj[i];
         if (then.energy_uj > 0 && then.estimated_uj > 0)
             total_add(&totals[i], &then, energy_uj / then.energy_uj);
@@ -262,7 +249,7 @@ json_t *record_load(const char *folder, const char *stem, GError **error)
         error_input(error, "cannot read %s: %s", path, record ? "not a node's record" : cause.text);
         return NULL;
     }
-    if (!json_is_true(json_object_get(record, "complete"))) {
+    if (!figures_read(record).is_complete) {
         g_autofree char *trace_path = g_strdup_printf("%s/%s.csv", folder, stem);
         rebuild_figures(record, trace_path);
     }
@@ -271,20 +258,15 @@ json_t *record_load(const char *folder, const char *stem, GError **error)
 
 double record_job_energy_j(const json_t *record)
 {
-    const char *name = NULL;
-    const json_t *component = NULL;
-    double energy_j = 0;
-    json_object_foreach (json_object_get(record, "components"), name, component)
-        energy_j += json_get_number(component, "job_energy_j");
-    return energy_j;
+    return fmax(figures_read(record).total.job.value_j, 0);
 }
 
 double record_unmetered_w(const MachineFacts *machine, const json_t *record)
 {
-    if (json_object_get(json_object_get(record, "components"), "other"))
+    RunFigures figures = figures_read(record);
+    if (figures_have(&figures, COMPONENT_OTHER))
         return 0;
     NodeModel model = node_model_for(machine);
-    double capacity_s = json_get_number(record, "time_s") * machine->cpus;
-    return power_curve_at(
-        &model.rest, capacity_s > 0 ? MIN(1, json_get_number(record, "cpu_s") / capacity_s) : 0);
+    double load = figures.cpu_s / (figures.time_s * machine->cpus);
+    return power_curve_at(&model.rest, isfinite(load) ? MIN(load, 1) : 0);
 }

@@ -4,11 +4,9 @@
 #include "base/json.h"
 #include "meter/accumulator.h"
 #include "model/node.h"
+#include "runs/store/figures.h"
 
 #define RUN_FORMAT 1
-
-/* How many stretches a record's and a summary's `profile_w` have at most. */
-#define PROFILE_LENGTH 48
 
 /* A record with its identity and no figures yet. `unix_us` is when its trace's time is zero. */
 json_t *record_new(const char *node, char *const *command, gint64 unix_us);
@@ -33,12 +31,8 @@ char *record_job_column(Component component);
 /* Reads one node's record. If its meter never finished, the figures are rebuilt from its trace. */
 json_t *record_load(const char *folder, const char *stem, GError **error);
 
-/* The sum of its components' shares. */
+/* The job's share so far, for adding up. It is 0 before the first reading, and for NULL. */
 double record_job_energy_j(const json_t *record);
-
-/* Energy as documents give it: "energy_j" and "range_j". */
-void record_put_total(json_t *object, const Total *total);
-Total record_get_total(const json_t *object);
 
 /* The model's power for what a record's sensors do not cover. Leaving it out overstates savings. */
 double record_unmetered_w(const MachineFacts *machine, const json_t *record);

@@ -1,116 +1,20 @@
+/* The summary of a run, from its nodes' records. */
 #include "runs/store/summary.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "base/flag.h"
-#include "base/stats.h"
 #include "base/text.h"
-#include "profile/merge.h"
 #include "runs/store/coverage.h"
+#include "runs/store/merge.h"
 #include "runs/store/record.h"
-#include "runs/store/workload.h"
 
-/* A measured figure is given a range only where that is wider than this part of it. */
-#define NOTABLE_DOUBT 0.01
+/* What describes the job as a whole, and is taken from the first node. */
+static const char *const JOB_KEYS[] = {"tag",       "job_id",  "repeat", "params", "environment",
+                                       "array_id",  "attempt", "uid",    "user",   "account",
+                                       "partition", "state",   "budget"};
 
-/* Beyond this many of a kind, flags are counted and not listed. */
-#define FLAGS_PER_CODE 8
-
-/* What all nodes of a run say alike. */
-static const char *const COMMON_KEYS[] = {
-    "tag",    "job_id",   "node_type",   "repeat",   "params",  "settings",
-    "policy", "workload", "environment", "array_id", "attempt", "uid",
-    "user",   "account",  "partition",   "state",    "budget"};
-
-typedef struct {
-    Total total;
-    double job_j;
-    const char *basis;
-    json_t *sources;
-} Sum;
-
-static const char *combine_bases(const char *a, const char *b)
-{
-    return !a || strcmp(a, b) == 0 ? b : "mixed";
-}
-
-static void sum_add(Sum *sum, const json_t *component)
-{
-    Total total = record_get_total(component);
-    total_add(&sum->total, &total, 1);
-    sum->job_j += json_get_number(component, "job_energy_j");
-    sum->basis = combine_bases(sum->basis, json_get_string(component, "basis", "estimated"));
-    g_auto(GStrv) sources = g_strsplit(json_get_string(component, "source", ""), "+", -1);
-    for (char **source = sources; *source; source++)
-        json_object_set(sum->sources, *source, json_true());
-}
-
-static void put_sum(json_t *object, const Sum *sum)
-{
-    const Total *total = &sum->total;
-    record_put_total(object, total);
-    json_object_set_new(object, "job_energy_j", json_real(round(sum->job_j * 1e6) / 1e6));
-    json_object_set_new(object, "basis", json_string(sum->basis ? sum->basis : "estimated"));
-    if (g_strcmp0(sum->basis, "measured") == 0 &&
-        total->high_uj - total->low_uj <= NOTABLE_DOUBT * total->energy_uj)
-        json_object_del(object, "range_j");
-}
-
-/* `parts` are records or summaries, whose energy is added up and scaled. */
-static void merge_energy(json_t *summary, const json_t *parts, double scale)
-{
-    json_t *components = json_object();
-    Sum all = {0};
-    size_t i = 0;
-    const json_t *part = NULL;
-    for (Component component = 0; component < N_COMPONENTS; component++) {
-        g_autoptr(json_t) sources = json_object();
-        Sum sum = {.sources = sources}, scaled = {0};
-        json_array_foreach (parts, i, part) {
-            const json_t *entry =
-                json_object_get(json_object_get(part, "components"), COMPONENT_NAMES[component]);
-            if (entry)
-                sum_add(&sum, entry);
-        }
-        if (!sum.basis)
-            continue;
-        scaled = (Sum){.job_j = scale * sum.job_j, .basis = sum.basis};
-        total_add(&scaled.total, &sum.total, scale);
-
-        json_t *entry = json_object();
-        put_sum(entry, &scaled);
-        json_object_set_new(entry, "source", json_join_keys(sources, "+"));
-        json_object_set_new(components, COMPONENT_NAMES[component], entry);
-        all.total.energy_uj += round(scaled.total.energy_uj);
-        all.job_j += json_get_number(entry, "job_energy_j");
-        all.basis = combine_bases(all.basis, sum.basis);
-    }
-    /* A node's range can be narrower than the sum of its components', so it is taken as it is. */
-    json_array_foreach (parts, i, part) {
-        Total total = record_get_total(part);
-        all.total.low_uj += scale * total.low_uj;
-        all.total.high_uj += scale * total.high_uj;
-    }
-    all.total.low_uj = MIN(all.total.low_uj, all.total.energy_uj);
-    all.total.high_uj = MAX(all.total.high_uj, all.total.energy_uj);
-    put_sum(summary, &all);
-    json_object_set_new(summary, "components", components);
-}
-
-static void add_derived(json_t *summary, double peak_w)
-{
-    double time_s = json_get_number(summary, "time_s");
-    double mean_w = time_s > 0 ? json_get_number(summary, "energy_j") / time_s : 0;
-    json_object_set_new(summary, "mean_power_w", json_real(mean_w));
-    json_object_set_new(summary, "peak_power_w", json_real(MAX(peak_w, mean_w)));
-    json_object_set_new(summary, "edp_j_s",
-                        json_real(json_get_number(summary, "job_energy_j") * time_s));
-}
-
-/* Each node's start on one time line. The nodes of a launch start together, whatever their clocks
- * say, so each begins at zero; only the later parts of one node are placed by its own clock. */
-static double *place_in_time(const json_t *records, json_t *nodes, double *time_s)
+/* Each record's start on one time line. The nodes of a launch start together, whatever their clocks
+ * say, so each begins at zero. Only the later parts of one node are placed by its own clock. */
+static double *place_in_time(const json_t *records, json_t *nodes)
 {
     double *starts_s = g_new0(double, json_array_size(records));
     g_autoptr(json_t) first_starts = json_object();
@@ -124,86 +28,82 @@ static double *place_in_time(const json_t *records, json_t *nodes, double *time_
             json_array_append_new(nodes, json_string(node));
         }
         starts_s[i] = MAX(0, start_s - json_get_number(first_starts, node));
-        *time_s = MAX(*time_s, starts_s[i] + json_get_number(record, "time_s"));
     }
     return starts_s;
 }
 
-/* Sets "profile_w", and returns the peak. Nodes need not peak at once, so theirs are not added. */
-static double merge_power(json_t *summary, const json_t *records, const double *starts_s)
+/* The nodes' peaks are not added up, because they need not come at the same time. */
+static void merge_time_and_power(RunFigures *run, const RunFigures *parts, const double *starts_s,
+                                 size_t n)
 {
-    double time_s = json_get_number(summary, "time_s"), peak_w = 0;
-    size_t length = 1, i = 0;
+    run->time_s = 0;
+    run->profile_length = 1;
+    for (size_t i = 0; i < n; i++) {
+        run->time_s = fmax(run->time_s, starts_s[i] + parts[i].time_s);
+        run->node_peak_w = fmax(run->node_peak_w, parts[i].node_peak_w);
+        run->profile_length = MAX(run->profile_length, parts[i].profile_length);
+    }
+    run->node_peak_w = fmax(run->node_peak_w, figures_node_power_w(run));
+
+    for (int step = 0; step < run->profile_length; step++) {
+        double at_s = run->time_s * (step + 0.5) / run->profile_length;
+        for (size_t i = 0; i < n; i++)
+            run->node_profile_w[step] +=
+                figures_node_power_at_w(&parts[i], (at_s - starts_s[i]) / parts[i].time_s);
+        if (n > 1)
+            run->node_peak_w = fmax(run->node_peak_w, run->node_profile_w[step]);
+    }
+}
+
+/* An array with an object for each combination of "node_type" and "settings". It has the first such
+ * node's "policy", and "nodes", whose keys are the nodes' names. */
+static json_t *group_alike_nodes(const json_t *records)
+{
+    g_autoptr(json_t) by_kind = json_object();
+    json_t *groups = json_array();
+    size_t i = 0;
     const json_t *record = NULL;
     json_array_foreach (records, i, record) {
-        length = MAX(length, json_array_size(json_object_get(record, "profile_w")));
-        peak_w = MAX(peak_w, json_get_number(record, "peak_power_w"));
-    }
-
-    json_t *profile = json_array();
-    for (size_t step = 0; step < MIN(length, PROFILE_LENGTH); step++) {
-        double at_s = time_s * ((double)step + 0.5) / (double)MIN(length, PROFILE_LENGTH);
-        double power_w = 0;
-        json_array_foreach (records, i, record) {
-            const json_t *own = json_object_get(record, "profile_w");
-            double along = (at_s - starts_s[i]) / json_get_number(record, "time_s");
-            if (along >= 0 && along < 1)
-                power_w += json_number_value(
-                    json_array_get(own, (size_t)(along * (double)json_array_size(own))));
+        g_autoptr(json_t) group =
+            json_pack("{sO* sO*}", "node_type", json_object_get(record, "node_type"), "settings",
+                      json_object_get(record, "settings"));
+        g_autofree char *kind = json_dumps(group, JSON_SORT_KEYS);
+        if (!json_object_get(by_kind, kind)) {
+            json_object_set(group, "policy", json_object_get(record, "policy"));
+            json_object_set_new(group, "nodes", json_object());
+            json_object_set(by_kind, kind, group);
+            json_array_append(groups, group);
         }
-        json_array_append_new(profile, json_real(round(power_w * 100) / 100));
-        if (json_array_size(records) > 1)
-            peak_w = MAX(peak_w, power_w);
+        json_object_set(json_object_get(json_object_get(by_kind, kind), "nodes"),
+                        json_get_string(record, "node", ""), json_true());
     }
-    json_object_set_new(summary, "profile_w", profile);
-    return peak_w;
+    return groups;
 }
 
-/* `name_key` says which member of a part names it in front of its messages, if there are several.
- */
-static json_t *merge_flags(const json_t *parts, const char *name_key)
+static json_t *keys_as_array(json_t *object)
 {
-    json_t *flags = json_array();
-    g_autoptr(json_t) counts = json_object();
-    g_autoptr(json_t) seen = json_object();
-    size_t i = 0, j = 0;
-    const json_t *part = NULL, *flag = NULL;
-    json_array_foreach (parts, i, part) {
-        const char *name = json_array_size(parts) > 1 ? json_get_string(part, name_key, "") : NULL;
-        json_array_foreach (json_object_get(part, "flags"), j, flag) {
-            const char *code = json_get_string(flag, "code", "");
-            const char *message = flag_message(flag);
-            if (json_object_get(seen, message))
-                continue;
-            json_object_set(seen, message, json_true());
-            double count = json_get_number(counts, code) + 1;
-            json_object_set_new(counts, code, json_real(count));
-            if (count <= FLAGS_PER_CODE)
-                flag_add_like(flags, flag, "%s%s%s", name ? name : "", name ? ": " : "", message);
-        }
-    }
-    const char *code = NULL;
-    const json_t *count = NULL;
-    json_object_foreach (counts, code, count) {
-        if (json_number_value(count) > FLAGS_PER_CODE)
-            flag_add(flags, FLAG_UNKNOWN, "and %.0f more like these",
-                     json_number_value(count) - FLAGS_PER_CODE);
-    }
-    return flags;
+    json_t *keys = json_array();
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        json_array_append_new(keys, json_string(json_object_iter_key(at)));
+    return keys;
 }
 
-/* The first failure, else success, unless some node does not know. */
-static json_t *merge_exit_status(const json_t *records)
+/* Where nodes differ, no node's type or settings may stand for the whole run. */
+static void describe_nodes(json_t *summary, const json_t *records)
 {
-    json_t *status = json_integer(0);
-    for (size_t i = 0; i < json_array_size(records) && json_integer_value(status) == 0; i++) {
-        json_t *own = json_object_get(json_array_get(records, i), "exit_status");
-        if (!json_is_integer(own) || json_integer_value(own) != 0) {
-            json_decref(status);
-            status = own ? json_incref(own) : json_null();
-        }
+    g_autoptr(json_t) groups = group_alike_nodes(records), types = json_object();
+    size_t i = 0;
+    json_t *group = NULL;
+    json_array_foreach (groups, i, group) {
+        json_object_set(types, json_get_string(group, "node_type", NULL), json_true());
+        json_object_set_new(group, "nodes", keys_as_array(json_object_get(group, "nodes")));
     }
-    return status;
+    if (json_object_size(types) > 0)
+        json_object_set_new(summary, "node_type", json_join_keys(types, " + "));
+    json_object_set(summary, "settings", merge_common_member(groups, "settings"));
+    json_object_set(summary, "policy", merge_common_member(groups, "policy"));
+    if (json_array_size(groups) > 1)
+        json_object_set(summary, "node_groups", groups);
 }
 
 static json_t *format_start(const json_t *record)
@@ -217,68 +117,31 @@ static json_t *format_start(const json_t *record)
 json_t *summary_merge(const json_t *records)
 {
     const json_t *first = json_array_get(records, 0);
-    json_t *nodes = json_array();
-    double time_s = 0, cpu_s = 0;
-    g_autofree double *starts_s = place_in_time(records, nodes, &time_s);
-    json_t *summary = json_pack(
-        "{si ss sO? so so so* sf}", "format", RUN_FORMAT, "id", json_get_string(first, "id", ""),
-        "command", json_object_get(first, "command"), "exit_status", merge_exit_status(records),
-        "nodes", nodes, "started", format_start(first), "time_s", time_s);
-    merge_energy(summary, records, 1);
-    add_derived(summary, merge_power(summary, records, starts_s));
-
-    for (size_t i = 0; i < json_array_size(records); i++)
-        cpu_s += json_get_number(json_array_get(records, i), "cpu_s");
-    if (json_object_get(first, "cpu_s"))
-        json_object_set_new(summary, "cpu_s", json_real(cpu_s));
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMON_KEYS); i++) {
-        if (json_object_get(first, COMMON_KEYS[i]))
-            json_object_set(summary, COMMON_KEYS[i], json_object_get(first, COMMON_KEYS[i]));
-    }
-
-    json_t *flags = merge_flags(records, "node");
+    json_t *nodes = json_array(), *flags = merge_flags(records, MERGE_NODES);
     coverage_flag(records, flags);
-    json_object_set_new(summary, "complete", json_boolean(!flag_is_set(flags, FLAG_INCOMPLETE)));
+
+    g_autofree double *starts_s = place_in_time(records, nodes);
+    g_autofree RunFigures *parts = merge_read_figures(records);
+    RunFigures figures = merge_figures(parts, json_array_size(records), MERGE_NODES);
+    merge_time_and_power(&figures, parts, starts_s, json_array_size(records));
+    figures.is_complete = !flag_is_set(flags, FLAG_INCOMPLETE);
+
+    json_t *summary =
+        json_pack("{si ss sO? sn so so*}", "format", RUN_FORMAT, "id",
+                  json_get_string(first, "id", ""), "command", json_object_get(first, "command"),
+                  "exit_status", "nodes", nodes, "started", format_start(first));
+    figures_write(&figures, summary);
+    for (size_t i = 0; i < G_N_ELEMENTS(JOB_KEYS); i++)
+        json_object_set(summary, JOB_KEYS[i], json_object_get(first, JOB_KEYS[i]));
+    describe_nodes(summary, records);
     json_object_set_new(summary, "flags", flags);
-    workload_merge(summary, records, 1);
-    regions_merge_nodes(summary, records);
+    merge_details(summary, &figures, records, MERGE_NODES);
     return summary;
 }
 
-static MeanInterval mean_of(const json_t *runs, const char *key)
+gboolean summary_nodes_are_alike(const json_t *summary)
 {
-    size_t n = json_array_size(runs);
-    g_autofree double *values = g_new(double, n);
-    for (size_t i = 0; i < n; i++)
-        values[i] = json_get_number(json_array_get(runs, i), key);
-    return stats_mean_interval(values, n);
-}
-
-json_t *summary_mean(json_t *runs)
-{
-    size_t n = json_array_size(runs);
-    json_t *mean = json_copy(json_array_get(runs, n - 1));
-    json_object_del(mean, "repeat");
-    json_object_del(mean, "range_j");
-    merge_energy(mean, runs, 1.0 / (double)n);
-    json_object_set_new(mean, "time_s", json_real(mean_of(runs, "time_s").mean));
-    json_object_set_new(mean, "cpu_s", json_real(mean_of(runs, "cpu_s").mean));
-    add_derived(mean, mean_of(runs, "peak_power_w").mean);
-    json_object_set_new(mean, "flags", merge_flags(runs, "id"));
-
-    static const char *const keys[] = {"time_s", "energy_j", "job_energy_j"};
-    json_t *intervals = json_object();
-    for (size_t i = 0; n > 1 && i < G_N_ELEMENTS(keys); i++) {
-        MeanInterval interval = mean_of(runs, keys[i]);
-        json_object_set_new(
-            intervals, keys[i],
-            json_pack("[ff]", interval.mean - interval.margin, interval.mean + interval.margin));
-    }
-    json_object_set_new(mean, "ci95", intervals);
-    workload_merge(mean, runs, 1.0 / (double)n);
-    regions_merge_runs(mean, runs);
-    json_object_set(mean, "runs", runs);
-    return mean;
+    return !json_object_get(summary, "node_groups");
 }
 
 char *summary_command_line(const json_t *summary, int width)

@@ -7,6 +7,9 @@
 #include "runs/store/store.h"
 #include "runs/store/summary.h"
 
+/* Raise this whenever summary_merge changes its result, so that cached summaries are made again. */
+#define MERGE_REVISION 2
+
 static json_t *load_labels(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, LABELS_STEM ".json", NULL);
@@ -51,7 +54,8 @@ static json_t *load_merged(const char *folder, GError **error)
 {
     g_auto(GStrv) stems = store_list_nodes(folder);
     g_autoptr(json_t) labels = load_labels(folder);
-    g_autoptr(json_t) key = json_pack("[soO*]", JOULERY_VERSION, json_texts(stems), labels);
+    g_autoptr(json_t) key =
+        json_pack("[sioO*]", JOULERY_VERSION, MERGE_REVISION, json_texts(stems), labels);
     g_autofree char *path = g_build_filename(folder, "summary.json", NULL);
     gboolean is_worth_caching = g_strv_length(stems) > 1;
 
@@ -63,7 +67,7 @@ static json_t *load_merged(const char *folder, GError **error)
 
     g_autoptr(json_t) records = load_records(folder, stems, labels, error);
     json_t *summary = records ? summary_merge(records) : NULL;
-    if (is_worth_caching && json_is_true(json_object_get(summary, "complete"))) {
+    if (is_worth_caching && figures_read(summary).is_complete) {
         json_object_set(summary, "merged_from", key);
         json_save(summary, path, NULL);
         json_object_del(summary, "merged_from");

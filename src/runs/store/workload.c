@@ -39,7 +39,7 @@ static void set_ratio(json_t *object, const char *key, const json_t *over, doubl
         json_object_set_new(object, key, json_real(json_number_value(over) / under));
 }
 
-static json_t *merge_counters(const json_t *summary, const json_t *parts, double scale)
+static json_t *merge_counters(const RunFigures *figures, const json_t *parts, double scale)
 {
     g_autoptr(json_t) events = sum_events(parts, scale);
     if (json_object_size(events) == 0)
@@ -64,8 +64,8 @@ static json_t *merge_counters(const json_t *summary, const json_t *parts, double
         set_ratio(counters, RATIOS[i].key, json_object_get(events, RATIOS[i].over),
                   json_get_number(events, RATIOS[i].under));
     set_ratio(counters, "memory_bytes", misses, 1.0 / CACHE_LINE_BYTES);
-    set_ratio(counters, "flops_per_s", flops, json_get_number(summary, "time_s"));
-    set_ratio(counters, "flops_per_w", flops, json_get_number(summary, "job_energy_j"));
+    set_ratio(counters, "flops_per_s", flops, figures->time_s);
+    set_ratio(counters, "flops_per_w", flops, figures->total.job.value_j);
     return counters;
 }
 
@@ -126,9 +126,26 @@ static json_t *merge_activity(const json_t *parts, double scale)
     return json_object_size(activity) > 0 ? g_steal_pointer(&activity) : NULL;
 }
 
-void workload_merge(json_t *summary, const json_t *parts, double scale)
+static json_t *merge_workload(const json_t *parts)
 {
-    json_object_del(summary, "counters");
-    json_object_set_new(summary, "counters", merge_counters(summary, parts, scale));
+    json_t *workload = json_copy(json_object_get(json_array_get(parts, 0), "workload"));
+    double unmetered_w = 0;
+    int n_known = 0;
+    for (size_t i = 0; workload && i < json_array_size(parts); i++) {
+        const json_t *own = json_object_get(json_array_get(parts, i), "workload");
+        unmetered_w += json_get_number(own, "unmetered_w");
+        n_known += json_object_get(own, "unmetered_w") != NULL;
+        if (json_is_true(json_object_get(own, "hit_limit")))
+            json_object_set(workload, "hit_limit", json_true());
+    }
+    if (n_known > 0)
+        json_object_set_new(workload, "unmetered_w", json_real(unmetered_w / n_known));
+    return workload;
+}
+
+void workload_merge(json_t *summary, const RunFigures *figures, const json_t *parts, double scale)
+{
+    json_object_set_new(summary, "workload", merge_workload(parts));
+    json_object_set_new(summary, "counters", merge_counters(figures, parts, scale));
     json_object_set_new(summary, "activity", merge_activity(parts, scale));
 }

@@ -1,8 +1,7 @@
-/* A summary's "counters" and "activity": what the job and its nodes did for their energy. */
+/* A summary's "workload", "counters" and "activity": what the job and its nodes did. */
 #pragma once
 
-#include "base/json.h"
+#include "runs/store/figures.h"
 
-/* From the records of a run's nodes, with a `scale` of 1, or as the mean of N runs' summaries, with
- * 1/N. The summary must have its time and energy already. */
-void workload_merge(json_t *summary, const json_t *parts, double scale);
+/* Sums the records of a run's nodes with a `scale` of 1, or averages N summaries with 1/N. */
+void workload_merge(json_t *summary, const RunFigures *figures, const json_t *parts, double scale);
