@@ -5,8 +5,7 @@
 
 #define DOWNEY_FROM_SIZES 4
 #define KNEE_FROM_SETTINGS 3
-#define WORTH_A_PARAMETER 0.7 /* a further parameter must cut the squared error to this fraction   \
-                               */
+#define WORTH_A_PARAMETER 0.7 /* a new parameter must cut the squared error to this fraction */
 #define EXACT 1e-12           /* a squared error that is only rounding */
 #define N_STARTS 6
 
