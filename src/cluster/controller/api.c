@@ -17,7 +17,7 @@
 #include "cluster/controller/totals.h"
 #include "model/tables/rates.h"
 
-/* Users' questions beyond this many are turned away, and not queued. */
+/* Users' queries are refused while this many are waiting. */
 #define MAX_BACKLOG 200
 
 typedef struct {
@@ -26,105 +26,107 @@ typedef struct {
     uid_t uid;
     gboolean is_administrator;
     json_t *request;
-    Work query; /* the route's */
+    Work query; /* from the route */
 } ApiCall;
 
-/* One that gives NULL and no error replies later. */
-typedef json_t *(*ApiHandler)(const ApiCall *ask, GError **error);
+/* A handler that returns NULL without an error replies later. */
+typedef json_t *(*ApiHandler)(const ApiCall *api, GError **error);
 
-static json_t *take_report(const ApiCall *ask, GError **error)
+static json_t *take_report(const ApiCall *api, GError **error)
 {
-    return reports_take(ask->cluster, ask->request, error);
+    return reports_take(api->cluster, api->request, error);
 }
 
-static ApiCall *keep(const ApiCall *ask)
+static ApiCall *copy_call(const ApiCall *api)
 {
     ApiCall *copy = g_new(ApiCall, 1);
-    *copy = *ask;
+    *copy = *api;
     json_incref(copy->request);
     return copy;
 }
 
-static void on_filed(gpointer data, json_t *parcel, json_t *summaries, const GError *error)
+static void on_record_saved(gpointer data, json_t *delivery, json_t *summaries, const GError *error)
 {
-    g_autofree ApiCall *ask = data;
+    g_autofree ApiCall *api = data;
     g_autoptr(json_t) receipt = json_object();
-    labels_settled(ask->cluster, parcel, summaries, error);
+    labels_on_summaries(api->cluster, delivery, summaries, error);
     if (!error)
-        reports_note_delivery(ask->cluster,
-                              json_get_string(json_object_get(parcel, "record"), "job_id", ""));
-    controller_call_finish(ask->call, parcel, receipt, error);
+        reports_note_delivery(api->cluster,
+                              json_get_string(json_object_get(delivery, "record"), "job_id", ""));
+    controller_call_finish(api->call, delivery, receipt, error);
 }
 
-static json_t *take_record(const ApiCall *ask, G_GNUC_UNUSED GError **error)
+static json_t *take_record(const ApiCall *api, G_GNUC_UNUSED GError **error)
 {
-    worker_push(ask->cluster->accounting_writer, accounting_take_record, ask->request, on_filed,
-                keep(ask));
+    worker_push(api->cluster->accounting_writer, accounting_take_record, api->request,
+                on_record_saved, copy_call(api));
     return NULL;
 }
 
-static const ClusterJob *job_asked_for(const ApiCall *ask)
+static const ClusterJob *requested_job(const ApiCall *api)
 {
-    const char *id = json_get_string(ask->request, "job_id", NULL);
-    const ClusterJob *job = id ? g_hash_table_lookup(ask->cluster->jobs, id) : NULL;
+    const char *id = json_get_string(api->request, "job_id", NULL);
+    const ClusterJob *job = id ? g_hash_table_lookup(api->cluster->jobs, id) : NULL;
     if (id && !job && strchr(id, '_')) {
-        FOR_EACH_JOB (ask->cluster, task)
-            job = strcmp(slurm_text(task->row, "JobArrayID"), id) == 0 ? task : job;
+        FOR_EACH_JOB (api->cluster, task)
+            job = task->row && g_strcmp0(task->row->array_id, id) == 0 ? task : job;
     }
-    return job && (ask->is_administrator || job_uid(job) == ask->uid) ? job : NULL;
+    return job && (api->is_administrator || job_uid(job) == api->uid) ? job : NULL;
 }
 
-static void on_settled(gpointer data, json_t *input, json_t *summaries, const GError *error)
+static void on_writes_done(gpointer data, json_t *input, json_t *summaries, const GError *error)
 {
-    g_autofree ApiCall *ask = data;
-    labels_settled(ask->cluster, input, summaries, error);
-    worker_push(ask->cluster->readers, ask->query, ask->request, controller_call_finish, ask->call);
+    g_autofree ApiCall *api = data;
+    labels_on_summaries(api->cluster, input, summaries, error);
+    worker_push(api->cluster->accounting_readers, api->query, api->request, controller_call_finish,
+                api->call);
 }
 
-/* A question goes by way of the clerk, so that it sees all that has come in before it. */
-static json_t *read_accounting(const ApiCall *ask, GError **error)
+/* A query first passes through the writer's queue, so that it sees every earlier write. */
+static json_t *read_accounting(const ApiCall *api, GError **error)
 {
-    Cluster *cluster = ask->cluster;
-    const ClusterJob *job = job_asked_for(ask);
-    const json_t *wanted = json_object_get(ask->request, "uid");
-    if (!ask->is_administrator && wanted && json_number_value(wanted) != ask->uid) {
+    Cluster *cluster = api->cluster;
+    const ClusterJob *job = requested_job(api);
+    const json_t *wanted = json_object_get(api->request, "uid");
+    if (!api->is_administrator && wanted && json_number_value(wanted) != api->uid) {
         error_failed(error, "only administrators can see other users' jobs");
         return NULL;
     }
-    if (worker_backlog(cluster->readers) > MAX_BACKLOG) {
-        error_failed(error, "the controller is busy with other questions; try again");
+    if (worker_backlog(cluster->accounting_readers) > MAX_BACKLOG) {
+        error_failed(error, "the controller is busy with other queries; try again");
         return NULL;
     }
     if (job && reports_are_awaited(job) &&
-        json_is_true(json_object_get(ask->request, "can_wait"))) {
+        json_is_true(json_object_get(api->request, "can_wait"))) {
         slurm_sync_look_up(cluster, job);
         return json_pack("{sb}", "again", TRUE);
     }
-    if (!ask->is_administrator)
-        json_object_set_new(ask->request, "uid", json_integer(ask->uid));
-    worker_push(cluster->accounting_writer, accounting_settle, NULL, on_settled, keep(ask));
+    if (!api->is_administrator)
+        json_object_set_new(api->request, "uid", json_integer(api->uid));
+    worker_push(cluster->accounting_writer, accounting_settle, NULL, on_writes_done,
+                copy_call(api));
     return NULL;
 }
 
-static json_t *read_run(const ApiCall *ask, GError **error)
+static json_t *read_run(const ApiCall *api, GError **error)
 {
-    const ClusterJob *job = job_asked_for(ask);
+    const ClusterJob *job = requested_job(api);
     if (job && job_is_running(job) && !reports_are_awaited(job) &&
-        json_object_size(job->attempt.parts) > 0)
+        json_object_size(job->attempt.records) > 0)
         return reports_describe_job(job);
-    if (job && job_is(job, "PENDING") && slurm_number(job->row, "RestartCnt") == 0) {
+    if (job && job_is(job, SLURM_JOB_PENDING) && job->row->n_restarts <= 0) {
         error_failed(error, "job %s has not started (see 'joulery budget --explain %s')", job->id,
                      job->id);
         return NULL;
     }
-    return read_accounting(ask, error);
+    return read_accounting(api, error);
 }
 
-/* The site's rates are read afresh, since a table of prices grows. */
-static json_t *read_accounts(const ApiCall *ask, GError **error)
+/* The site's tariff is read for each query, since its table of prices may have grown. */
+static json_t *read_accounts(const ApiCall *api, GError **error)
 {
-    const Config *config_file = ask->cluster->config->config_file;
-    if (!json_object_get(ask->request, "tariff")) {
+    const Config *config_file = api->cluster->config->config_file;
+    if (!json_object_get(api->request, "tariff")) {
         TariffOptions options = {
             .price = (char *)config_get(config_file, "tariff", "price", NULL),
             .price_unit = (char *)config_get(config_file, "tariff", "price-unit", NULL),
@@ -136,52 +138,52 @@ static json_t *read_accounts(const ApiCall *ask, GError **error)
             g_prefix_error(error, "the site's [tariff]: ");
             return NULL;
         }
-        json_object_set_new(ask->request, "tariff", tariff_to_json(tariff));
+        json_object_set_new(api->request, "tariff", tariff_to_json(tariff));
     }
-    if (ask->is_administrator && !json_object_get(ask->request, "job_id") &&
-        !json_object_get(ask->request, "uid")) {
-        totals_flush(ask->cluster);
-        json_object_set_new(ask->request, "running_j", json_real(reports_running_j(ask->cluster)));
+    if (api->is_administrator && !json_object_get(api->request, "job_id") &&
+        !json_object_get(api->request, "uid")) {
+        totals_flush(api->cluster);
+        json_object_set_new(api->request, "running_j", json_real(reports_running_j(api->cluster)));
     }
-    return read_accounting(ask, error);
+    return read_accounting(api, error);
 }
 
-static json_t *show_budget(const ApiCall *ask, G_GNUC_UNUSED GError **error)
+static json_t *show_budget(const ApiCall *api, G_GNUC_UNUSED GError **error)
 {
-    return status_budget(ask->cluster);
+    return status_budget(api->cluster);
 }
 
-static json_t *set_budget(const ApiCall *ask, GError **error)
+static json_t *set_budget(const ApiCall *api, GError **error)
 {
-    const char *text = json_get_string(ask->request, "budget", NULL);
-    if (power_is_meeting_nodes(ask->cluster) &&
-        json_is_true(json_object_get(ask->request, "can_wait")))
+    const char *text = json_get_string(api->request, "budget", NULL);
+    if (power_awaits_first_reports(api->cluster) &&
+        json_is_true(json_object_get(api->request, "can_wait")))
         return json_pack("{sb}", "again", TRUE);
-    if (!power_set_budget(ask->cluster, text, error))
+    if (!power_set_budget(api->cluster, text, error))
         return NULL;
-    hold_step(ask->cluster);
-    cluster_log("%s set the budget to %s", user_name(ask->uid),
+    hold_step(api->cluster);
+    cluster_log("%s set the budget to %s", user_name(api->uid),
                 text ? text : "the configuration's");
-    return status_budget(ask->cluster);
+    return status_budget(api->cluster);
 }
 
-static json_t *explain(const ApiCall *ask, GError **error)
+static json_t *explain(const ApiCall *api, GError **error)
 {
-    const ClusterJob *job = job_asked_for(ask);
+    const ClusterJob *job = requested_job(api);
     if (!job || !job->row) {
         error_input(error, "no job %s%s is queued or running (see squeue)",
-                    json_get_string(ask->request, "job_id", ""),
-                    ask->is_administrator ? "" : " of yours");
+                    json_get_string(api->request, "job_id", ""),
+                    api->is_administrator ? "" : " of yours");
         return NULL;
     }
-    g_autofree char *text = job_reason(ask->cluster, job);
-    return json_pack("{ss ss so}", "job_id", job->id, "state", slurm_text(job->row, "State"),
-                     "explanation", json_sprintf("Job %s %s.", job->id, text));
+    g_autofree char *text = job_reason(api->cluster, job);
+    return json_pack("{ss ss so}", "job_id", job->id, "state", job->row->state_name, "explanation",
+                     json_sprintf("Job %s %s.", job->id, text));
 }
 
-static json_t *show_nodes(const ApiCall *ask, G_GNUC_UNUSED GError **error)
+static json_t *show_nodes(const ApiCall *api, G_GNUC_UNUSED GError **error)
 {
-    return status_nodes(ask->cluster);
+    return status_nodes(api->cluster);
 }
 
 static json_t *run_updates(G_GNUC_UNUSED gpointer unused, json_t *commands, GError **error)
@@ -196,17 +198,17 @@ static json_t *run_updates(G_GNUC_UNUSED gpointer unused, json_t *commands, GErr
     return json_object();
 }
 
-static json_t *command_nodes(const ApiCall *ask, GError **error)
+static json_t *command_nodes(const ApiCall *api, GError **error)
 {
-    json_t *commands = node_sleep_command(ask->cluster, ask->request, user_name(ask->uid), error);
+    json_t *commands = node_sleep_command(api->cluster, api->request, user_name(api->uid), error);
     if (commands)
-        worker_push(ask->cluster->slurm, run_updates, commands, controller_call_finish, ask->call);
+        worker_push(api->cluster->slurm, run_updates, commands, controller_call_finish, api->call);
     return NULL;
 }
 
-static json_t *clear_for_boot(const ApiCall *ask, GError **error)
+static json_t *clear_for_boot(const ApiCall *api, GError **error)
 {
-    return node_sleep_clear_for_boot(ask->cluster, ask->request, error);
+    return node_sleep_clear_for_boot(api->cluster, api->request, error);
 }
 
 typedef enum {
@@ -217,7 +219,7 @@ typedef enum {
 
 static const struct {
     const char *path;
-    ApiAccess audience;
+    ApiAccess access;
     ApiHandler handle;
     Work query;
 } ROUTES[] = {
@@ -236,23 +238,23 @@ static const struct {
     {"/v1/nodes/boot", FOR_ADMINISTRATORS, clear_for_boot},
 };
 
-static json_t *route(ApiCall *ask, const char *path, GError **error)
+static json_t *route(ApiCall *api, const char *path, GError **error)
 {
-    const ControllerConfig *config = ask->cluster->config;
+    const ControllerConfig *config = api->cluster->config;
     for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
         if (strcmp(ROUTES[i].path, path) != 0)
             continue;
-        ApiAccess audience = ROUTES[i].audience;
-        ask->query = ROUTES[i].query;
-        ask->is_administrator = audience != FOR_AGENTS &&
-                                (ask->uid == 0 || ask->uid == config->address.controller_uid ||
-                                 users_list_has(config->administrators, ask->uid));
-        if (audience == FOR_AGENTS && ask->uid != 0 && ask->uid != config->agent_uid)
-            error_failed(error, "only [cluster] agent-user may speak for a node");
-        else if (audience == FOR_ADMINISTRATORS && !ask->is_administrator)
+        ApiAccess access = ROUTES[i].access;
+        api->query = ROUTES[i].query;
+        api->is_administrator =
+            access != FOR_AGENTS && (api->uid == 0 || api->uid == config->address.controller_uid ||
+                                     users_list_has(config->administrators, api->uid));
+        if (access == FOR_AGENTS && api->uid != 0 && api->uid != config->agent_uid)
+            error_failed(error, "only [cluster] agent-user may report for a node");
+        else if (access == FOR_ADMINISTRATORS && !api->is_administrator)
             error_failed(error, "only root and [cluster] administrators may do that");
         else
-            return ROUTES[i].handle(ask, error);
+            return ROUTES[i].handle(api, error);
         return NULL;
     }
     error_input(error, "the controller has no such request (use the same version of joulery)");

@@ -1,4 +1,4 @@
-/* Who may ask the controller what. */
+/* The controller's HTTP routes, and who may use each. */
 #pragma once
 
 #include "cluster/controller/http.h"

@@ -20,7 +20,7 @@ gboolean budget_state_save(Cluster *cluster, const double *fallbacks_w, GError *
     FOR_EACH_NODE (cluster, node) {
         const LeasedNode *leased = &node->leased;
         saved_w[i] = MAX(leased->may_hold.fallback_w, fallbacks_w ? fallbacks_w[i] : 0);
-        if (node->is_known && leased->peak_w > 0)
+        if (node->has_reported && leased->peak_w > 0)
             json_object_set_new(nodes, node->name,
                                 json_pack("{sf sf sf sf so*}", "floor_w", leased->floor_w, "peak_w",
                                           leased->peak_w, "idle_w", node->idle_w, "rest_w",
@@ -35,7 +35,7 @@ gboolean budget_state_save(Cluster *cluster, const double *fallbacks_w, GError *
         return FALSE;
     i = 0;
     FOR_EACH_NODE (cluster, node) {
-        node->saved_fallback_w = node->is_known ? saved_w[i] : INFINITY;
+        node->saved_fallback_w = node->has_reported ? saved_w[i] : INFINITY;
         i++;
     }
     return TRUE;
@@ -66,7 +66,7 @@ gboolean budget_state_open(Cluster *cluster, GError **error)
         double fallback_w = json_get_number(saved, "fallback_w");
         ClusterNode *node =
             cluster_recover_node(cluster, name, fallback_w > 0 ? fallback_w : INFINITY);
-        node->is_known = TRUE;
+        node->has_reported = TRUE;
         node->leased.floor_w = json_get_number(saved, "floor_w");
         node->leased.peak_w = json_get_number(saved, "peak_w");
         node->idle_w = json_get_number(saved, "idle_w");
@@ -78,12 +78,12 @@ gboolean budget_state_open(Cluster *cluster, GError **error)
     return cluster->budget != NULL;
 }
 
-void budget_state_keep(Cluster *cluster, const double *fallbacks_w)
+void budget_state_save_if_changed(Cluster *cluster, const double *fallbacks_w)
 {
     guint i = 0;
     FOR_EACH_NODE (cluster, node) {
         double expected_w = MAX(fallbacks_w[i], node->leased.may_hold.fallback_w);
-        cluster->saving.is_wanted |= node->is_known && expected_w != node->saved_fallback_w;
+        cluster->saving.is_wanted |= node->has_reported && expected_w != node->saved_fallback_w;
         i++;
     }
     g_autoptr(GError) error = NULL;

@@ -1,17 +1,17 @@
-/* The budget and the nodes' fallbacks, on disk. A fallback is raised only once it is there, so a
- * restarted controller never expects too little of a node.
+/* budget.json, which keeps the budget and the nodes' fallback caps across restarts. A fallback cap
+ * is raised only after it has been saved, so a restarted controller never underestimates a node.
  *
- * `fallbacks_w` are those that are about to be granted, in the order of the members.
+ * `fallbacks_w` has the fallback caps that are about to be granted, in the order of FOR_EACH_NODE.
  */
 #pragma once
 
 #include "cluster/controller/cluster.h"
 
-/* Takes up where an earlier controller left off. */
+/* Restores what a previous controller saved, if anything. */
 gboolean budget_state_open(Cluster *cluster, GError **error);
 
 /* `fallbacks_w` may be NULL. */
 gboolean budget_state_save(Cluster *cluster, const double *fallbacks_w, GError **error);
 
-/* Saves what has changed, at most once in a report interval. */
-void budget_state_keep(Cluster *cluster, const double *fallbacks_w);
+/* Saves the state if it has changed, at most once per report interval. */
+void budget_state_save_if_changed(Cluster *cluster, const double *fallbacks_w);

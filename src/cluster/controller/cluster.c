@@ -22,12 +22,12 @@ void cluster_log(const char *format, ...)
     fprintf(stderr, "joulery cluster: %s\n", message);
 }
 
-void cluster_set_trouble(char **trouble, char *message)
+void cluster_set_warning(char **warning, char *message)
 {
-    if (message && g_strcmp0(message, *trouble) != 0)
+    if (message && g_strcmp0(message, *warning) != 0)
         cluster_log("%s", message);
-    g_free(*trouble);
-    *trouble = message;
+    g_free(*warning);
+    *warning = message;
 }
 
 void cluster_update(Cluster *cluster, json_t *words, WorkDone done, gpointer data)
@@ -51,7 +51,7 @@ static ClusterNode *add_node(Cluster *cluster, const char *name)
         (ClusterNode){.leased = {.rack = rack, .wanted_w = INFINITY, .wanted_fallback_w = INFINITY},
                       .name = g_strdup(name),
                       .saved_fallback_w = INFINITY,
-                      .heard_s = -INFINITY,
+                      .reported_s = -INFINITY,
                       .cap_w = INFINITY,
                       .temperature_c = NAN,
                       .job_ids = g_new0(char *, 1),
@@ -85,14 +85,15 @@ ClusterNode *cluster_node(Cluster *cluster, const char *name)
 
 gboolean cluster_node_is_silent(const Cluster *cluster, const ClusterNode *node)
 {
-    return steady_s() - node->heard_s > cluster->leases.lease_s;
+    return steady_s() - node->reported_s > cluster->leases.lease_s;
 }
 
-/* One that was told to sleep and still reports is not off, whatever Slurm thinks. */
+/* A node that still reports is not off, whatever Slurm thinks. One that Slurm is waking is still
+ * off while joulery-boot waits for the power to boot it. */
 gboolean cluster_node_is_off(const Cluster *cluster, const ClusterNode *node)
 {
-    gboolean is_held_back = node->state == SLURM_NODE_WAKING && cluster->config->resume_program;
-    return (node->state == SLURM_NODE_ASLEEP || is_held_back) && !node->is_booting &&
+    gboolean awaits_power = node->state == SLURM_NODE_WAKING && cluster->config->resume_program;
+    return (node->state == SLURM_NODE_ASLEEP || awaits_power) && !node->is_booting &&
            cluster_node_is_silent(cluster, node) &&
            steady_s() - cluster->polled_s < cluster->leases.lease_s;
 }
@@ -104,7 +105,7 @@ gboolean cluster_node_has_jobs(const ClusterNode *node)
 
 gboolean cluster_node_is_working(const ClusterNode *node)
 {
-    return node->job_ids[0] || (node->job && !job_is(node->job, "CONFIGURING"));
+    return node->job_ids[0] || (node->job && !job_is(node->job, SLURM_JOB_CONFIGURING));
 }
 
 gboolean cluster_node_is_usable(const ClusterNode *node)
@@ -121,18 +122,18 @@ void partition_free(gpointer data)
 
 static void clear_attempt(JobAttempt *attempt)
 {
-    json_decref(attempt->parts);
+    json_decref(attempt->records);
     json_decref(attempt->labels);
-    json_decref(attempt->orders);
+    json_decref(attempt->settings);
     g_clear_pointer(&attempt->nodes, g_ptr_array_unref);
 }
 
 void job_start_attempt(ClusterJob *job)
 {
     clear_attempt(&job->attempt);
-    job->attempt = (JobAttempt){.parts = json_object(),
+    job->attempt = (JobAttempt){.records = json_object(),
                                 .labels = json_object(),
-                                .orders = json_object(),
+                                .settings = json_object(),
                                 .nodes = g_ptr_array_new(),
                                 .seen_s = steady_s(),
                                 .slowdown = 1};
@@ -144,7 +145,7 @@ ClusterJob *cluster_job(Cluster *cluster, const char *id)
     if (job)
         return job;
     job = g_new(ClusterJob, 1);
-    *job = (ClusterJob){.id = g_strdup(id), .speed = 1};
+    *job = (ClusterJob){.id = g_strdup(id), .plan = job_plan_parse(NULL), .speed = 1};
     job_start_attempt(job);
     g_hash_table_insert(cluster->jobs, job->id, job);
     return job;
@@ -154,53 +155,59 @@ void job_free(gpointer data)
 {
     ClusterJob *job = data;
     clear_attempt(&job->attempt);
-    json_decref(job->row);
-    json_decref(job->wishes);
-    json_decref(job->plan);
+    slurm_job_row_free(job->row);
+    json_decref(job->options.all);
     g_free(job->energy);
     g_free(job->advice);
     g_free(job->id);
     g_free(job);
 }
 
-gboolean job_is(const ClusterJob *job, const char *state)
+gboolean job_is(const ClusterJob *job, SlurmJobState state)
 {
-    return strcmp(slurm_text(job->row, "State"), state) == 0;
+    return state == (job->row ? job->row->state : SLURM_JOB_UNLISTED);
 }
 
 gboolean job_is_running(const ClusterJob *job)
 {
-    static const char *const states[] = {"RUNNING",  "CONFIGURING", "SUSPENDED", "STOPPED",
-                                         "RESIZING", "SIGNALING",   NULL};
-    return job->row ? g_strv_contains(states, slurm_text(job->row, "State"))
-                    : json_object_size(job->attempt.parts) > 0;
+    if (!job->row)
+        return json_object_size(job->attempt.records) > 0;
+    return job_is(job, SLURM_JOB_RUNNING) || job_is(job, SLURM_JOB_CONFIGURING) ||
+           job_is(job, SLURM_JOB_PAUSED);
 }
 
 uid_t job_uid(const ClusterJob *job)
 {
-    const json_t *part = json_object_iter_value(json_object_iter(job->attempt.parts));
-    return (uid_t)(job->row ? slurm_number(job->row, "UserID") : json_get_number(part, "uid"));
+    if (job->row)
+        return (uid_t)job->row->uid;
+    const json_t *record = json_object_iter_value(json_object_iter(job->attempt.records));
+    const json_t *uid = json_object_get(record, "uid");
+    return json_is_number(uid) ? (uid_t)json_number_value(uid) : (uid_t)-1;
 }
 
-double job_planned(const ClusterJob *job, const char *key)
+void job_take_options(ClusterJob *job, const char *text)
 {
-    return slurm_number(job->plan, key);
+    ClusterJobOptions *options = &job->options;
+    if (options->all || !text || !*text)
+        return;
+    options->all = energy_options_parse(text);
+    options->tag = json_get_string(options->all, "tag", NULL);
+    options->profile = json_get_string(options->all, "profile", options->tag);
+    if (!energy_options_restart_s(options->all, &options->restart_s, NULL))
+        options->restart_s = 0;
 }
 
-void job_set_planned(ClusterJob *job, const char *key, double value)
+gboolean job_is_moldable(const ClusterJob *job)
 {
-    if (!job->plan)
-        job->plan = json_object();
-    json_object_set_new(job->plan, key, json_sprintf("%.0f", value));
+    return job->plan.max_nodes > job->plan.min_nodes;
 }
 
 json_t *job_comment_word(const ClusterJob *job)
 {
-    g_autofree char *plan = job->plan ? energy_options_format(job->plan) : NULL;
-    const char *before = slurm_text(job->row, "admin_comment");
+    g_autofree char *plan = job_plan_format(&job->plan);
     g_autofree char *planned =
-        plan ? slurm_comment_set(before, "joulery_plan", plan) : g_strdup(before);
-    g_autofree char *after =
-        job->energy ? slurm_comment_set(planned, "energy_j", job->energy) : g_strdup(planned);
-    return json_sprintf("AdminComment=%s", after);
+        admin_comment_set(job->row ? job->row->admin_comment : NULL, COMMENT_PLAN, plan);
+    g_autofree char *with_energy =
+        job->energy ? admin_comment_set(planned, COMMENT_ENERGY, job->energy) : NULL;
+    return json_sprintf("AdminComment=%s", with_energy ? with_energy : planned);
 }

@@ -28,7 +28,7 @@ static const char *const JOB_KEYS[] = {"policy",   "max-slowdown", "vary",     "
                                        "governor", "uncore-freq",  "gpu-freq", "cpu-cap",
                                        "dram-cap", "gpu-cap",      "node-cap", NULL};
 
-/* Gives the index of the key's value among some words, of which the first is the default. */
+/* Finds the key's value in `words` and gives its index. The first word is the default. */
 static gboolean read_word(const Config *config_file, const char *section, const char *key,
                           const char *const *words, int *index, GError **error)
 {
@@ -123,7 +123,8 @@ static gboolean read_budget(ControllerConfig *config, GError **error)
     config->budget = config_get(config_file, "budget", "power", "off");
     config->hold_s = 600;
     config->planner = planner_default(PLANNER_PARM);
-    /* A job's own word on what a restart takes stands in for the model of moving its data. */
+    /* Jobs state their own restart time, which replaces the simulator's model of moving their data.
+     */
     ResizeCost *cost = &config->planner.resize;
     cost->node_bytes = cost->boot_s = cost->boot_per_node_s = 0;
     g_autoptr(GArray) steps = controller_config_parse_budget(
@@ -181,7 +182,7 @@ static gboolean read_sleep(ControllerConfig *config, GError **error)
     policy->idle_s = INFINITY;
     config->sleep_w = 10;
     config->wake_retries = 2;
-    config->sleepless = g_hash_table_new(g_str_hash, g_str_equal);
+    config->excluded_from_sleep = g_hash_table_new(g_str_hash, g_str_equal);
     config->resume_program = config_get(config_file, "sleep", "resume", NULL);
     gboolean is_read =
         config_get_quantity(config_file, "sleep", "idle-time", UNIT_S, &policy->idle_s, error) &&
@@ -192,7 +193,7 @@ static gboolean read_sleep(ControllerConfig *config, GError **error)
         config_get_boolean(config_file, "sleep", "prefer-cool", &policy->prefers_cool, error) &&
         read_count(config_file, "sleep", "keep-warm", &n_warm, error) &&
         read_count(config_file, "sleep", "wake-retries", &config->wake_retries, error) &&
-        read_nodes(config_file, "sleep", "exclude", config->sleepless, 1, error) &&
+        read_nodes(config_file, "sleep", "exclude", config->excluded_from_sleep, 1, error) &&
         (!windows || sleep_parse_windows(policy, config_where(config_file, "sleep", "windows"),
                                          windows, error));
     policy->n_warm = (int)n_warm;
@@ -223,11 +224,11 @@ static gboolean check_defaults(const Config *config_file, const char *kind, cons
                                GError **error)
 {
     g_autofree char *section = g_strjoin(" ", kind, name, NULL);
-    g_autoptr(json_t) wishes = json_object();
-    add_section(wishes, config_file, kind, name);
+    g_autoptr(json_t) energy_options = json_object();
+    add_section(energy_options, config_file, kind, name);
     if (!config_check_keys(config_file, section, JOB_KEYS, error))
         return FALSE;
-    if (energy_options_to_settings(wishes, &(JobSettings){0}, error))
+    if (energy_options_to_settings(energy_options, &(JobSettings){0}, error))
         return TRUE;
     g_prefix_error(error, "joulery.conf: [%s] ", section);
     return FALSE;

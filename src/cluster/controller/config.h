@@ -1,5 +1,4 @@
-/* What the site wants of its controller, from joulery.conf. docs/cluster.md and docs/budget.md have
- * the keys. */
+/* The controller's settings from joulery.conf. docs/cluster.md and docs/budget.md list the keys. */
 #pragma once
 
 #include "base/json.h"
@@ -22,28 +21,28 @@ typedef struct {
     const char *administrators, *state_folder, *store;
     gboolean has_slurm;
 
-    const char *budget; /* as budget_parse takes it, or NULL */
+    const char *budget; /* as controller_config_parse_budget takes it */
     gboolean is_advisory, may_mold, may_resize;
     Planner planner;
-    double hold_s;
-    double node_peak_w;   /* of a node that has never reported; 0 for the highest that has */
+    double hold_s;        /* [budget] gate */
+    double node_peak_w;   /* assumed until a node reports; 0 for the highest peak so far */
     GHashTable *profiles; /* PassModel by tag, or NULL */
-    GArray *racks;        /* the first stands for the cluster */
-    GHashTable *rack_of;  /* an index by node */
+    GArray *racks;        /* Rack; the first is the whole cluster */
+    GHashTable *rack_of;  /* an index into `racks`, by node name */
 
     SleepPolicy sleep;
-    GHashTable *sleepless; /* the nodes that are left alone */
+    GHashTable *excluded_from_sleep; /* the names in [sleep] exclude */
     double sleep_w, wake_retries;
     const char *resume_program;
 } ControllerConfig;
 
-/* It lasts for good. */
+/* The result is static, and is never freed. */
 ControllerConfig *controller_config_load(GError **error);
 
-/* The site's wishes for a job: those of the cluster, its partition and its profile, where the last
- * wins. `profile` may be NULL. */
+/* The site's default energy options for a job, from [jobs], [partition NAME] and [profile NAME].
+ * Later sections override earlier ones. `profile` may be NULL. */
 json_t *controller_config_defaults(const ControllerConfig *config, const char *partition,
                                    const char *profile);
 
-/* The steps of a day, from "500kW", "08:00=3MW,20:00=4.75MW" or "off". */
+/* An array of BudgetStep, from "500kW", "08:00=3MW,20:00=4.75MW" or "off". */
 GArray *controller_config_parse_budget(const char *what, const char *text, GError **error);

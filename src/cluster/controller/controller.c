@@ -23,21 +23,22 @@
 
 #define TICK_MS 50
 
-/* Deciding and dividing each take at most this part of the time. */
-#define PACE_SHARE 0.05
+/* Planning jobs and dividing the budget each take at most this fraction of the time. */
+#define DUTY_SHARE 0.05
 
-/* The books get the totals once in so many report intervals. */
+/* The cluster's totals are written to the accounting database once in this many report intervals.
+ */
 #define REPORTS_PER_FLUSH 6
 
-static void run_paced(Cluster *cluster, DutyCycle *pace, void (*step)(Cluster *cluster))
+static void run_if_due(Cluster *cluster, DutyCycle *cycle, void (*step)(Cluster *cluster))
 {
     double began_s = steady_s();
-    if (!pace->is_wanted || began_s < pace->next_s)
+    if (!cycle->is_wanted || began_s < cycle->next_s)
         return;
-    pace->is_wanted = FALSE;
+    cycle->is_wanted = FALSE;
     step(cluster);
-    pace->took_s = steady_s() - began_s;
-    pace->next_s = began_s + MIN(pace->took_s / PACE_SHARE, cluster->config->address.report_s);
+    cycle->took_s = steady_s() - began_s;
+    cycle->next_s = began_s + MIN(cycle->took_s / DUTY_SHARE, cluster->config->address.report_s);
 }
 
 static gboolean on_tick(gpointer data)
@@ -45,8 +46,8 @@ static gboolean on_tick(gpointer data)
     Cluster *cluster = data;
     cluster->poll.is_wanted |= cluster->binds && hold_has_arrival(cluster);
     slurm_sync_poll(cluster);
-    run_paced(cluster, &cluster->decision, admission_decide);
-    run_paced(cluster, &cluster->division, power_divide);
+    run_if_due(cluster, &cluster->decision, admission_decide);
+    run_if_due(cluster, &cluster->division, power_divide);
     return G_SOURCE_CONTINUE;
 }
 
@@ -66,25 +67,25 @@ static gboolean on_flush(gpointer data)
 {
     Cluster *cluster = data;
     totals_flush(cluster);
-    worker_push(cluster->accounting_writer, accounting_settle, NULL, labels_settled, cluster);
+    worker_push(cluster->accounting_writer, accounting_settle, NULL, labels_on_summaries, cluster);
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean ask_config(gpointer data);
+static gboolean read_slurm_conf(gpointer data);
 
-static void on_config(gpointer data, G_GNUC_UNUSED json_t *input, json_t *config_file,
-                      const GError *error)
+static void on_slurm_conf(gpointer data, G_GNUC_UNUSED json_t *input, json_t *slurm_conf,
+                          const GError *error)
 {
     Cluster *cluster = data;
-    cluster->has_accounting =
-        strstr(slurm_text(config_file, "AccountingStorageType"), "slurmdbd") != NULL;
+    cluster->has_slurmdbd =
+        strstr(json_get_string(slurm_conf, "AccountingStorageType", ""), "slurmdbd") != NULL;
     if (error)
-        g_timeout_add_seconds(10, ask_config, cluster);
+        g_timeout_add_seconds(10, read_slurm_conf, cluster);
 }
 
-static gboolean ask_config(gpointer data)
+static gboolean read_slurm_conf(gpointer data)
 {
-    worker_push(((Cluster *)data)->slurm, slurm_config, NULL, on_config, data);
+    worker_push(((Cluster *)data)->slurm, slurm_config, NULL, on_slurm_conf, data);
     return G_SOURCE_REMOVE;
 }
 
@@ -95,14 +96,15 @@ static gboolean quit(gpointer loop)
 }
 
 /* Two controllers would each hand out the whole budget. The lock lasts as long as the process. */
-static gboolean take_folder(const ControllerConfig *config, GError **error)
+static gboolean lock_state_folder(const ControllerConfig *config, GError **error)
 {
     const char *folder = config->state_folder;
     if (geteuid() != config->address.controller_uid)
-        return error_failed(error,
-                            "the controller must run as %s, for whom the nodes seal their keys (or "
-                            "set [cluster] controller-user everywhere)",
-                            user_name(config->address.controller_uid));
+        return error_failed(
+            error,
+            "the controller must run as %s, the only user who can decode the nodes' "
+            "MUNGE credentials (or set [cluster] controller-user everywhere)",
+            user_name(config->address.controller_uid));
     int fd = g_mkdir_with_parents(folder, 0700) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return error_system(error, "cannot make %s", folder);
@@ -115,7 +117,7 @@ gboolean controller_run(gboolean is_advisory, GError **error)
     static Cluster cluster;
     ControllerConfig *config = controller_config_load(error);
     umask(077);
-    if (!config || !take_folder(config, error))
+    if (!config || !lock_state_folder(config, error))
         return FALSE;
     config->is_advisory |= is_advisory;
     g_autofree char *path = g_build_filename(config->state_folder, "books.db", NULL);
@@ -141,10 +143,10 @@ gboolean controller_run(gboolean is_advisory, GError **error)
         return FALSE;
     cluster.slurm = worker_new(1, NULL);
     cluster.accounting_writer = worker_new(1, cluster.accounting);
-    cluster.readers = worker_new(2, cluster.accounting);
+    cluster.accounting_readers = worker_new(2, cluster.accounting);
     power_divide(&cluster);
     if (config->has_slurm)
-        ask_config(&cluster);
+        read_slurm_conf(&cluster);
 
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     guint report_ms = (guint)(config->address.report_s * 1e3);
@@ -152,8 +154,8 @@ gboolean controller_run(gboolean is_advisory, GError **error)
     g_timeout_add(TICK_MS, on_tick, &cluster);
     g_timeout_add(MIN(report_ms / 2, 1000), on_step, &cluster);
     g_timeout_add(REPORTS_PER_FLUSH * report_ms, on_flush, &cluster);
-    /* The first questions get better answers once Slurm has given its own. */
-    while (config->has_slurm && cluster.polled_s == 0 && !cluster.slurm_trouble &&
+    /* Wait for the first poll of Slurm, so that the first requests see its jobs and nodes. */
+    while (config->has_slurm && cluster.polled_s == 0 && !cluster.slurm_warning &&
            steady_s() < cluster.recovered_s)
         g_main_context_iteration(NULL, TRUE);
     if (!controller_http_start(&options, error))

@@ -1,5 +1,6 @@
-/* The controller: it files the nodes' records, chooses jobs' settings, puts idle nodes to sleep and
- * holds the budget. It keeps no queue of its own, and recovers from Slurm and the nodes. */
+/* The cluster controller. It stores the nodes' job records, chooses jobs' settings, suspends idle
+ * nodes and enforces the power budget. It keeps no queue of its own, and after a restart it
+ * rebuilds its state from Slurm and the nodes. */
 #pragma once
 
 #include <glib.h>

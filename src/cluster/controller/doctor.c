@@ -29,12 +29,25 @@ static gboolean check(json_t *findings, gboolean is_ok, const char *what, const 
     return is_ok;
 }
 
-static gboolean has(const json_t *config_file, const char *key, const char *word)
+/* Empty for a parameter of slurm.conf that is not set. */
+static const char *parameter(const json_t *slurm_conf, const char *key)
 {
-    return strcasestr(slurm_text(config_file, key), word) != NULL;
+    return json_get_string(slurm_conf, key, "");
 }
 
-/* Whether a line that is no comment has some text, here or in what the file includes. */
+/* From a value such as "10 sec". NAN for one such as "INFINITE". */
+static double parameter_s(const json_t *slurm_conf, const char *key)
+{
+    const char *text = parameter(slurm_conf, key);
+    return g_ascii_isdigit(*text) ? g_ascii_strtod(text, NULL) : NAN;
+}
+
+static gboolean has(const json_t *slurm_conf, const char *key, const char *word)
+{
+    return strcasestr(parameter(slurm_conf, key), word) != NULL;
+}
+
+/* Whether the text is in the file, or in a file that it includes, outside comments. */
 static gboolean file_mentions(const char *path, const char *wanted, int depth)
 {
     g_autofree char *text = NULL;
@@ -54,25 +67,25 @@ static gboolean file_mentions(const char *path, const char *wanted, int depth)
     return is_found;
 }
 
-static void check_hooks(json_t *findings, const ControllerConfig *config, const json_t *config_file)
+static void check_hooks(json_t *findings, const ControllerConfig *config, const json_t *slurm_conf)
 {
-    g_autofree char *folder = g_path_get_dirname(slurm_text(config_file, "SLURM_CONF"));
+    g_autofree char *folder = g_path_get_dirname(parameter(slurm_conf, "SLURM_CONF"));
     g_autofree char *usual = g_build_filename(folder, "plugstack.conf", NULL);
-    const char *stack = json_get_string(config_file, "PlugStackConfig", usual);
+    const char *stack = json_get_string(slurm_conf, "PlugStackConfig", usual);
     g_autofree char *plugin = install_path("libexec/joulery", "joulery-spank.so");
     check(findings, access(plugin, R_OK) == 0, "the plugin is built",
           "install Slurm's headers and build joulery again: %s is missing", plugin);
     check(findings, file_mentions(stack, "joulery-spank.so", 0), "Slurm loads the plugin",
           "add to %s: optional %s", stack, plugin);
-    check(findings, has(config_file, "PrologFlags", "Alloc"), "every node of a job runs the prolog",
+    check(findings, has(slurm_conf, "PrologFlags", "Alloc"), "every node of a job runs the prolog",
           "add to slurm.conf: PrologFlags=Alloc");
-    check(findings, strcmp(json_get_string(config_file, "CpuFreqDef", "Unknown"), "Unknown") == 0,
+    check(findings, strcmp(json_get_string(slurm_conf, "CpuFreqDef", "Unknown"), "Unknown") == 0,
           "Slurm sets no clock of its own",
           "remove CpuFreqDef from slurm.conf, and give [jobs] freq in joulery.conf");
 
     g_autofree char *script = g_build_filename(folder, "job_submit.lua", NULL);
     g_autofree char *ours = install_path("share/joulery/slurm", "job_submit.lua");
-    check(findings, has(config_file, "JobSubmitPlugins", "lua"), "Slurm runs job_submit.lua",
+    check(findings, has(slurm_conf, "JobSubmitPlugins", "lua"), "Slurm runs job_submit.lua",
           "add to slurm.conf: JobSubmitPlugins=lua");
     check(findings, file_mentions(script, "joulery", 0), "job_submit.lua calls joulery's",
           "put in %s on slurmctld's machine: dofile(\"%s\")", script, ours);
@@ -82,27 +95,27 @@ static void check_hooks(json_t *findings, const ControllerConfig *config, const 
               "put in %s, before joulery's: joulery_folder = \"%s\"", script, config->state_folder);
     const char *user = user_name(config->address.controller_uid);
     g_autofree char *as_slurm_user = g_strconcat(user, "(", NULL);
-    check(findings, g_str_has_prefix(slurm_text(config_file, "SlurmUser"), as_slurm_user),
+    check(findings, g_str_has_prefix(parameter(slurm_conf, "SlurmUser"), as_slurm_user),
           "the controller runs as SlurmUser",
           "set [cluster] controller-user in joulery.conf to %s, not %s",
-          slurm_text(config_file, "SlurmUser"), user);
+          parameter(slurm_conf, "SlurmUser"), user);
 }
 
 static void check_power_saving(json_t *findings, const ControllerConfig *config,
-                               const json_t *config_file, gboolean binds)
+                               const json_t *slurm_conf, gboolean binds)
 {
     g_autofree char *boot = install_path("libexec/joulery", "joulery-boot");
-    gboolean can_wake = *slurm_text(config_file, "ResumeProgram") != '\0';
+    gboolean can_wake = *parameter(slurm_conf, "ResumeProgram") != '\0';
     if (isfinite(config->sleep.idle_s)) {
-        check(findings, *slurm_text(config_file, "SuspendProgram") != '\0',
-              "Slurm can suspend nodes", "add to slurm.conf: SuspendProgram=, with your script");
+        check(findings, *parameter(slurm_conf, "SuspendProgram") != '\0', "Slurm can suspend nodes",
+              "add to slurm.conf: SuspendProgram=, with your script");
         check(findings, can_wake, "Slurm can wake nodes", "add to slurm.conf: ResumeProgram=%s",
               boot);
-        check(findings, slurm_number(config_file, "SuspendTime") > config->sleep.idle_s,
+        check(findings, parameter_s(slurm_conf, "SuspendTime") > config->sleep.idle_s,
               "power saving is on, and left to joulery", "add to slurm.conf: SuspendTime=31536000");
     }
     if (config->resume_program || (can_wake && binds))
-        check(findings, config->resume_program && has(config_file, "ResumeProgram", "joulery-boot"),
+        check(findings, config->resume_program && has(slurm_conf, "ResumeProgram", "joulery-boot"),
               "nodes boot within the budget",
               "give your own script as [sleep] resume in joulery.conf, and put in slurm.conf: "
               "ResumeProgram=%s",
@@ -110,7 +123,7 @@ static void check_power_saving(json_t *findings, const ControllerConfig *config,
     double wait_s =
         MAX(binds * LEASES_LOWERED_FACTOR * REPORTS_PER_LEASE * config->address.report_s,
             config->sleep.safe_s);
-    check(findings, slurm_number(config_file, "BatchStartTimeout") >= wait_s,
+    check(findings, parameter_s(slurm_conf, "BatchStartTimeout") >= wait_s,
           "a job may wait in its prolog", "add to slurm.conf: BatchStartTimeout=%.0f",
           ceil(wait_s) + 10);
 }
@@ -174,14 +187,14 @@ json_t *doctor_examine(void)
     if (config && !config->has_slurm)
         return findings;
 
-    /* Slurm's side is checked all the same, so that one run names all that is missing. */
+    /* Slurm is checked even if joulery.conf is wrong, so that one run lists every problem. */
     ControllerConfig usual = {.state_folder = CONTROLLER_STATE_FOLDER, .sleep.idle_s = INFINITY};
     user_find(CONFIG_CONTROLLER_USER, &usual.address.controller_uid);
-    g_autoptr(json_t) config_file = slurm_config(NULL, NULL, &slurm_error);
-    if (check(findings, config_file != NULL, "Slurm answers", "%s",
+    g_autoptr(json_t) slurm_conf = slurm_config(NULL, NULL, &slurm_error);
+    if (check(findings, slurm_conf != NULL, "Slurm answers", "%s",
               slurm_error ? slurm_error->message : "")) {
-        check_hooks(findings, config ? config : &usual, config_file);
-        check_power_saving(findings, config ? config : &usual, config_file, binds);
+        check_hooks(findings, config ? config : &usual, slurm_conf);
+        check_power_saving(findings, config ? config : &usual, slurm_conf, binds);
     }
     return findings;
 }

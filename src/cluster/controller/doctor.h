@@ -1,7 +1,7 @@
-/* Checks a site's set-up from wherever it is run. It changes nothing. */
+/* `joulery doctor`: checks a site's set-up from any of its machines, and changes nothing. */
 #pragma once
 
 #include "base/json.h"
 
-/* An array of {"check", "ok"} with, for each that failed, a "remedy" that names what to add. */
+/* An array of {"check", "ok"}. Each check that failed also has a "remedy". */
 json_t *doctor_examine(void);

@@ -6,7 +6,6 @@
 #include "cluster/controller/models.h"
 #include "cluster/controller/node_summary.h"
 #include "cluster/controller/slowdown.h"
-#include "cluster/controller/slurm.h"
 
 static char *explain_wait(const Cluster *cluster, const ClusterJob *job)
 {
@@ -15,10 +14,10 @@ static char *explain_wait(const Cluster *cluster, const ClusterJob *job)
         return g_strdup_printf("has checkpointed, and is about to restart on %d nodes",
                                job->resize_to);
     if (hold_expects_start(job))
-        return g_strdup_printf("has been let go, and is about to start on %d nodes", job->size);
+        return g_strdup_printf("has been released, and is about to start on %d nodes", job->size);
     if (!hold_is_ours(job))
         return g_strdup_printf("is not held back by the budget; Slurm's reason is %s",
-                               slurm_text(job->row, "Reason"));
+                               job->row->reason_name);
     if (hold_obstacle(job))
         return g_strdup_printf("waits because %s", hold_obstacle(job));
     if (nodes > cluster->free_nodes)
@@ -33,7 +32,7 @@ static char *explain_wait(const Cluster *cluster, const ClusterJob *job)
 
 char *job_reason(Cluster *cluster, const ClusterJob *job)
 {
-    if (job_is(job, "PENDING"))
+    if (job_is(job, SLURM_JOB_PENDING))
         return explain_wait(cluster, job);
     const GPtrArray *nodes = job->attempt.nodes;
     if (nodes->len == 0)
@@ -41,16 +40,16 @@ char *job_reason(Cluster *cluster, const ClusterJob *job)
     if (!cluster->binds || cluster->config->is_advisory)
         return g_strdup("runs as Slurm placed it: no budget holds it back");
 
-    NodeSummary range = node_summary_of(nodes, NULL);
+    NodeSummary summary = node_summary_of(nodes, NULL);
     double granted_w = 0, power_w = 0;
     for (guint i = 0; i < nodes->len; i++) {
         const ClusterNode *node = nodes->pdata[i];
         granted_w += MIN(node->cap_w, node->leased.peak_w) / nodes->len;
         power_w += node->power_w / nodes->len;
     }
-    g_autofree char *size = job->size > 0 && job_planned(job, "max") > job_planned(job, "min")
+    g_autofree char *size = job->size > 0 && job_is_moldable(job)
                                 ? g_strdup_printf("the planner's choice from %.0f to %.0f",
-                                                  job_planned(job, "min"), job_planned(job, "max"))
+                                                  job->plan.min_nodes, job->plan.max_nodes)
                                 : g_strdup(job->size > 0 ? "as it asked" : "as Slurm chose");
     return g_strdup_printf("runs on %u nodes, %s. Each is planned at %.0f W, out of %.0f to %.0f "
                            "W, where it should go at "
@@ -58,7 +57,7 @@ char *job_reason(Cluster *cluster, const ClusterJob *job)
                            "%s. With the watts that "
                            "others leave unused, each now holds %.0f W and draws %.0f W",
                            nodes->len, size,
-                           range.floor_w + job->level * (range.peak_w - range.floor_w),
-                           range.floor_w, range.peak_w, job->speed,
+                           summary.floor_w + job->level * (summary.peak_w - summary.floor_w),
+                           summary.floor_w, summary.peak_w, job->speed,
                            models_find(cluster, job, INFINITY)->origin, granted_w, power_w);
 }

@@ -1,15 +1,17 @@
-/* What the books are told of jobs, and what Slurm is told of their energy. */
+/* Labels: what the scheduler knows of a job and its nodes do not, such as its owner, its account
+ * and its exit status. They are JSON objects, as accounting_label takes them. */
 #pragma once
 
 #include "cluster/controller/cluster.h"
 
-/* These give NULL for a job that has not run. */
-json_t *labels_of_row(const json_t *row);
+/* These return NULL for a job that has not run. */
+json_t *labels_of_row(const SlurmJobRow *row);
 json_t *labels_of_job(const ClusterJob *job);
 json_t *labels_of_requeued(const ClusterJob *job);
 
-/* Takes an array of them. */
-void labels_file(Cluster *cluster, json_t *labels);
+/* Queues an array of labels, which it takes, for the accounting database. */
+void labels_save(Cluster *cluster, json_t *labels);
 
-/* A WorkDone for whatever gives the summaries that have changed. Its data is the cluster. */
-void labels_settled(gpointer data, json_t *input, json_t *summaries, const GError *error);
+/* A WorkDone, with the cluster as its data, for accounting work that returns changed summaries. It
+ * drops the models that are now out of date, and gives slurmdbd the energy of jobs that ended. */
+void labels_on_summaries(gpointer data, json_t *input, json_t *summaries, const GError *error);

@@ -7,12 +7,12 @@
 #include "plan/tags/tag.h"
 #include "runs/store/summary.h"
 
-/* A tag that has run at one size is hoped to keep half of its efficiency up to so many times that,
- * so that another size gets tried. */
-#define HOPED_PARALLELISM 8
+/* If a tag has run at only one size, we assume that it keeps half of its efficiency at this many
+ * times that size. The optimism makes the planner try another size. */
+#define ASSUMED_PARALLELISM 8
 
 /* Only a run from start to finish, at the machine's own clocks, shows the job's whole time. */
-static gboolean teaches(const json_t *summary)
+static gboolean is_usable_run(const json_t *summary)
 {
     const json_t *flags = json_object_get(summary, "flags");
     return figures_read(summary).exit_status == 0 && summary_nodes_are_alike(summary) &&
@@ -20,7 +20,7 @@ static gboolean teaches(const json_t *summary)
            !flag_with_effect(flags, EFFECT_MISSES_ENERGY);
 }
 
-/* It has no nodes if they have left the cluster. */
+/* The point has 0 nodes if the run's nodes have left the cluster. */
 static PassPoint point_of(const Cluster *cluster, const json_t *summary)
 {
     const json_t *nodes = json_object_get(summary, "nodes");
@@ -44,7 +44,7 @@ static JobModel *fit(const Cluster *cluster, const char *tag)
     g_autofree PassPoint *points = g_new0(PassPoint, json_array_size(runs) + 1);
     size_t n = 0;
     for (size_t i = 0; i < json_array_size(runs); i++) {
-        if (teaches(json_array_get(runs, i)))
+        if (is_usable_run(json_array_get(runs, i)))
             points[n] = point_of(cluster, json_array_get(runs, i));
         n += points[n].nodes > 0;
     }
@@ -56,7 +56,7 @@ static JobModel *fit(const Cluster *cluster, const char *tag)
     *model = (JobModel){found.model, "its tag's runs"};
     if (!scaling_is_known(&model->pass.scaling)) {
         double nodes = points[n - 1].nodes;
-        model->pass.scaling = (Scaling){HOPED_PARALLELISM * nodes, INFINITY};
+        model->pass.scaling = (Scaling){ASSUMED_PARALLELISM * nodes, INFINITY};
         model->pass.time_s = points[n - 1].time_s * scaling_speedup(&model->pass.scaling, nodes);
         model->origin = "its tag's runs, which are all of one size";
     }
@@ -66,8 +66,7 @@ static JobModel *fit(const Cluster *cluster, const char *tag)
 const JobModel *models_find(Cluster *cluster, const ClusterJob *job, double until_s)
 {
     static const JobModel untagged = {.origin = "caution, since it has no --energy-tag"};
-    const char *tag = json_get_string(job->wishes, "tag", NULL);
-    const char *profile = json_get_string(job->wishes, "profile", tag);
+    const char *tag = job->options.tag, *profile = job->options.profile;
     GHashTable *profiles = cluster->config->profiles;
     const PassModel *given = profile && profiles ? g_hash_table_lookup(profiles, profile) : NULL;
     if (!given && !tag)

@@ -6,18 +6,15 @@
 #include "base/error.h"
 #include "base/hostlist.h"
 #include "cluster/controller/power.h"
-#include "cluster/controller/slurm.h"
 
-/* A node's weight in Slurm follows its temperature in steps of so many degrees. */
+/* A node's weight in Slurm follows its temperature in steps of this many degrees. */
 #define WEIGHT_STEP_C 2
 #define MAX_BACKLOG 50
-
-#define NAPS_HELD_REASON "joulery: kept asleep by"
 
 const char *const SLURM_NODE_NAMES[N_SLURM_NODE_STATES] = {
     "unlisted", "idle", "busy", "suspending", "asleep", "waking", "down"};
 
-static void note(Cluster *cluster, char *const *names, const char *action, const char *who)
+static void log_event(Cluster *cluster, char *const *names, const char *action, const char *who)
 {
     worker_push(cluster->accounting_writer, accounting_note,
                 json_pack("{so sf ss so}", "nodes", json_texts(names), "time_s", unix_s(), "action",
@@ -31,15 +28,17 @@ static json_t *state_words(char *const *names, const char *state)
     return json_pack("[s+ s+]", "nodename=", list, "state=", state);
 }
 
-/* Notes what is about to be asked of Slurm, so that it is not taken for Slurm's own doing. */
-static json_t *expect(Cluster *cluster, char *const *names, gboolean is_suspend, const char *who)
+/* Returns the arguments for `scontrol update`. It records the change first, so that the next poll
+ * does not attribute it to Slurm. */
+static json_t *begin_power_change(Cluster *cluster, char *const *names, gboolean is_suspend,
+                                  const char *who)
 {
     for (char *const *name = names; *name; name++) {
         ClusterNode *node = cluster_node(cluster, *name);
-        node->state = is_suspend ? SLURM_NODE_FALLING : SLURM_NODE_WAKING;
+        node->state = is_suspend ? SLURM_NODE_SUSPENDING : SLURM_NODE_WAKING;
         node->commanded_s = node->changed_s = steady_s();
     }
-    note(cluster, names, is_suspend ? "suspend" : "resume", who);
+    log_event(cluster, names, is_suspend ? "suspend" : "resume", who);
     return state_words(names, is_suspend ? "power_down" : "power_up");
 }
 
@@ -49,15 +48,15 @@ static void retry_wake(Cluster *cluster, ClusterNode *node)
     if (node->failed_wakes > cluster->config->wake_retries)
         return;
     node->is_booting = FALSE;
-    note(cluster, names, "failed to wake", "slurm");
+    log_event(cluster, names, "failed to wake", "slurm");
     if (++node->failed_wakes > cluster->config->wake_retries) {
-        note(cluster, names, "given up", "joulery");
+        log_event(cluster, names, "given up", "joulery");
         cluster_log("%s failed to wake %d times, and stays down until 'joulery power resume %s'",
                     node->name, node->failed_wakes, node->name);
         return;
     }
     cluster_update(cluster, state_words(names, "resume"), NULL, NULL);
-    cluster_update(cluster, expect(cluster, names, FALSE, "joulery"), NULL, NULL);
+    cluster_update(cluster, begin_power_change(cluster, names, FALSE, "joulery"), NULL, NULL);
 }
 
 static gboolean is_awake(SlurmNodeState state)
@@ -65,16 +64,17 @@ static gboolean is_awake(SlurmNodeState state)
     return state == SLURM_NODE_IDLE || state == SLURM_NODE_BUSY;
 }
 
-void node_sleep_observe(Cluster *cluster, ClusterNode *node, SlurmNodeState state,
-                        const char *reason)
+void node_sleep_observe(Cluster *cluster, ClusterNode *node, const SlurmNodeRow *row)
 {
     char *names[] = {node->name, NULL};
-    SlurmNodeState before = node->state;
+    SlurmNodeState before = node->state, state = row->state;
     node->state = state;
-    node->is_held = strstr(reason, NAPS_HELD_REASON) != NULL;
+    node->is_drained = row->is_drained;
+    node->is_reserved = row->is_reserved;
+    node->is_kept_asleep = row->is_kept_asleep;
     if (state != SLURM_NODE_IDLE || before != SLURM_NODE_IDLE || cluster_node_has_jobs(node))
         node->idle_since_s = steady_s();
-    if (node->is_drained && strstr(reason, "ResumeTimeout")) {
+    if (node->is_drained && row->missed_resume_timeout) {
         retry_wake(cluster, node);
         return;
     }
@@ -82,30 +82,31 @@ void node_sleep_observe(Cluster *cluster, ClusterNode *node, SlurmNodeState stat
         return;
     cluster->division.is_wanted = TRUE;
     node->is_booting &= state == SLURM_NODE_WAKING || state == SLURM_NODE_BUSY;
-    if (state == SLURM_NODE_WAKING && before != SLURM_NODE_ASLEEP && before != SLURM_NODE_FALLING)
+    if (state == SLURM_NODE_WAKING && before != SLURM_NODE_ASLEEP &&
+        before != SLURM_NODE_SUSPENDING)
         node->is_booting = cluster_node_is_silent(cluster, node) || before != SLURM_NODE_UNLISTED;
     if (before == SLURM_NODE_UNLISTED)
         return;
 
-    gboolean was_asleep = before == SLURM_NODE_ASLEEP || before == SLURM_NODE_FALLING;
-    gboolean is_asleep = state == SLURM_NODE_ASLEEP || state == SLURM_NODE_FALLING;
+    gboolean was_asleep = before == SLURM_NODE_ASLEEP || before == SLURM_NODE_SUSPENDING;
+    gboolean is_asleep = state == SLURM_NODE_ASLEEP || state == SLURM_NODE_SUSPENDING;
     if (is_asleep != was_asleep && state != SLURM_NODE_DOWN) {
         node->changed_s = steady_s();
-        note(cluster, names, is_asleep ? "suspend" : "resume", "slurm");
+        log_event(cluster, names, is_asleep ? "suspend" : "resume", "slurm");
     }
     if (state == SLURM_NODE_ASLEEP)
-        note(cluster, names, "asleep", "slurm");
+        log_event(cluster, names, "asleep", "slurm");
     if (is_awake(state) && (was_asleep || before == SLURM_NODE_WAKING)) {
         node->failed_wakes = 0;
         node->changed_s = steady_s();
-        note(cluster, names, "awake", "slurm");
+        log_event(cluster, names, "awake", "slurm");
     }
 }
 
 static NodeGroup group_of(const Cluster *cluster, const ClusterNode *node)
 {
     static const NodeState states[N_SLURM_NODE_STATES] = {[SLURM_NODE_IDLE] = NODE_IDLE,
-                                                          [SLURM_NODE_FALLING] = NODE_ASLEEP,
+                                                          [SLURM_NODE_SUSPENDING] = NODE_ASLEEP,
                                                           [SLURM_NODE_ASLEEP] = NODE_ASLEEP,
                                                           [SLURM_NODE_WAKING] = NODE_WAKING};
     gboolean is_taken = node->is_drained || cluster_node_has_jobs(node);
@@ -115,11 +116,11 @@ static NodeGroup group_of(const Cluster *cluster, const ClusterNode *node)
                        .changed_s = node->changed_s,
                        .temperature_c = node->temperature_c,
                        .is_excluded =
-                           node->state == SLURM_NODE_FALLING ||
-                           g_hash_table_contains(cluster->config->sleepless, node->name)};
+                           node->state == SLURM_NODE_SUSPENDING ||
+                           g_hash_table_contains(cluster->config->excluded_from_sleep, node->name)};
 }
 
-/* Slurm gives jobs the nodes of the lowest weight, among those that are awake. */
+/* Among the nodes that are awake, Slurm allocates those with the lowest weight first. */
 static void weigh_by_temperature(Cluster *cluster)
 {
     FOR_EACH_NODE (cluster, node) {
@@ -134,7 +135,7 @@ static void weigh_by_temperature(Cluster *cluster)
     }
 }
 
-/* Slurm itself wakes the nodes that a job lacks, so the policy is asked for none. */
+/* Slurm itself wakes the nodes that jobs need, so the policy is told that none are needed. */
 void node_sleep_step(Cluster *cluster)
 {
     SleepPolicy policy = cluster->config->sleep;
@@ -151,8 +152,8 @@ void node_sleep_step(Cluster *cluster)
         weigh_by_temperature(cluster);
     if (isinf(policy.idle_s))
         return;
-    cluster_set_trouble(&cluster->sleep_trouble, power_find_boot_shortfall(cluster));
-    if (cluster->sleep_trouble)
+    cluster_set_warning(&cluster->sleep_warning, power_find_boot_shortfall(cluster));
+    if (cluster->sleep_warning)
         policy.idle_s = INFINITY;
 
     guint n = 0;
@@ -167,7 +168,8 @@ void node_sleep_step(Cluster *cluster)
                 names[n_names++] = ((ClusterNode *)cluster->leases.nodes->pdata[i])->name;
         }
         if (names[0])
-            cluster_update(cluster, expect(cluster, names, is_suspend, "joulery"), NULL, NULL);
+            cluster_update(cluster, begin_power_change(cluster, names, is_suspend, "joulery"), NULL,
+                           NULL);
     }
 }
 
@@ -192,17 +194,18 @@ json_t *node_sleep_command(Cluster *cluster, const json_t *request, const char *
     if (!names)
         return NULL;
     g_autofree char **changed = g_new0(char *, g_strv_length(names) + 1);
-    g_autofree char **closed = g_new0(char *, g_strv_length(names) + 1);
-    for (guint i = 0, n_changed = 0, n_closed = 0; names[i]; i++) {
+    g_autofree char **drained = g_new0(char *, g_strv_length(names) + 1);
+    for (guint i = 0, n_changed = 0, n_drained = 0; names[i]; i++) {
         ClusterNode *node = cluster_node(cluster, names[i]);
-        gboolean is_asleep = node->state == SLURM_NODE_ASLEEP || node->state == SLURM_NODE_FALLING;
+        gboolean is_asleep =
+            node->state == SLURM_NODE_ASLEEP || node->state == SLURM_NODE_SUSPENDING;
         if (is_suspend && cluster_node_has_jobs(node)) {
             error_failed(error, "%s is running a job; wait for that, or drain the node first",
                          names[i]);
             return NULL;
         }
-        if (!is_suspend && (node->is_held || node->failed_wakes > 0) && node->is_drained)
-            closed[n_closed++] = names[i];
+        if (!is_suspend && (node->is_kept_asleep || node->failed_wakes > 0) && node->is_drained)
+            drained[n_drained++] = names[i];
         if (is_suspend != is_asleep)
             changed[n_changed++] = names[i];
     }
@@ -210,15 +213,15 @@ json_t *node_sleep_command(Cluster *cluster, const json_t *request, const char *
     json_t *commands = json_array();
     if (is_suspend && json_is_true(json_object_get(request, "hold"))) {
         json_t *words = state_words(names, "drain");
-        json_array_append_new(words, json_sprintf("reason=" NAPS_HELD_REASON " %s", who));
+        json_array_append_new(words, json_sprintf("reason=" KEPT_ASLEEP_REASON " %s", who));
         json_array_append_new(commands, words);
     }
-    for (char **name = closed; *name; name++)
+    for (char **name = drained; *name; name++)
         cluster_node(cluster, *name)->failed_wakes = 0;
-    if (closed[0])
-        json_array_append_new(commands, state_words(closed, "resume"));
+    if (drained[0])
+        json_array_append_new(commands, state_words(drained, "resume"));
     if (changed[0])
-        json_array_append_new(commands, expect(cluster, changed, is_suspend, who));
+        json_array_append_new(commands, begin_power_change(cluster, changed, is_suspend, who));
     return commands;
 }
 

@@ -5,16 +5,16 @@
 
 extern const char *const SLURM_NODE_NAMES[N_SLURM_NODE_STATES];
 
-/* Takes Slurm's word on a node, with its reason. */
-void node_sleep_observe(Cluster *cluster, ClusterNode *node, SlurmNodeState state,
-                        const char *reason);
+/* Updates a node from its row in sinfo, and records any change of its power state. */
+void node_sleep_observe(Cluster *cluster, ClusterNode *node, const SlurmNodeRow *row);
 
+/* Suspends and wakes nodes as the policy says. */
 void node_sleep_step(Cluster *cluster);
 
-/* An administrator's {"nodes", "action", "hold"}, where the action is "suspend" or "resume". Gives
- * the words for `scontrol update`, one array for each time that it must be run. */
+/* Handles an administrator's {"nodes", "action", "hold"}, where the action is "suspend" or
+ * "resume". Returns an array of arguments for each `scontrol update` that must be run. */
 json_t *node_sleep_command(Cluster *cluster, const json_t *request, const char *who,
                            GError **error);
 
-/* Of a resume program's {"nodes"}, gives those that the budget now has room to boot. */
+/* Handles joulery-boot's {"nodes"}, and returns those that the budget now has room to boot. */
 json_t *node_sleep_clear_for_boot(Cluster *cluster, const json_t *request, GError **error);

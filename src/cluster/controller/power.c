@@ -19,8 +19,8 @@ double power_budget_w(const Cluster *cluster)
     return budget_at_w(&budget, unix_s() + utc_offset_s());
 }
 
-/* It is looked up once in a report interval, so it looks that much further. A change of the clocks
- * for summer time moves a step, and then counts as a cut by hand. */
+/* The limit is computed once per report interval, so it looks one interval further ahead. A change
+ * to or from summer time moves a step without notice, which then acts like a cut made by hand. */
 double power_limit_w(const Cluster *cluster)
 {
     Budget budget = budget_of(cluster->budget);
@@ -42,40 +42,41 @@ double power_grace_s(const Cluster *cluster)
     return ceil(leases_horizon_s(&cluster->leases));
 }
 
-gboolean power_is_meeting_nodes(const Cluster *cluster)
+gboolean power_awaits_first_reports(const Cluster *cluster)
 {
     FOR_EACH_NODE (cluster, node) {
-        if (steady_s() < cluster->recovered_s && isinf(node->heard_s) &&
+        if (steady_s() < cluster->recovered_s && isinf(node->reported_s) &&
             !cluster_node_is_off(cluster, node))
             return TRUE;
     }
     return FALSE;
 }
 
-/* Nodes that have never reported may draw anything, and those that have left Slurm are not ours. */
+/* A node that has never reported is assumed to draw its peak. A silent node that Slurm no longer
+ * lists is left out of the budget. */
 static void guess_ranges(Cluster *cluster)
 {
     double highest_w = 0;
     FOR_EACH_NODE (cluster, node)
-        highest_w = MAX(highest_w, node->is_known ? node->leased.peak_w : 0);
+        highest_w = MAX(highest_w, node->has_reported ? node->leased.peak_w : 0);
     FOR_EACH_NODE (cluster, node) {
         LeasedNode *leased = &node->leased;
-        if (!node->is_known)
+        if (!node->has_reported)
             leased->floor_w = leased->peak_w = node->idle_w =
                 cluster->config->node_peak_w > 0 ? cluster->config->node_peak_w : highest_w;
         if (cluster->polled_s > 0 && node->state == SLURM_NODE_UNLISTED &&
             cluster_node_is_silent(cluster, node) && steady_s() > cluster->recovered_s) {
             leased->floor_w = leased->peak_w = node->idle_w = 0;
-            node->is_known = FALSE;
+            node->has_reported = FALSE;
         }
     }
 }
 
-/* Why a pool's budget is too low, or NULL. */
+/* Why a budget is too low for a pool, or NULL. Pool 0 is the cluster, and the others are racks. */
 static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
 {
     double floors_w = 0, silent_w = 0;
-    int n_heard = 0, n_silent = 0;
+    int n_reporting = 0, n_silent = 0;
     FOR_EACH_NODE (cluster, node) {
         const LeasedNode *leased = &node->leased;
         if ((pool > 0 && leased->rack != pool) || leased->peak_w == 0)
@@ -83,7 +84,7 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
         gboolean is_silent = cluster_node_is_silent(cluster, node);
         *(is_silent ? &silent_w : &floors_w) +=
             is_silent ? leased->fallback_charge_w : leased->floor_w;
-        ++*(is_silent ? &n_silent : &n_heard);
+        ++*(is_silent ? &n_silent : &n_reporting);
     }
     if (floors_w + silent_w <= budget_w)
         return NULL;
@@ -95,7 +96,7 @@ static char *find_shortfall(const Cluster *cluster, int pool, double budget_w)
     return g_strdup_printf("%s cannot be held to %.0f W: the lowest caps of %d nodes add up to "
                            "%.0f W%s, so it needs at least %.0f W",
                            g_array_index(cluster->config->racks, Rack, pool).name, budget_w,
-                           n_heard, floors_w, others ? others : "", ceil(floors_w + silent_w));
+                           n_reporting, floors_w, others ? others : "", ceil(floors_w + silent_w));
 }
 
 char *power_find_boot_shortfall(const Cluster *cluster)
@@ -132,10 +133,11 @@ static CappedNode fixed_at(const ClusterNode *node, double power_w)
         .rack = node->leased.rack};
 }
 
-/* A node cannot be told of a cut in its sleep, so it goes to sleep with the lowest fallback. */
-static gboolean is_drowsy(const Cluster *cluster, const ClusterNode *node)
+/* A sleeping node cannot learn of a lower budget. So before an idle node is suspended, its fallback
+ * cap is lowered to the minimum. */
+static gboolean may_sleep_soon(const Cluster *cluster, const ClusterNode *node)
 {
-    return node->state == SLURM_NODE_FALLING ||
+    return node->state == SLURM_NODE_SUSPENDING ||
            (node->state == SLURM_NODE_IDLE &&
             steady_s() - node->idle_since_s > cluster->config->sleep.idle_s / 2);
 }
@@ -148,7 +150,7 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
         const LeasedNode *leased = &node->leased;
         gboolean is_silent = cluster_node_is_silent(cluster, node);
         nodes[n] = fixed_at(node, is_silent ? leased->fallback_charge_w : leased->floor_w);
-        if (!is_silent && !is_drowsy(cluster, node))
+        if (!is_silent && !may_sleep_soon(cluster, node))
             nodes[n].node.max_w = leased->peak_w;
         n++;
     }
@@ -169,7 +171,7 @@ static CappedNode capped_of(const Cluster *cluster, const ClusterNode *node, int
     if (!cluster_node_is_working(node))
         return fixed_at(node, power_idle_w(node));
 
-    /* A job that has just begun has not shown what it draws. */
+    /* The power of a job that has only just started says little about what it will draw. */
     const ClusterJob *job = node->job;
     gboolean is_new = !job || job->attempt.watched_s < cluster->leases.lease_s / 2;
     double planned_w =
@@ -208,7 +210,7 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
         peaks_w[node->leased.rack] += node->leased.rack ? node->leased.peak_w : 0;
     }
     gboolean binds = FALSE, is_advisory = cluster->config->is_advisory;
-    char *trouble = NULL;
+    char *warning = NULL;
     for (int i = 0; i < cluster->leases.n_pools; i++) {
         double rack_w = g_array_index(cluster->config->racks, Rack, i).limit_w;
         limits_w[i] = i ? rack_w : power_limit_w(cluster);
@@ -216,10 +218,10 @@ static gboolean set_limits(Cluster *cluster, double *limits_w, double *lowest_w)
         cluster->leases.pools[i].limit_w = is_advisory ? INFINITY : limits_w[i];
         cluster->leases.pools[i].lowest_w = is_advisory ? INFINITY : lowest_w[i];
         binds |= lowest_w[i] < peaks_w[i];
-        if (!trouble && lowest_w[i] < peaks_w[i] && steady_s() > cluster->recovered_s)
-            trouble = find_shortfall(cluster, i, lowest_w[i]);
+        if (!warning && lowest_w[i] < peaks_w[i] && steady_s() > cluster->recovered_s)
+            warning = find_shortfall(cluster, i, lowest_w[i]);
     }
-    cluster_set_trouble(&cluster->budget_trouble, trouble);
+    cluster_set_warning(&cluster->budget_warning, warning);
     return binds;
 }
 
@@ -243,7 +245,7 @@ void power_divide(Cluster *cluster)
     gboolean caps = binds && !cluster->config->is_advisory;
     for (guint i = 0; !caps && i < cluster->leases.nodes->len; i++)
         fallbacks_w[i] = INFINITY;
-    budget_state_keep(cluster, fallbacks_w);
+    budget_state_save_if_changed(cluster, fallbacks_w);
     divide_caps(cluster, limits_w);
     guint i = 0;
     FOR_EACH_NODE (cluster, node) {

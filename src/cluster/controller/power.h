@@ -1,27 +1,29 @@
-/* The budget on the live cluster, and what each node should get of it. */
+/* The cluster's power budget, and its division among the nodes. */
 #pragma once
 
 #include "cluster/controller/cluster.h"
 
-/* Works out every node's wanted cap and fallback. */
+/* Computes the cap and the fallback cap that each node's next lease should have. */
 void power_divide(Cluster *cluster);
 
-/* From text as controller_config_parse_budget takes it, or NULL for the configuration's. A budget
- * that cannot be held is refused, with the arithmetic. */
+/* Takes text as controller_config_parse_budget does, or NULL for the budget in joulery.conf. A
+ * budget below the sum of the nodes' lowest caps is refused, and the error shows that sum. */
 gboolean power_set_budget(Cluster *cluster, const char *text, GError **error);
 
-/* Whether it has only just started, and some nodes have yet to report. */
-gboolean power_is_meeting_nodes(const Cluster *cluster);
+/* Whether the controller has only just started, and some nodes have yet to report. */
+gboolean power_awaits_first_reports(const Cluster *cluster);
 
-/* The budget at present, and the least that it is within the leases' horizon. */
+/* The budget at this moment. */
 double power_budget_w(const Cluster *cluster);
+
+/* The lowest budget from now until a lease that is granted now has expired. */
 double power_limit_w(const Cluster *cluster);
 
 /* Why a node could not boot while all the others work at their lowest caps, or NULL. */
 char *power_find_boot_shortfall(const Cluster *cluster);
 
-/* What an idle node is allowed for. */
+/* The power that the budget sets aside for the node while it is idle. */
 double power_idle_w(const ClusterNode *node);
 
-/* The longest that a cut takes. */
+/* The longest that the nodes can take to comply with a lower budget. */
 double power_grace_s(const Cluster *cluster);

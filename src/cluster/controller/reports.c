@@ -8,42 +8,42 @@
 #include "cluster/controller/grants.h"
 #include "cluster/controller/labels.h"
 #include "cluster/controller/settings_choice.h"
-#include "cluster/controller/slurm.h"
 #include "cluster/controller/slurm_sync.h"
 #include "cluster/controller/totals.h"
-#include "plan/tags/energy_options.h"
 #include "runs/store/record.h"
 
-/* An agent that waits for an order asks again so soon, and for so long. */
-#define HURRY_S 0.02
-#define HURRY_FOR_S 3
+/* An agent that is waiting for a command reports again after RETRY_S, and then less and less often.
+ * After RETRY_FOR_S it returns to its usual interval. */
+#define RETRY_S 0.02
+#define RETRY_FOR_S 3
 
-/* A job's total waits so long for its other nodes to report the end of their steps. */
-#define STEPS_PATIENCE_S 0.5
+/* How long a job's total waits for its other nodes to report that their steps have ended. */
+#define STEPS_TIMEOUT_S 0.5
 
 typedef struct {
     Cluster *cluster;
     ClusterNode *node;
     const json_t *report;
-    json_t *orders;
+    json_t *commands;
     double again_s;
 } Exchange;
 
-static void order(Exchange *exchange, const ClusterJob *job, json_t *nodes)
+static void add_command(Exchange *exchange, const ClusterJob *job, json_t *command)
 {
-    json_object_set_new(nodes, "job_id", json_string(job->id));
-    json_array_append_new(exchange->orders, nodes);
+    json_object_set_new(command, "job_id", json_string(job->id));
+    json_array_append_new(exchange->commands, command);
 }
 
-static void hurry(Exchange *exchange, double since_s)
+static void retry_soon(Exchange *exchange, double since_s)
 {
     double waited_s = steady_s() - since_s;
-    if (waited_s < HURRY_FOR_S)
-        exchange->again_s = MIN(exchange->again_s, HURRY_S + waited_s / 4);
+    if (waited_s < RETRY_FOR_S)
+        exchange->again_s = MIN(exchange->again_s, RETRY_S + waited_s / 4);
 }
 
-/* Slurm's row must be of this attempt, and not of one that has been requeued since. */
-static void ask_to_steer(Exchange *exchange, ClusterJob *job)
+/* The settings depend on the job's row in squeue. If that is missing, or may belong to an attempt
+ * that has since been requeued, the job is polled and the node asks again. */
+static void give_settings(Exchange *exchange, ClusterJob *job)
 {
     Cluster *cluster = exchange->cluster;
     JobAttempt *attempt = &job->attempt;
@@ -52,13 +52,14 @@ static void ask_to_steer(Exchange *exchange, ClusterJob *job)
     gboolean is_current = job->row && job_is_running(job) && exchange->node->cpus > 0 &&
                           (!attempt->is_ending || job->polled_s > attempt->settings_asked_s);
     if (is_current || !cluster->config->has_slurm) {
-        order(exchange, job, job_settings_choose(cluster, job, exchange->node, exchange->report));
+        add_command(exchange, job,
+                    job_settings_choose(cluster, job, exchange->node, exchange->report));
         attempt->settings_asked_s = 0;
         return;
     }
-    if (job->polled_s < attempt->settings_asked_s || job_is(job, "PENDING"))
+    if (job->polled_s < attempt->settings_asked_s || job_is(job, SLURM_JOB_PENDING))
         slurm_sync_look_up(cluster, job);
-    hurry(exchange, attempt->settings_asked_s);
+    retry_soon(exchange, attempt->settings_asked_s);
 }
 
 static void on_comment(gpointer data, json_t *words, G_GNUC_UNUSED json_t *output,
@@ -69,20 +70,21 @@ static void on_comment(gpointer data, json_t *words, G_GNUC_UNUSED json_t *outpu
         job->attempt.comment = COMMENT_DONE;
 }
 
-/* The other nodes last reported when their steps ended, and are carried forward from then. */
+/* Each node's energy is extrapolated from its last report to now. "part" is the job's fraction of
+ * the node. */
 double reports_total_j(const Cluster *cluster, const ClusterJob *job)
 {
     const char *name = NULL;
-    const json_t *part = NULL;
+    const json_t *record = NULL;
     double energy_j = 0;
-    json_object_foreach (job->attempt.parts, name, part) {
+    json_object_foreach (job->attempt.records, name, record) {
         const ClusterNode *node = g_hash_table_lookup(cluster->nodes, name);
         double power_w =
-            json_is_true(json_object_get(part, "is_working")) ? node->power_w : node->idle_w;
-        energy_j += record_job_energy_j(part);
+            json_is_true(json_object_get(record, "is_working")) ? node->power_w : node->idle_w;
+        energy_j += record_job_energy_j(record);
         if (!cluster_node_is_silent(cluster, node) &&
             g_strv_contains((const char **)node->job_ids, job->id))
-            energy_j += power_w * json_get_number(part, "part") * (steady_s() - node->heard_s);
+            energy_j += power_w * json_get_number(record, "part") * (steady_s() - node->reported_s);
     }
     return energy_j;
 }
@@ -90,23 +92,24 @@ double reports_total_j(const Cluster *cluster, const ClusterJob *job)
 static gboolean works_elsewhere(const ClusterJob *job, const ClusterNode *node)
 {
     const char *name = NULL;
-    const json_t *part = NULL;
-    json_object_foreach (job->attempt.parts, name, part) {
-        if (strcmp(name, node->name) != 0 && json_is_true(json_object_get(part, "is_working")))
+    const json_t *record = NULL;
+    json_object_foreach (job->attempt.records, name, record) {
+        if (strcmp(name, node->name) != 0 && json_is_true(json_object_get(record, "is_working")))
             return TRUE;
     }
     return FALSE;
 }
 
-/* Slurm takes an admin comment only while the job runs, so the job is kept waiting for that. */
+/* Slurm accepts an AdminComment only while the job runs. So the job, which waits for its total
+ * before it ends, gets it only once the comment is set. */
 static void give_total(Exchange *exchange, ClusterJob *job)
 {
     JobAttempt *attempt = &job->attempt;
     if (attempt->comment == COMMENT_DUE && attempt->total_asked_s == 0)
         attempt->total_asked_s = steady_s();
-    if (attempt->comment == COMMENT_DUE && steady_s() - attempt->total_asked_s < STEPS_PATIENCE_S &&
+    if (attempt->comment == COMMENT_DUE && steady_s() - attempt->total_asked_s < STEPS_TIMEOUT_S &&
         works_elsewhere(job, exchange->node)) {
-        hurry(exchange, attempt->total_asked_s);
+        retry_soon(exchange, attempt->total_asked_s);
         return;
     }
     if (attempt->comment == COMMENT_DUE) {
@@ -121,57 +124,56 @@ static void give_total(Exchange *exchange, ClusterJob *job)
                            exchange->cluster);
     }
     if (attempt->comment == COMMENT_SENT)
-        hurry(exchange, attempt->ended_s);
+        retry_soon(exchange, attempt->ended_s);
     else
-        order(exchange, job,
-              json_pack("{ss sf sI}", "do", "total", "energy_j", attempt->total_j, "nodes",
-                        (json_int_t)json_object_size(attempt->parts)));
+        add_command(exchange, job,
+                    json_pack("{ss sf sI}", "do", "total", "energy_j", attempt->total_j, "nodes",
+                              (json_int_t)json_object_size(attempt->records)));
 }
 
-static void take_requeued_part(Exchange *exchange, const ClusterJob *job, const json_t *part)
+static void take_requeued_record(Exchange *exchange, const ClusterJob *job, const json_t *record)
 {
-    if (json_is_true(json_object_get(part, "wants_total")))
-        order(exchange, job,
-              json_pack("{ss sf si}", "do", "total", "energy_j", job->requeued_j, "nodes",
-                        job->requeued_nodes));
-    else if (!job_is(job, "COMPLETING"))
-        order(exchange, job, json_pack("{ss}", "do", "stop"));
+    if (json_is_true(json_object_get(record, "wants_total")))
+        add_command(exchange, job,
+                    json_pack("{ss sf si}", "do", "total", "energy_j", job->requeued_j, "nodes",
+                              job->requeued_nodes));
+    else if (!job_is(job, SLURM_JOB_COMPLETING))
+        add_command(exchange, job, json_pack("{ss}", "do", "stop"));
 }
 
-static void take_part(Exchange *exchange, json_t *part)
+static void take_record(Exchange *exchange, json_t *record)
 {
     Cluster *cluster = exchange->cluster;
-    ClusterJob *job = cluster_job(cluster, json_get_string(part, "job_id", ""));
+    ClusterJob *job = cluster_job(cluster, json_get_string(record, "job_id", ""));
     const char *name = exchange->node->name;
-    const json_t *before = json_object_get(job->attempt.parts, name);
-    gboolean is_same = json_equal(json_object_get(before, "id"), json_object_get(part, "id"));
-    json_object_set_new(part, "node", json_string(name));
-    json_object_set_new(part, "first_s",
+    const json_t *before = json_object_get(job->attempt.records, name);
+    gboolean is_same = json_equal(json_object_get(before, "id"), json_object_get(record, "id"));
+    json_object_set_new(record, "node", json_string(name));
+    json_object_set_new(record, "first_s",
                         json_real(is_same ? json_get_number(before, "first_s") : steady_s()));
-    double attempt = json_get_number(part, "attempt");
-    if (attempt > 0 && attempt <= slurm_number(job->row, "RestartCnt")) {
-        take_requeued_part(exchange, job, part);
+    double attempt = json_get_number(record, "attempt");
+    if (attempt > 0 && job->row && attempt <= job->row->n_restarts) {
+        take_requeued_record(exchange, job, record);
         return;
     }
-    json_object_set(job->attempt.parts, name, part);
-    if (!job->wishes && *json_get_string(part, "wishes", ""))
-        job->wishes = energy_options_parse(json_get_string(part, "wishes", ""));
+    json_object_set(job->attempt.records, name, record);
+    job_take_options(job, json_get_string(record, "wishes", NULL));
 
-    /* Its epilog came while the daemon was away. */
-    if (cluster->config->has_slurm && job->polled_s > json_get_number(part, "first_s") &&
-        !(job->row && (job_is_running(job) || job_is(job, "COMPLETING")))) {
-        order(exchange, job, json_pack("{ss}", "do", "stop"));
+    /* Slurm has ended the job, and the node's daemon was down when the epilog ran. */
+    if (cluster->config->has_slurm && job->polled_s > json_get_number(record, "first_s") &&
+        !(job->row && (job_is_running(job) || job_is(job, SLURM_JOB_COMPLETING)))) {
+        add_command(exchange, job, json_pack("{ss}", "do", "stop"));
         return;
     }
-    if (!json_is_true(json_object_get(part, "is_steered")) && !job_is(job, "COMPLETING"))
-        ask_to_steer(exchange, job);
-    if (json_is_true(json_object_get(part, "wants_total")))
+    if (!json_is_true(json_object_get(record, "is_steered")) && !job_is(job, SLURM_JOB_COMPLETING))
+        give_settings(exchange, job);
+    if (json_is_true(json_object_get(record, "wants_total")))
         give_total(exchange, job);
     if (job->resize_to > 0 || job->is_unresizable)
-        order(exchange, job, json_pack("{ss si}", "do", "resize", "nodes", job->resize_to));
+        add_command(exchange, job, json_pack("{ss si}", "do", "resize", "nodes", job->resize_to));
 }
 
-static void end_part(Cluster *cluster, const char *job_id)
+static void note_job_left_node(Cluster *cluster, const char *job_id)
 {
     ClusterJob *job = g_hash_table_lookup(cluster->jobs, job_id);
     if (!job)
@@ -185,22 +187,22 @@ static void end_part(Cluster *cluster, const char *job_id)
     cluster->poll.is_wanted |= cluster->binds;
 }
 
-static void take_parts(Exchange *exchange)
+static void take_records(Exchange *exchange)
 {
     ClusterNode *node = exchange->node;
-    const json_t *parts = json_object_get(exchange->report, "jobs");
+    const json_t *records = json_object_get(exchange->report, "jobs");
     g_auto(GStrv) before = node->job_ids;
-    node->job_ids = g_new0(char *, json_array_size(parts) + 1);
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        node->job_ids[i] = g_strdup(json_get_string(json_array_get(parts, i), "job_id", ""));
+    node->job_ids = g_new0(char *, json_array_size(records) + 1);
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        node->job_ids[i] = g_strdup(json_get_string(json_array_get(records, i), "job_id", ""));
         exchange->cluster->division.is_wanted |= !before[0];
     }
     for (char **id = before; *id; id++) {
         if (!g_strv_contains((const char **)node->job_ids, *id))
-            end_part(exchange->cluster, *id);
+            note_job_left_node(exchange->cluster, *id);
     }
-    for (size_t i = 0; i < json_array_size(parts); i++)
-        take_part(exchange, json_array_get(parts, i));
+    for (size_t i = 0; i < json_array_size(records); i++)
+        take_record(exchange, json_array_get(records, i));
 }
 
 json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
@@ -214,7 +216,7 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
     Exchange exchange = {.cluster = cluster,
                          .node = cluster_node(cluster, name),
                          .report = report,
-                         .orders = json_array(),
+                         .commands = json_array(),
                          .again_s =
                              cluster->config->address.report_s * g_random_double_range(0.9, 1)};
     ClusterNode *node = exchange.node;
@@ -222,9 +224,9 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
     node->temperature_c = temperature ? json_number_value(temperature) : NAN;
     grants_take_report(cluster, node, json_object_get(report, "power"));
     totals_take_meter(cluster, node, json_object_get(report, "meter"));
-    take_parts(&exchange);
+    take_records(&exchange);
     json_t *lease = grants_give(cluster, node, json_object_get(report, "power"), &exchange.again_s);
-    return json_pack("{so* so sf}", "lease", lease, "orders", exchange.orders, "again_s",
+    return json_pack("{so* so sf}", "lease", lease, "orders", exchange.commands, "again_s",
                      exchange.again_s);
 }
 
@@ -240,19 +242,19 @@ void reports_note_delivery(Cluster *cluster, const char *job_id)
 gboolean reports_are_awaited(const ClusterJob *job)
 {
     const JobAttempt *attempt = &job->attempt;
-    return attempt->ended_s > 0 && steady_s() - attempt->ended_s < HURRY_FOR_S &&
-           (attempt->n_delivered < (int)json_object_size(attempt->parts) || job_is_running(job) ||
-            job_is(job, "COMPLETING"));
+    return attempt->ended_s > 0 && steady_s() - attempt->ended_s < RETRY_FOR_S &&
+           (attempt->n_delivered < (int)json_object_size(attempt->records) || job_is_running(job) ||
+            job_is(job, SLURM_JOB_COMPLETING));
 }
 
 json_t *reports_describe_job(const ClusterJob *job)
 {
-    json_t *records = json_deep_copy(job->attempt.parts), *record = NULL;
+    json_t *records = json_deep_copy(job->attempt.records), *record = NULL;
     json_t *labels = labels_of_job(job);
     const char *name = NULL;
     json_object_foreach (records, name, record)
         json_object_set_new(record, "id", json_sprintf("job-%s", job->id));
-    json_object_set(labels, "tag", json_object_get(job->wishes, "tag"));
+    json_object_set(labels, "tag", json_object_get(job->options.all, "tag"));
     return json_pack("{so so}", "records", records, "labels", labels ? labels : json_object());
 }
 
@@ -263,7 +265,7 @@ double reports_running_j(const Cluster *cluster)
         for (char **id = node->job_ids; *id && !cluster_node_is_silent(cluster, node); id++) {
             const ClusterJob *job = g_hash_table_lookup(cluster->jobs, *id);
             energy_j +=
-                job ? record_job_energy_j(json_object_get(job->attempt.parts, node->name)) : 0;
+                job ? record_job_energy_j(json_object_get(job->attempt.records, node->name)) : 0;
         }
     }
     return energy_j;

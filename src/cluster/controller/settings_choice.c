@@ -1,7 +1,6 @@
 #include "cluster/controller/settings_choice.h"
 
 #include "cluster/controller/labels.h"
-#include "cluster/controller/slurm.h"
 #include "plan/tags/energy_options.h"
 
 static json_t *settings_to_json(const Settings *settings)
@@ -15,12 +14,12 @@ static json_t *settings_to_json(const Settings *settings)
     return values;
 }
 
-/* Where the site gives a value for the control that the policy varies, that is the default. */
+/* If the control that the policy varies already has a value, the policy takes it as the default. */
 static void follow_policy(const Cluster *cluster, ClusterJob *job, const json_t *report,
                           JobSettings *job_settings)
 {
     JobAttempt *attempt = &job->attempt;
-    const char *tag = json_get_string(job->wishes, "tag", NULL);
+    const char *tag = job->options.tag;
     g_autoptr(json_t) offer =
         job_settings_find_offer(json_object_get(report, "offer"), job_settings->varied, NULL);
     if (!tag || !offer || job_settings->policy.kind == POLICY_NONE)
@@ -41,28 +40,28 @@ static void follow_policy(const Cluster *cluster, ClusterJob *job, const json_t 
                                                        1 + job_settings->policy.max_slowdown));
 }
 
-/* The node checks the user's against the site's bounds, and falls back on the site's. */
+/* Gives both the user's settings and the site's. The node checks the user's against the site's
+ * bounds, and applies the site's if that fails. */
 static json_t *choose(const Cluster *cluster, ClusterJob *job, const json_t *report,
-                      gboolean is_whole)
+                      gboolean has_whole_nodes)
 {
-    const char *profile =
-        json_get_string(job->wishes, "profile", json_get_string(job->wishes, "tag", NULL));
-    g_autoptr(json_t) wishes =
-        controller_config_defaults(cluster->config, slurm_text(job->row, "Partition"), profile);
+    const char *partition = job->row && job->row->partition ? job->row->partition : "";
+    g_autoptr(json_t) options =
+        controller_config_defaults(cluster->config, partition, job->options.profile);
     JobSettings site = {0}, own = {0};
-    energy_options_to_settings(wishes, &site, NULL);
+    energy_options_to_settings(options, &site, NULL);
     size_t n_own = 0;
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (job->wishes, key, value) {
+    json_object_foreach (job->options.all, key, value) {
         if (!g_strv_contains((const char *[]){"tag", "profile", "malleable", NULL}, key))
-            n_own += json_object_set(wishes, key, value) == 0;
+            n_own += json_object_set(options, key, value) == 0;
     }
-    if (n_own > 0 && !energy_options_to_settings(wishes, &own, NULL))
+    if (n_own > 0 && !energy_options_to_settings(options, &own, NULL))
         n_own = 0;
-    if (json_object_get(job->wishes, CONTROLS[own.varied].name))
+    if (json_object_get(job->options.all, CONTROLS[own.varied].name))
         own.policy.kind = POLICY_NONE;
-    if (is_whole)
+    if (has_whole_nodes)
         follow_policy(cluster, job, report, n_own > 0 ? &own : &site);
     return json_pack("{so so}", "settings",
                      settings_to_json(n_own ? &own.settings : &(Settings){0}), "site_settings",
@@ -73,26 +72,27 @@ json_t *job_settings_choose(Cluster *cluster, ClusterJob *job, const ClusterNode
                             const json_t *report)
 {
     JobAttempt *attempt = &job->attempt;
-    double all_cpus = 0, cpus = slurm_number(job->row, "NumCPUs");
+    double all_cpus = 0, cpus = job->row ? MAX(job->row->n_cpus, 0) : 0;
     for (guint i = 0; i < attempt->nodes->len; i++)
-        all_cpus += ((ClusterNode *)attempt->nodes->pdata[i])->cpus;
-    gboolean is_whole =
+        all_cpus += MAX(((ClusterNode *)attempt->nodes->pdata[i])->cpus, 0);
+    gboolean has_whole_nodes =
         job->row ? cpus >= all_cpus
-                 : json_get_number(json_object_get(attempt->parts, node->name), "part") >= 1;
+                 : json_get_number(json_object_get(attempt->records, node->name), "part") >= 1;
 
     const char *type = json_get_string(report, "node_type", "");
-    if (!json_object_get(attempt->orders, type)) {
+    if (!json_object_get(attempt->settings, type)) {
         guint n_nodes = MAX(attempt->nodes->len, 1);
         json_object_set_new(attempt->labels, "size",
                             json_sprintf("%u node%s", n_nodes, n_nodes > 1 ? "s" : ""));
-        json_object_set_new(attempt->orders, type, choose(cluster, job, report, is_whole));
-        labels_file(cluster, json_pack("[o*]", labels_of_job(job)));
+        json_object_set_new(attempt->settings, type, choose(cluster, job, report, has_whole_nodes));
+        labels_save(cluster, json_pack("[o*]", labels_of_job(job)));
     }
-    /* Slurm gives only the job's CPUs in all, so it is taken to have the same part of each node. */
-    json_t *order = json_copy(json_object_get(attempt->orders, type));
-    g_autoptr(json_t) rest = json_pack("{ss sf sf sf}", "do", "steer", "attempt",
-                                       job->row ? slurm_number(job->row, "RestartCnt") + 1 : 0,
-                                       "cpus", cpus, "node_cpus", all_cpus);
-    json_object_update(order, rest);
-    return order;
+    /* squeue gives only the job's total of CPUs, so we assume that it has the same fraction of each
+     * node. To the node, a count of 0 means unknown. */
+    json_t *command = json_copy(json_object_get(attempt->settings, type));
+    g_autoptr(json_t) rest =
+        json_pack("{ss sf sf sf}", "do", "steer", "attempt",
+                  job->row ? job->row->n_restarts + 1.0 : 0.0, "cpus", cpus, "node_cpus", all_cpus);
+    json_object_update(command, rest);
+    return command;
 }

@@ -1,9 +1,8 @@
-/* A job's settings: the site's defaults, its own options, and its policy's pick. */
+/* Chooses a job's clocks and caps from the site's defaults, the job's options and its policy. */
 #pragma once
 
 #include "cluster/controller/cluster.h"
 
-/* The order for a node whose report has asked for it. Nodes of one type all get the same settings.
- */
+/* The command that gives a job its settings on a node. All nodes of one type get the same. */
 json_t *job_settings_choose(Cluster *cluster, ClusterJob *job, const ClusterNode *node,
                             const json_t *report);

@@ -1,17 +1,18 @@
-/* How running jobs fare under their caps, and the time that they are owed for it. */
+/* Tracks how much caps slow running jobs, and extends their time limits to make up for it. */
 #pragma once
 
 #include "cluster/controller/cluster.h"
 
-/* Accounts for the time since the last call, and stretches the limits of jobs that we have slowed.
- */
+/* `elapsed_s` is the time since the last call. */
 void slowdown_step(Cluster *cluster, double elapsed_s);
 
-/* The time limit that its owner gave it, or NAN for none. */
+/* The rest need a job that is in Slurm's queue. */
+
+/* The time limit before any extension. It is not finite if the job has none. */
 double slowdown_limit_s(const ClusterJob *job);
 
-/* The size that its limit and its work are counted at: the least that it asked for. */
+/* The fewest nodes that the job asked for. Its time limit and its work refer to that size. */
 int slowdown_asked_nodes(const ClusterJob *job);
 
-/* Its speed on some nodes, where 1 is that at the asked size. */
+/* The job's speed on this many nodes, relative to its speed on slowdown_asked_nodes. */
 double slowdown_size_speed(const ClusterJob *job, const PassModel *model, int nodes);

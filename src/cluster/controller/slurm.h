@@ -1,30 +1,25 @@
-/* Slurm, through its commands, whose output is the same from release to release. Each of these is
- * Work for a worker, and takes no context. */
+/* Queries and commands to Slurm. They use its command-line tools, whose output changes less between
+ * releases than its library does. They block, so the controller runs them in a worker. */
 #pragma once
 
 #include "base/json.h"
+#include "cluster/controller/slurm_rows.h"
 
-/* Runs an array of words, and gives what it printed. */
-json_t *slurm_command(gpointer unused, json_t *words, GError **error);
+/* Rows from squeue or sacct (see slurm_rows_parse), for a comma-separated list of job ids. For
+ * squeue, NULL lists every job. */
+GPtrArray *slurm_list_jobs(SlurmListing listing, const char *ids, GError **error);
 
-/* {"jobs", "nodes"}: rows of squeue and sinfo, as objects of strings under Slurm's names for the
- * fields, with times as Unix times. With "ids" in the question, only those jobs, and no nodes. */
-json_t *slurm_poll(gpointer unused, json_t *question, GError **error);
+/* Rows from sinfo. */
+GPtrArray *slurm_list_nodes(GError **error);
 
-/* {"jobs"}: the same rows, as far as sacct has them, for the "ids" of jobs that Slurm has
- * forgotten. */
-json_t *slurm_recall(gpointer unused, json_t *question, GError **error);
+/* The rest have the type Work (see worker.h), and use no context. */
 
-/* Sets the "energy_j" in the admin comment that the accounting has for the job in "ids". */
+/* Runs an array of arguments, and returns the command's output as a string. */
+json_t *slurm_command(gpointer unused, json_t *arguments, GError **error);
+
+/* From {"job_id", "energy_j"}, both strings: adds the energy to the AdminComment that slurmdbd has
+ * for a job that has ended. */
 json_t *slurm_note_energy(gpointer unused, json_t *note, GError **error);
 
 /* `scontrol show config`, as an object of strings. */
 json_t *slurm_config(gpointer unused, json_t *nothing, GError **error);
-
-/* A row's field: empty where it is absent, and 0 where it is no number. */
-const char *slurm_text(const json_t *row, const char *field);
-double slurm_number(const json_t *row, const char *field);
-
-/* An admin comment with the value of its word KEY=VALUE replaced or added. Other words are kept. */
-char *slurm_comment_set(const char *comment, const char *key, const char *value);
-char *slurm_comment_get(const char *comment, const char *key);

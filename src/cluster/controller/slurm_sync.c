@@ -1,138 +1,134 @@
 #include "cluster/controller/slurm_sync.h"
 
-#include <string.h>
-
 #include "base/hostlist.h"
 #include "cluster/controller/labels.h"
 #include "cluster/controller/node_sleep.h"
 #include "cluster/controller/reports.h"
 #include "cluster/controller/slurm.h"
-#include "plan/tags/energy_options.h"
 
-/* Polls take at most this part of the time, and so of Slurm's attention. */
+/* Full polls take at most this fraction of the time, to limit the load on slurmctld. */
 #define POLL_SHARE 0.2
-#define LEAST_POLL_GAP_S 0.1
+#define MIN_POLL_GAP_S 0.1
 
-static void list_nodes(Cluster *cluster, GPtrArray *nodes, const char *list)
+/* A query that a worker runs. The worker does not touch the cluster. */
+typedef struct {
+    Cluster *cluster;
+    SlurmListing listing;
+    char *ids; /* NULL for all jobs and all nodes */
+    double began_s;
+    GPtrArray *jobs, *nodes;
+    GError *error;
+} SlurmPoll;
+
+static void slurm_poll_free(SlurmPoll *poll)
 {
-    g_auto(GStrv) names = hostlist_expand(list, NULL);
-    for (char **name = names; name && *name; name++)
+    g_clear_pointer(&poll->jobs, g_ptr_array_unref);
+    g_clear_pointer(&poll->nodes, g_ptr_array_unref);
+    g_clear_error(&poll->error);
+    g_free(poll->ids);
+    g_free(poll);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmPoll, slurm_poll_free)
+
+static void run_poll(gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    SlurmPoll *poll = data;
+    poll->jobs = slurm_list_jobs(poll->listing, poll->ids, &poll->error);
+    if (poll->jobs && !poll->ids)
+        poll->nodes = slurm_list_nodes(&poll->error);
+}
+
+static void start_poll(Cluster *cluster, SlurmListing listing, const char *ids,
+                       GDestroyNotify finish)
+{
+    SlurmPoll *poll = g_new(SlurmPoll, 1);
+    *poll = (SlurmPoll){
+        .cluster = cluster, .listing = listing, .ids = g_strdup(ids), .began_s = steady_s()};
+    worker_push_task(cluster->slurm, run_poll, finish, poll);
+}
+
+static void add_nodes(Cluster *cluster, GPtrArray *nodes, char *const *names)
+{
+    for (char *const *name = names; name && *name; name++)
         g_ptr_array_add(nodes, cluster_node(cluster, *name));
 }
 
-static json_t *comment_options(const json_t *row, const char *key)
+static void find_job_nodes(Cluster *cluster, ClusterJob *job)
 {
-    g_autofree char *text = slurm_comment_get(slurm_text(row, "admin_comment"), key);
-    return text ? energy_options_parse(text) : NULL;
+    g_ptr_array_set_size(job->attempt.nodes, 0);
+    if (!job_is_running(job) || !job->row->node_list)
+        return;
+    g_auto(GStrv) names = hostlist_expand(job->row->node_list, NULL);
+    add_nodes(cluster, job->attempt.nodes, names);
 }
 
-static gboolean differs(const json_t *a, const json_t *b, const char *field)
+/* Takes ownership of the row, and appends to `labels` whatever the accounting should now learn. */
+static void take_job(Cluster *cluster, SlurmJobRow *row, double began_s, json_t *labels)
 {
-    return strcmp(slurm_text(a, field), slurm_text(b, field)) != 0;
-}
-
-static void take_job(Cluster *cluster, json_t *row, double began_s, json_t *labels)
-{
-    ClusterJob *job = cluster_job(cluster, slurm_text(row, "JobID"));
-    g_autoptr(json_t) before = job->row;
-    if (before && differs(before, row, "RestartCnt")) {
+    ClusterJob *job = cluster_job(cluster, row->id);
+    g_autoptr(SlurmJobRow) before = job->row;
+    gboolean was_requeued = before && before->n_restarts != row->n_restarts;
+    if (was_requeued) {
         json_array_append_new(labels, labels_of_requeued(job));
         job->requeued_j = reports_total_j(cluster, job);
-        job->requeued_nodes = (int)json_object_size(job->attempt.parts);
+        job->requeued_nodes = (int)json_object_size(job->attempt.records);
         job_start_attempt(job);
     }
-    job->row = json_incref(row);
+    job->row = row;
     job->polled_s = job->listed_s = began_s;
-    if (!job->wishes)
-        job->wishes = comment_options(row, "joulery");
+    if (!job->options.all) {
+        g_autofree char *options = admin_comment_get(row->admin_comment, COMMENT_OPTIONS);
+        job_take_options(job, options);
+    }
+    /* After the first row, our plan is newer than the copy in Slurm. */
     if (!before) {
-        job->plan = comment_options(row, "joulery_plan");
-        job->size = (int)job_planned(job, "size");
+        job->plan = job_plan_parse(row->admin_comment);
+        job->size = job->plan.size > 0 ? (int)job->plan.size : 0;
     }
 
-    gboolean has_moved = differs(before, row, "NodeList") || differs(before, row, "State");
-    if (has_moved || differs(before, row, "RestartCnt")) {
-        g_ptr_array_set_size(job->attempt.nodes, 0);
+    gboolean has_changed = !before || g_strcmp0(before->node_list, row->node_list) != 0 ||
+                           g_strcmp0(before->state_name, row->state_name) != 0;
+    if (has_changed || was_requeued) {
+        find_job_nodes(cluster, job);
         g_clear_pointer(&job->advice, g_free);
-        if (job_is_running(job))
-            list_nodes(cluster, job->attempt.nodes, slurm_text(row, "NodeList"));
         cluster->division.is_wanted = TRUE;
     }
-    /* A job that is being requeued shows its old nodes beside its new count of restarts. */
-    job->attempt.is_labelled |= job_is_running(job) || (!before && !job_is(job, "COMPLETING"));
-    if (job->attempt.is_labelled && !job_is(job, "PENDING") &&
-        (has_moved || differs(before, row, "exit_code")))
+    /* While a job is being requeued, its row has the old nodes and the new count of restarts. Such
+     * a row must not label the new attempt. */
+    job->attempt.is_labelled |=
+        job_is_running(job) || (!before && !job_is(job, SLURM_JOB_COMPLETING));
+    job->attempt.is_labelled &= !job_is(job, SLURM_JOB_PENDING);
+    if (job->attempt.is_labelled && (has_changed || before->exit_status != row->exit_status))
         json_array_append_new(labels, labels_of_job(job));
-    job->attempt.is_labelled &= !job_is(job, "PENDING");
 }
 
-static SlurmNodeState state_of(const char *const *flags)
+static Partition *take_partition(Cluster *cluster, const SlurmNodeRow *row)
 {
-    /* Slurm gives a job a sleeping node a moment before it begins to wake it. */
-    if (g_strv_contains(flags, "powered_down") &&
-        (g_strv_contains(flags, "allocated") || g_strv_contains(flags, "mixed")))
-        return SLURM_NODE_WAKING;
-    static const struct {
-        const char *flag;
-        SlurmNodeState state;
-    } order[] = {
-        {"future", SLURM_NODE_UNLISTED},     {"powering_up", SLURM_NODE_WAKING},
-        {"power_up", SLURM_NODE_WAKING},     {"reboot_issued", SLURM_NODE_WAKING},
-        {"allocated", SLURM_NODE_BUSY},      {"mixed", SLURM_NODE_BUSY},
-        {"powered_down", SLURM_NODE_ASLEEP}, {"powering_down", SLURM_NODE_FALLING},
-        {"power_down", SLURM_NODE_FALLING},  {"down", SLURM_NODE_DOWN},
-        {"completing", SLURM_NODE_BUSY},     {"not_responding", SLURM_NODE_DOWN},
-        {"idle", SLURM_NODE_IDLE},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        if (g_strv_contains(flags, order[i].flag))
-            return order[i].state;
-    }
-    return SLURM_NODE_DOWN;
-}
-
-/* The sizes that its jobs may have are like "4", "1-16" or "1-infinite". */
-static Partition *take_partition(Cluster *cluster, const json_t *row)
-{
-    const char *name = g_intern_string(slurm_text(row, "PartitionName"));
-    Partition *partition = g_hash_table_lookup(cluster->partitions, name);
+    Partition *partition = g_hash_table_lookup(cluster->partitions, row->partition);
     if (partition)
         return partition;
-    const char *sizes = slurm_text(row, "Size"), *dash = strchr(sizes, '-');
-    guint64 most = G_MAXINT;
-    g_ascii_string_to_unsigned(dash ? dash + 1 : sizes, 10, 1, G_MAXINT, &most, NULL);
     partition = g_new(Partition, 1);
-    *partition = (Partition){g_ptr_array_new(), (int)slurm_number(row, "Size"), (int)most};
-    g_hash_table_insert(cluster->partitions, (gpointer)name, partition);
+    *partition = (Partition){
+        .nodes = g_ptr_array_new(), .min_nodes = row->min_nodes, .max_nodes = row->max_nodes};
+    g_hash_table_insert(cluster->partitions, (gpointer)g_intern_string(row->partition), partition);
     return partition;
 }
 
-static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
+/* A node that is in several partitions has a row for each. */
+static void take_nodes(Cluster *cluster, const GPtrArray *rows, double began_s)
 {
-    static const char *const closed[] = {"drain",       "down",     "fail",
-                                         "maintenance", "reserved", "invalid_reg"};
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(cluster->partitions);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        GPtrArray *partition = take_partition(cluster, row)->nodes;
-        guint first = partition->len;
-        list_nodes(cluster, partition, slurm_text(row, "NodeList"));
-
-        g_autofree char *state = g_ascii_strdown(slurm_text(row, "StateComplete"), -1);
-        g_auto(GStrv) flags = g_strsplit(state, "+", -1);
-        gboolean is_closed = FALSE;
-        for (size_t j = 0; j < G_N_ELEMENTS(closed); j++)
-            is_closed |= g_strv_contains((const char **)flags, closed[j]);
-        for (guint j = first; j < partition->len; j++) {
-            ClusterNode *node = partition->pdata[j];
-            node->cpus = (int)slurm_number(row, "CPUs");
-            if (!g_hash_table_add(listed, node) || began_s < node->commanded_s)
-                continue;
-            node->is_drained = is_closed;
-            node->is_reserved = strstr(state, "reserved") && !strstr(state, "maintenance");
-            node_sleep_observe(cluster, node, state_of((const char **)flags),
-                               slurm_text(row, "Reason"));
+    for (guint i = 0; i < rows->len; i++) {
+        const SlurmNodeRow *row = rows->pdata[i];
+        GPtrArray *nodes = take_partition(cluster, row)->nodes;
+        guint first = nodes->len;
+        add_nodes(cluster, nodes, row->names);
+        for (guint j = first; j < nodes->len; j++) {
+            ClusterNode *node = nodes->pdata[j];
+            node->cpus = row->cpus;
+            if (g_hash_table_add(listed, node) && began_s >= node->commanded_s)
+                node_sleep_observe(cluster, node, row);
         }
     }
     FOR_EACH_NODE (cluster, node) {
@@ -141,19 +137,22 @@ static void take_nodes(Cluster *cluster, const json_t *rows, double began_s)
     }
 }
 
-/* A job that Slurm no longer lists stays until its nodes have been told to end it. */
-static gboolean is_forgotten(G_GNUC_UNUSED gpointer id, gpointer data, gpointer began_s)
+/* A job is dropped only once two full polls have lacked it, so that there is time to tell its nodes
+ * that it has ended. */
+static gboolean is_gone(G_GNUC_UNUSED gpointer id, gpointer data, gpointer poll)
 {
     ClusterJob *job = data;
-    if (job->listed_s == *(double *)began_s || job->attempt.seen_s > *(double *)began_s)
+    double began_s = ((const SlurmPoll *)poll)->began_s;
+    if (job->listed_s == began_s || job->attempt.seen_s > began_s)
         return FALSE;
-    gboolean was_missed = !job->row && job->polled_s > 0;
-    g_clear_pointer(&job->row, json_decref);
-    job->polled_s = *(double *)began_s;
-    return was_missed;
+    gboolean was_missing = !job->row && job->polled_s > 0;
+    g_clear_pointer(&job->row, slurm_job_row_free);
+    job->polled_s = began_s;
+    return was_missing;
 }
 
-void slurm_sync_assign(Cluster *cluster)
+/* A node's cap is planned for the widest of the jobs that run on it. */
+static void assign_nodes(Cluster *cluster)
 {
     FOR_EACH_NODE (cluster, node)
         node->job = NULL;
@@ -166,33 +165,34 @@ void slurm_sync_assign(Cluster *cluster)
     }
 }
 
-static void on_poll(gpointer data, json_t *question, json_t *answer, const GError *error)
+static void finish_poll(gpointer data)
 {
-    Cluster *cluster = data;
-    double began_s = json_get_number(question, "began_s");
-    gboolean is_full = !json_object_get(question, "ids");
+    g_autoptr(SlurmPoll) poll = data;
+    Cluster *cluster = poll->cluster;
+    gboolean is_full = !poll->ids;
     cluster->is_polling = FALSE;
-    /* squeue fails when the one job that it is asked for is gone. */
-    cluster->poll.is_wanted |= !is_full && error;
+    /* squeue fails if it is asked for a single job and that job is gone. */
+    cluster->poll.is_wanted |= !is_full && poll->error;
     if (is_full) {
-        cluster->poll.took_s = steady_s() - began_s;
-        cluster->poll.next_s = began_s + MAX(LEAST_POLL_GAP_S, cluster->poll.took_s / POLL_SHARE);
-        cluster_set_trouble(&cluster->slurm_trouble, error ? g_strdup(error->message) : NULL);
+        cluster->poll.took_s = steady_s() - poll->began_s;
+        cluster->poll.next_s =
+            poll->began_s + MAX(MIN_POLL_GAP_S, cluster->poll.took_s / POLL_SHARE);
+        cluster_set_warning(&cluster->slurm_warning,
+                            poll->error ? g_strdup(poll->error->message) : NULL);
     }
-    if (error)
+    if (poll->error)
         return;
 
-    const json_t *rows = json_object_get(answer, "jobs");
     json_t *labels = json_array();
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        take_job(cluster, json_array_get(rows, i), began_s, labels);
-    labels_file(cluster, labels);
+    for (guint i = 0; i < poll->jobs->len; i++)
+        take_job(cluster, g_steal_pointer(&poll->jobs->pdata[i]), poll->began_s, labels);
+    labels_save(cluster, labels);
     if (is_full) {
-        g_hash_table_foreach_remove(cluster->jobs, is_forgotten, &began_s);
-        cluster->polled_s = began_s;
-        take_nodes(cluster, json_object_get(answer, "nodes"), began_s);
+        g_hash_table_foreach_remove(cluster->jobs, is_gone, poll);
+        cluster->polled_s = poll->began_s;
+        take_nodes(cluster, poll->nodes, poll->began_s);
     }
-    slurm_sync_assign(cluster);
+    assign_nodes(cluster);
     cluster->decision.is_wanted = TRUE;
     slurm_sync_poll(cluster);
 }
@@ -206,35 +206,32 @@ void slurm_sync_poll(Cluster *cluster)
     if (!cluster->config->has_slurm || cluster->is_polling ||
         !(is_full || json_object_size(cluster->lookups) > 0))
         return;
-    json_t *question = json_pack("{sf so*}", "began_s", now_s, "ids",
-                                 is_full ? NULL : json_join_keys(cluster->lookups, ","));
+    g_autoptr(json_t) ids = is_full ? NULL : json_join_keys(cluster->lookups, ",");
     json_object_clear(cluster->lookups);
     cluster->poll.is_wanted &= !is_full;
     cluster->is_polling = TRUE;
-    worker_push(cluster->slurm, slurm_poll, question, on_poll, cluster);
+    start_poll(cluster, SLURM_SQUEUE, json_string_value(ids), finish_poll);
 }
 
 void slurm_sync_look_up(Cluster *cluster, const ClusterJob *job)
 {
-    if (!cluster->config->has_slurm || cluster->slurm_trouble)
+    if (!cluster->config->has_slurm || cluster->slurm_warning)
         return;
     json_object_set(cluster->lookups, job->id, json_true());
     slurm_sync_poll(cluster);
 }
 
-static void on_recall(gpointer cluster, G_GNUC_UNUSED json_t *question, json_t *answer,
-                      G_GNUC_UNUSED const GError *error)
+static void finish_recall(gpointer data)
 {
+    g_autoptr(SlurmPoll) poll = data;
     json_t *labels = json_array();
-    for (size_t i = 0; i < json_array_size(json_object_get(answer, "jobs")); i++)
-        json_array_append_new(labels,
-                              labels_of_row(json_array_get(json_object_get(answer, "jobs"), i)));
-    labels_file(cluster, labels);
+    for (guint i = 0; poll->jobs && i < poll->jobs->len; i++)
+        json_array_append_new(labels, labels_of_row(poll->jobs->pdata[i]));
+    labels_save(poll->cluster, labels);
 }
 
 void slurm_sync_recall(Cluster *cluster, const char *job_id)
 {
-    if (cluster->has_accounting)
-        worker_push(cluster->slurm, slurm_recall, json_pack("{ss}", "ids", job_id), on_recall,
-                    cluster);
+    if (cluster->has_slurmdbd)
+        start_poll(cluster, SLURM_SACCT, job_id, finish_recall);
 }

@@ -58,8 +58,8 @@ json_t *status_budget(Cluster *cluster)
         cluster->budget_text ? cluster->budget_text : cluster->config->budget, "binds",
         cluster->binds, "advisory", cluster->config->is_advisory, "grace_s", power_grace_s(cluster),
         "waiting_jobs", n_waiting, "decision_s", cluster->decision.took_s, "racks", racks,
-        "trouble", json_text(cluster->budget_trouble), "slurm_trouble",
-        json_text(cluster->slurm_trouble));
+        "trouble", json_text(cluster->budget_warning), "slurm_trouble",
+        json_text(cluster->slurm_warning));
     json_object_update(document, rest);
     return document;
 }
@@ -73,22 +73,23 @@ json_t *status_nodes(const Cluster *cluster)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     FOR_EACH_NODE (cluster, node) {
-        if (node->state != SLURM_NODE_UNLISTED || node->is_known)
+        if (node->state != SLURM_NODE_UNLISTED || node->has_reported)
             g_ptr_array_add(nodes, node);
     }
     g_ptr_array_sort(nodes, by_name);
     json_t *rows = json_array();
     for (guint i = 0; i < nodes->len; i++) {
         const ClusterNode *node = nodes->pdata[i];
-        gboolean is_heard = !cluster_node_is_silent(cluster, node);
+        gboolean is_reporting = !cluster_node_is_silent(cluster, node);
         json_array_append_new(
             rows,
             json_pack("{ss ss sb so* so* sf so* sf sf so* so*}", "node", node->name, "state",
-                      state_of(cluster, node), "has_reported", node->is_known, "power_w",
-                      is_heard ? json_real(node->power_w) : NULL, "cap_w",
-                      is_heard ? json_real(node->cap_w) : NULL, "charged_w", node->leased.charge_w,
-                      "fallback_w", json_real(node->leased.may_hold.fallback_w), "floor_w",
-                      node->leased.floor_w, "peak_w", node->leased.peak_w, "temperature_c",
+                      state_of(cluster, node), "has_reported", node->has_reported, "power_w",
+                      is_reporting ? json_real(node->power_w) : NULL, "cap_w",
+                      is_reporting ? json_real(node->cap_w) : NULL, "charged_w",
+                      node->leased.charge_w, "fallback_w",
+                      json_real(node->leased.may_hold.fallback_w), "floor_w", node->leased.floor_w,
+                      "peak_w", node->leased.peak_w, "temperature_c",
                       json_real(node->temperature_c), "idle_s",
                       node->state == SLURM_NODE_IDLE ? json_real(steady_s() - node->idle_since_s)
                                                      : NULL));

@@ -28,8 +28,8 @@ gboolean totals_open(Cluster *cluster, GError **error)
     return meters != NULL;
 }
 
-/* The counters start again with each daemon. What no daemon's report covers is a gap, in which the
- * node is taken to have been idle. */
+/* A node's counters restart with its daemon. The time between two daemons is a gap, in which we
+ * assume that the node was idle. */
 void totals_take_meter(Cluster *cluster, ClusterNode *node, const json_t *meter)
 {
     double epoch_us = json_get_number(meter, "since_unix_us");

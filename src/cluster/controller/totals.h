@@ -3,10 +3,11 @@
 
 #include "cluster/controller/cluster.h"
 
-/* Takes up the nodes' counters where the books left them. */
+/* Restores the nodes' counters from the accounting database. */
 gboolean totals_open(Cluster *cluster, GError **error);
 
+/* Adds the energy since the node's last report. `meter` is that member of its report. */
 void totals_take_meter(Cluster *cluster, ClusterNode *node, const json_t *meter);
 
-/* Hands what has come in to the books. */
+/* Writes the totals so far to the accounting database. */
 void totals_flush(Cluster *cluster);

@@ -1,5 +1,4 @@
-/* Threads for what must not hold up the main loop. Work shares nothing with it but two documents.
- */
+/* Thread pools for work that would block the main loop, such as SQLite and Slurm's commands. */
 #pragma once
 
 #include "base/json.h"
@@ -11,14 +10,18 @@ typedef void (*WorkDone)(gpointer data, json_t *input, json_t *output, const GEr
 
 typedef struct Worker Worker;
 
-/* With one thread, work is done in the order in which it came. */
+/* With one thread, work is done in the order in which it was pushed. */
 Worker *worker_new(int n_threads, gpointer context);
 
-/* Finishes the work that it was given, but calls nothing back. */
+/* Waits for the queued work to finish, without calling its callbacks. */
 void worker_free(Worker *worker);
 
-/* Takes the input, which nothing else may change from then on. Without `done`, errors are logged.
- */
+/* Calls `run(task, context)` in a thread, and then `finish(task)` in the main loop. */
+void worker_push_task(Worker *worker, GFunc run, GDestroyNotify finish, gpointer task);
+
+/* The same for work from one JSON document to another. It takes ownership of the input, which
+ * nothing else may change from then on. If `done` is NULL, errors are logged. */
 void worker_push(Worker *worker, Work work, json_t *input, WorkDone done, gpointer data);
 
+/* The number of tasks that have not started. */
 guint worker_backlog(const Worker *worker);
