@@ -1,4 +1,4 @@
-/* The kernel's id for this boot, by which a stored file is known to be from before a reboot. */
+/* The kernel's boot id, which shows whether a stored file is from before a reboot. */
 #pragma once
 
 /* The string is never freed. */

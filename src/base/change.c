@@ -33,7 +33,7 @@ Change change_between(const double *before, size_t n_before, const double *after
         return (Change){.change = change, .low = NAN, .high = NAN, .verdict = verdict};
     double middle = fabs(a.mean) * b.mean / room - copysign(1, a.mean);
     double reach = t * sqrt(var_a * b.mean * b.mean + var_b * room) / room;
-    /* What is never negative cannot fall by more than all of it. */
+    /* A quantity that is never negative cannot fall by more than 100%. */
     double least = a.mean > 0 && b.mean >= 0 ? -1 : -INFINITY;
     return (Change){.change = change,
                     .low = fmax(least, fmin(middle - reach, change - CHANGE_RESOLUTION)),

@@ -3,10 +3,10 @@
 
 #include <stddef.h>
 
-/* How often noise may be called a difference. */
+/* The significance level: the chance that mere noise is reported as a difference. */
 #define CHANGE_FALSE_ALARMS 0.01
 
-/* No repeat reveals a sensor's drift, so a change is never known more closely than this. */
+/* Repeats cannot reveal a sensor's drift, so no change is known to better than this fraction. */
 #define CHANGE_RESOLUTION 0.005
 
 typedef enum {
@@ -19,13 +19,12 @@ typedef enum {
 extern const char *const VERDICT_NAMES[];
 
 typedef struct {
-    double change;    /* of the mean, as a part of the earlier one; not finite if that is 0 */
-    double low, high; /* its interval; NAN where the noise leaves it unbounded */
+    double change;    /* relative to the earlier mean; not finite if that is 0 */
+    double low, high; /* its confidence interval; NAN where the noise leaves it unbounded */
     Verdict verdict;
 } Change;
 
-/* Welch's test, and Fieller's interval for a ratio. They are widened so that `n_tests` such tests
- * together keep to the false alarms.
- */
+/* Welch's t-test, and Fieller's interval for the ratio of the means. Both have Bonferroni's
+ * correction for `n_tests` comparisons. */
 Change change_between(const double *before, size_t n_before, const double *after, size_t n_after,
                       size_t n_tests);

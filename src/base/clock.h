@@ -15,13 +15,13 @@ static inline int64_t clock_read_ns(clockid_t clock)
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-/* The clock of every reading and trace. It never steps, and goes on while the machine sleeps. */
+/* The clock of every reading and trace. It never jumps, and runs on while the machine sleeps. */
 static inline int64_t clock_now_ns(void)
 {
     return clock_read_ns(CLOCK_BOOTTIME);
 }
 
-/* The same without the time asleep. */
+/* CLOCK_MONOTONIC, which stops while the machine sleeps. */
 static inline int64_t clock_awake_ns(void)
 {
     return clock_read_ns(CLOCK_MONOTONIC);

@@ -56,7 +56,8 @@ static void merge(Config *config, GKeyFile *file, const char *path)
     }
 }
 
-/* Makes the lines as GKeyFile wants them. Returns the number of one that cannot be, or 0. */
+/* Rewrites the lines into the syntax of GKeyFile. Returns the number of the first bad line, or 0.
+ */
 static guint tidy_lines(GStrv lines)
 {
     gboolean has_section = FALSE;

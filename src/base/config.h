@@ -4,7 +4,7 @@
  *     [collector wall]              config_names(config, "collector") gives {"wall"}
  *     rate = 2Hz                    config_get(config, "collector wall", "rate", NULL)
  *
- * Keys, and the first word of a section, are the same in any letter case and with '-' or '_'.
+ * Keys, and the first word of a section, are case-insensitive, and '_' equals '-'.
  * Ask for them in lower case, with '-'.
  */
 #pragma once
@@ -23,8 +23,8 @@ typedef enum {
 
 typedef struct Config Config;
 
-/* The site's file lies under `sysroot`, which is "" for the real machine. A file that is absent
- * is empty, unless $JOULERY_CONFIG names it. */
+/* The site's file is looked for under `sysroot`, which is "" for the real machine. A missing file
+ * counts as empty, unless $JOULERY_CONFIG names it. */
 Config *config_load(const char *sysroot, ConfigScope scope, GError **error);
 
 /* One file in the same syntax. */
@@ -43,7 +43,7 @@ GStrv config_sections(const Config *config);
 /* The keys of a section. */
 GStrv config_keys(const Config *config, const char *section);
 
-/* A value as it was written, which lasts for good. An empty one gives the fallback too. */
+/* A value as it was written, or the fallback if it is absent or empty. It is never freed. */
 const char *config_get(const Config *config, const char *section, const char *key,
                        const char *fallback);
 
@@ -57,5 +57,5 @@ gboolean config_get_boolean(const Config *config, const char *section, const cha
 gboolean config_check_keys(const Config *config, const char *section, const char *const *known,
                            GError **error);
 
-/* "FILE: [SECTION] KEY", to begin an error message with. It lasts for good. */
+/* "FILE: [SECTION] KEY", to begin an error message with. It is never freed. */
 const char *config_where(const Config *config, const char *section, const char *key);

@@ -1,14 +1,16 @@
-/* Numbers as text, for traces and exports, which printf would make several times slower. */
+/* Fast formatting of fixed-point numbers, for traces and exports. printf is several times slower.
+ */
 #pragma once
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* It may write this many bytes, though the number itself is shorter. */
+/* digits_put may overwrite this many bytes, even if the number is shorter. */
 #define DIGITS_ROOM 32
 
-/* Writes `scaled` with a point before its last `decimals` digits, up to 8. Returns its end. */
+/* Writes `scaled` with a decimal point before its last `decimals` digits, of which there may be up
+ * to 8. Returns the end of the text, which has no NUL. */
 static inline char *digits_put(char *out, int64_t scaled, int decimals)
 {
     static const char pairs[] = "00010203040506070809101112131415161718192021222324"

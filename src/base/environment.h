@@ -1,4 +1,4 @@
-/* The few variables that a run records. The rest may hold secrets, and are never looked at. */
+/* The few environment variables that a run records. Others may hold secrets, and are never read. */
 #pragma once
 
 #include "base/json.h"

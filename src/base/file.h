@@ -4,11 +4,13 @@
 #include <glib.h>
 #include <stdio.h>
 
-/* A file's text, without a byte-order mark. More than `limit_mib` is refused, and so is a NUL. */
+/* A file's text, without a byte-order mark. It fails on a file over `limit_mib` or with a NUL byte.
+ */
 char *file_read_text(const char *path, size_t limit_mib, GError **error);
 
-/* Opens a file that a user named for a result. "-" is standard output, which fclose leaves open. */
+/* Opens an output file that a user named. "-" gives a copy of standard output, which may be closed.
+ */
 FILE *file_open_output(const char *path);
 
-/* Waits until a file, and its name in its folder, are on the disk. */
+/* Calls fsync on a file and on its folder. */
 gboolean file_sync(const char *path, GError **error);

@@ -1,4 +1,5 @@
-/* Where the rest of joulery is. An installed tree can be moved, so paths start from the program. */
+/* Finds joulery's other files. An installed tree can be moved, so paths are relative to the running
+ * program. */
 #pragma once
 
 #include <glib.h>

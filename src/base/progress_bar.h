@@ -7,7 +7,7 @@
 typedef struct {
     const char *noun; /* what is being counted: "runs" */
     int total;
-    gboolean shares_screen; /* others print meanwhile, so each state gets a line of its own */
+    gboolean shares_screen; /* other output is expected, so each update gets its own line */
     int64_t start_ns;
     gboolean is_shown;
 } ProgressBar;

@@ -51,7 +51,7 @@ static const UnitInfo UNITS[] = {
                     {"TiB", 0x1p40, TRUE}}},
 };
 
-/* Letter case is free wherever it leaves no doubt, which it does between mW and MW. */
+/* Letter case is ignored, except where it tells two units apart, as with mW and MW. */
 static const Multiple *find_multiple(const UnitInfo *unit, const char *symbol)
 {
     const Multiple *similar = NULL;

@@ -21,7 +21,8 @@ double quantity_factor(const char *symbol, Unit unit);
 gboolean quantity_parse(const char *what, const char *text, Unit unit, double *value,
                         GError **error);
 
-/* "[DAYS-][HOURS:]MINUTES:SECONDS" as Slurm writes it, or a number of `unit_s`. Else NAN. */
+/* Seconds from Slurm's "[DAYS-][HOURS:]MINUTES:SECONDS", or from a bare number of `unit_s`. NAN
+ * for any other text. */
 double quantity_clock_duration_s(const char *text, double unit_s);
 
 typedef struct {

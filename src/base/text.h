@@ -10,10 +10,10 @@ char *text_printable(const char *text);
 /* A command as it could be typed into a shell, printable and cut to `width` characters. */
 char *text_command_line(char *const *words, int width);
 
-/* A key under which names are equal that differ only in letter case, or in how they are encoded. */
+/* A key that is the same for names that differ only in letter case or in Unicode normalisation. */
 char *text_folded(const char *name);
 
-/* For a file's name: its letters in lower case and its digits, with a dash for each gap. */
+/* Text made fit for a file name: "Xeon Gold (2)" gives "xeon-gold-2". */
 char *text_slug(const char *text);
 
 /* Rows of cells, printed in aligned columns. `align` has an 'l' or an 'r' for each column:

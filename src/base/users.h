@@ -4,10 +4,10 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* Whether a list of users, @groups and "*" takes in a user. */
+/* Whether a list of users, @groups and "*" includes a user. */
 gboolean users_list_has(const char *list, uid_t uid);
 
-/* The name, or else the number. It lasts for good. */
+/* The name, or else the uid as text. It is never freed. */
 const char *user_name(uid_t uid);
 
 /* From a name or a number. */

@@ -159,7 +159,7 @@ int main(int argc, char **argv)
     g_autoptr(PortalSettings) settings = NULL;
     g_autoptr(PortalDatabase) database = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
-        !(settings = settings_load(data, NULL, &error)) ||
+        !(settings = portal_settings_load(data, NULL, &error)) ||
         !(database = portal_database_open(settings->data, &error)))
         return cli_fail(error);
 

@@ -39,7 +39,7 @@ static gboolean boot(ControllerClient *client, const char *program, char **opera
         json_object_set(waiting, *name, json_true());
     double report_s = controller_client_address(client)->report_s;
     gint64 began_us = g_get_monotonic_time(), heard_us = began_us;
-    controller_client_set_patience(client, REPORTS_PER_LEASE * report_s);
+    controller_client_set_timeout(client, REPORTS_PER_LEASE * report_s);
     while (json_object_size(waiting) > 0) {
         g_autoptr(json_t) reply =
             controller_client_ask(client, "/v1/nodes/boot",

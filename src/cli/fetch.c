@@ -18,7 +18,7 @@ static const Usage USAGE = {
 /* For srun, whose user is waiting. */
 static int print_line(ControllerClient *client, const char *job_id)
 {
-    controller_client_set_patience(client, 1);
+    controller_client_set_timeout(client, 1);
     g_autoptr(json_t) accounts = NULL;
     const json_t *summary = NULL;
     for (int i = 0; i < LINE_ATTEMPTS && !summary; i++) {

@@ -51,7 +51,7 @@ int main(int argc, char **argv)
     g_unsetenv("JOULERY_TOKEN");
 
     signal(SIGPIPE, SIG_IGN);
-    const PortalSettings *settings = settings_load(data, listen, &error);
+    const PortalSettings *settings = portal_settings_load(data, listen, &error);
     const Portal *portal = settings ? portal_start(settings, token, &error) : NULL;
     if (!portal)
         return cli_fail(error);

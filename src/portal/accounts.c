@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "portal/secrets.h"
 
-#define LEAST_PASSWORD 10
+#define MIN_PASSWORD 10
 #define SESSION_LIFE_S (ACCOUNT_SESSION_DAYS * 86400.0)
 #define SESSIONS_EACH 20
 #define SELECT_USER "SELECT id, name, full_name, role FROM users "
@@ -59,7 +59,7 @@ json_t *accounts_list(PortalDatabase *database, GError **error)
 {
     return portal_database_all(
         database, "SELECT name, full_name, role FROM users WHERE id != ? ORDER BY name",
-        json_pack("[i]", RECORDS_OWNER), error);
+        json_pack("[i]", PORTAL_OWNER_ID), error);
 }
 
 static gboolean give_password(json_t *person, GError **error)
@@ -74,7 +74,7 @@ static gboolean give_password(json_t *person, GError **error)
 json_t *accounts_add(PortalDatabase *database, const json_t *people, gboolean with_passwords,
                      GError **error)
 {
-    /* Hashing is slow, and is done before a running server is kept from the database. */
+    /* Hashing is slow, so it is done before the transaction, which blocks a running server. */
     g_autoptr(json_t) added = json_array();
     size_t i = 0;
     json_t *person = NULL;
@@ -87,32 +87,31 @@ json_t *accounts_add(PortalDatabase *database, const json_t *people, gboolean wi
         if (!known || (with_passwords && !give_password(person, error)))
             return NULL;
     }
-    gboolean went_well = portal_database_begin(database, error);
+    gboolean is_ok = portal_database_begin(database, error);
     json_array_foreach (added, i, person) {
-        went_well =
-            went_well && portal_database_do(database,
+        is_ok = is_ok && portal_database_do(database,
                                             "INSERT INTO users (name, full_name, role, password) "
                                             "VALUES (:name, :full_name, :role, :hash)",
                                             json_incref(person), error);
         json_object_del(person, "hash");
     }
-    return portal_database_end(database, went_well, error) ? g_steal_pointer(&added) : NULL;
+    return portal_database_end(database, is_ok, error) ? g_steal_pointer(&added) : NULL;
 }
 
 static gboolean change(PortalDatabase *database, const char *sql, const char *value, json_int_t id,
                        GError **error)
 {
-    gboolean went_well = portal_database_begin(database, error) &&
-                         portal_database_do(database, sql, json_pack("[sI]", value, id), error) &&
-                         sessions_end(database, id, error);
-    return portal_database_end(database, went_well, error);
+    gboolean is_ok = portal_database_begin(database, error) &&
+                     portal_database_do(database, sql, json_pack("[sI]", value, id), error) &&
+                     sessions_end(database, id, error);
+    return portal_database_end(database, is_ok, error);
 }
 
 gboolean account_set_password(PortalDatabase *database, json_int_t id, const char *password,
                               GError **error)
 {
-    if (g_utf8_strlen(password, -1) < LEAST_PASSWORD)
-        return error_input(error, "a password needs at least %d characters", LEAST_PASSWORD);
+    if (g_utf8_strlen(password, -1) < MIN_PASSWORD)
+        return error_input(error, "a password needs at least %d characters", MIN_PASSWORD);
     g_autofree char *hash = secret_hash_password(password, error);
     return hash && change(database, "UPDATE users SET password = ? WHERE id = ?", hash, id, error);
 }
@@ -130,7 +129,7 @@ gboolean account_is_lecturer(const json_t *user)
 char *session_start(PortalDatabase *database, json_int_t user, GError **error)
 {
     g_autofree char *token = secret_new_token(), *digest = secret_digest(token);
-    gboolean went_well =
+    gboolean is_ok =
         portal_database_do(database, "INSERT INTO sessions VALUES (?, ?, ?)",
                            json_pack("[sIf]", digest, user, portal_database_now_s()), error) &&
         portal_database_do(
@@ -138,7 +137,7 @@ char *session_start(PortalDatabase *database, json_int_t user, GError **error)
             "DELETE FROM sessions WHERE digest IN (SELECT digest FROM sessions WHERE user = ? "
             "ORDER BY started_s DESC LIMIT -1 OFFSET ?)",
             json_pack("[Ii]", user, SESSIONS_EACH), error);
-    return went_well ? g_steal_pointer(&token) : NULL;
+    return is_ok ? g_steal_pointer(&token) : NULL;
 }
 
 gboolean session_end(PortalDatabase *database, const char *token, GError **error)

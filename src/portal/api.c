@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     const char *method, *path; /* '#' stands for a number */
-    RouteAccess audience;
+    RouteAccess access;
     Route *route;
 } RouteRow;
 
@@ -76,9 +76,9 @@ static const RouteRow *find_route(PortalRequest *request, GError **error)
     return NULL;
 }
 
-static gboolean admit(PortalRequest *request, RouteAccess audience, GError **error)
+static gboolean authorize(PortalRequest *request, RouteAccess access, GError **error)
 {
-    if (audience == ANYONE)
+    if (access == ANYONE)
         return TRUE;
     if (!(request->user = auth_identify(request->portal, request->http, error)))
         return FALSE;
@@ -88,7 +88,7 @@ static gboolean admit(PortalRequest *request, RouteAccess audience, GError **err
                       clock_now_ns()))
         return http_error(error, HTTP_TOO_MANY_REQUESTS,
                           "too many requests; try again in a second");
-    return audience != LECTURERS ||
+    return access != LECTURERS ||
            http_error(error, HTTP_FORBIDDEN, "only a lecturer may see the class");
 }
 
@@ -99,13 +99,14 @@ static gboolean parse_body(PortalRequest *request, GError **error)
         return http_error(
             error, HTTP_CONTENT_TOO_LARGE,
             "a request, with all its files and input, may be at most %s",
-            quantity_format(settings_limit(request->portal->settings, "request_bytes"), UNIT_BYTE)
+            quantity_format(portal_settings_limit(request->portal->settings, "request_bytes"),
+                            UNIT_BYTE)
                 .text);
-    json_error_t flaw = {.text = "it is an array"};
-    request->body = body->len ? json_loadb(body->str, body->len, 0, &flaw) : json_object();
+    json_error_t cause = {.text = "it is an array"};
+    request->body = body->len ? json_loadb(body->str, body->len, 0, &cause) : json_object();
     return json_is_object(request->body) ||
            error_input(error, "the request must be a JSON object: %s",
-                       request->body ? "it is an array" : flaw.text);
+                       request->body ? "it is an array" : cause.text);
 }
 
 static void reply(HttpRequest *http, HttpStatus status, const json_t *document)
@@ -135,7 +136,7 @@ static gboolean reply_with_file(const PortalRequest *request, GError **error)
 static gboolean serve(PortalRequest *request, GError **error)
 {
     const RouteRow *row = find_route(request, error);
-    if (!row || !admit(request, row->audience, error) ||
+    if (!row || !authorize(request, row->access, error) ||
         !auth_check_origin(request->portal, request->http, error) || !parse_body(request, error))
         return FALSE;
     g_autoptr(json_t) document = row->route(request, error);

@@ -7,7 +7,7 @@
 typedef struct {
     Portal *portal;
     HttpRequest *http;
-    json_t *user; /* NULL on a route for anyone */
+    json_t *user; /* NULL on a route that needs no login */
     json_t *body;
     json_int_t id; /* the number in the path */
 
@@ -22,10 +22,11 @@ typedef json_t *Route(PortalRequest *request, GError **error);
 void api_answer(Portal *portal, HttpRequest *http);
 void api_refuse(HttpRequest *http, const GError *error);
 
-/* Has the reply be a file to save, in place of the document. Takes the name. */
+/* Makes the reply a download, in place of the JSON document, and returns the stream to write it
+ * to. Takes ownership of the name. */
 FILE *request_download(PortalRequest *request, char *name, GError **error);
 
-/* A job's row, if it is the user's own or the user is a lecturer. Others' jobs do not exist. */
+/* A job's row. Another user's job gives 404, unless the request is a lecturer's. */
 json_t *request_job(const PortalRequest *request, json_int_t id, GError **error);
 
 Route api_get_server, api_get_session, api_log_in, api_log_out, api_change_password;

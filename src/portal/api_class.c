@@ -1,4 +1,4 @@
-/* The lecturer's table. */
+/* The lecturer's table of the class's submissions. */
 #include <string.h>
 
 #include "base/table/writer.h"
@@ -14,7 +14,7 @@
 
 #define MATCHING "FROM jobs WHERE (:title IS NULL OR instr(lower(title), lower(:title)))"
 
-/* Beside max() or min(), SQLite takes the other columns from the row that has it. */
+/* In a query with max() or min(), SQLite takes the other columns from the row with that value. */
 static const char *const VIEWS[][2] = {
     {"latest", SELECT_ROWS("SELECT *, max(id) " MATCHING " GROUP BY user")},
     {"best", SELECT_ROWS("SELECT *, min(job_energy_j) " MATCHING
@@ -26,14 +26,14 @@ static const char *const COLUMNS[] = {"user",     "full_name",    "id",         
                                       "language", "submitted",    "outcome",     "runs",
                                       "time_s",   "job_energy_j", "job_power_w", "basis"};
 
-/* A student with no such submission has a row too. */
+/* A student with no matching submission still gets a row. */
 static json_t *load_rows(const PortalRequest *request, GError **error)
 {
     const char *show = http_query(request->http, "show"),
                *title = http_query(request->http, "title");
     for (size_t i = 0; i < G_N_ELEMENTS(VIEWS); i++) {
         if (!show || strcmp(show, VIEWS[i][0]) == 0)
-            return portal_database_survey(
+            return portal_database_long_query(
                 request->portal->database, VIEWS[i][1],
                 json_pack("{so*}", "title", title && *title ? json_text(title) : NULL), error);
     }

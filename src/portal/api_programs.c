@@ -1,10 +1,11 @@
-/* Languages, and the programs that users save. These are private, even from lecturers. */
+/* Routes for languages and for users' saved programs. Even lecturers cannot see others' programs.
+ */
 #include "portal/api.h"
 #include "portal/program.h"
 
-#define MOST_PROGRAMS 200
+#define MAX_PROGRAMS 200
 
-static json_t *mine(const PortalRequest *request)
+static json_t *id_and_user(const PortalRequest *request)
 {
     return json_pack("{sI sI}", "id", request->id, "user", row_integer(request->user, "id"));
 }
@@ -12,11 +13,11 @@ static json_t *mine(const PortalRequest *request)
 json_t *api_list_languages(PortalRequest *request, G_GNUC_UNUSED GError **error)
 {
     const Languages *languages = request->portal->languages;
-    json_t *offers = json_array();
-    for (void *at = json_object_iter(languages->offers); at;
-         at = json_object_iter_next(languages->offers, at))
-        json_array_append(offers, json_object_iter_value(at));
-    return json_pack("{so sO}", "languages", offers, "lessons", languages->lessons);
+    json_t *descriptions = json_array();
+    for (void *at = json_object_iter(languages->descriptions); at;
+         at = json_object_iter_next(languages->descriptions, at))
+        json_array_append(descriptions, json_object_iter_value(at));
+    return json_pack("{so sO}", "languages", descriptions, "lessons", languages->lessons);
 }
 
 json_t *api_list_programs(PortalRequest *request, GError **error)
@@ -26,18 +27,18 @@ json_t *api_list_programs(PortalRequest *request, GError **error)
         portal_database_all(
             request->portal->database,
             "SELECT id, title, language, saved_s FROM programs WHERE user = :user ORDER BY title",
-            mine(request), error));
+            id_and_user(request), error));
 }
 
-static gboolean check_room(PortalDatabase *database, json_t *values, GError **error)
+static gboolean check_quota(PortalDatabase *database, json_t *values, GError **error)
 {
     g_autoptr(json_t) others = portal_database_one(
         database, "SELECT count(*) AS n FROM programs WHERE user = :user AND title != :title",
         json_incref(values), error);
-    return others && (row_integer(others, "n") < MOST_PROGRAMS ||
+    return others && (row_integer(others, "n") < MAX_PROGRAMS ||
                       http_error(error, HTTP_TOO_MANY_REQUESTS,
                                  "you have saved %d programs, which is the limit; delete some",
-                                 MOST_PROGRAMS));
+                                 MAX_PROGRAMS));
 }
 
 json_t *api_save_program(PortalRequest *request, GError **error)
@@ -47,13 +48,13 @@ json_t *api_save_program(PortalRequest *request, GError **error)
         program_parse(request->body, portal->languages, portal->settings, error);
     if (!program)
         return NULL;
-    g_autoptr(json_t) values = mine(request), row = NULL;
+    g_autoptr(json_t) values = id_and_user(request), row = NULL;
     json_object_update(values, program);
     json_object_set(values, "program", program);
     json_object_set_new(values, "now", json_real(portal_database_now_s()));
-    gboolean went_well =
+    gboolean is_ok =
         portal_database_begin(portal->database, error) &&
-        check_room(portal->database, values, error) &&
+        check_quota(portal->database, values, error) &&
         portal_database_do(
             portal->database,
             "INSERT INTO programs (user, title, language, saved_s, program) VALUES (:user, "
@@ -65,14 +66,14 @@ json_t *api_save_program(PortalRequest *request, GError **error)
              portal->database,
              "SELECT id, title FROM programs WHERE user = :user AND title = :title",
              json_incref(values), error));
-    return portal_database_end(portal->database, went_well, error) ? g_steal_pointer(&row) : NULL;
+    return portal_database_end(portal->database, is_ok, error) ? g_steal_pointer(&row) : NULL;
 }
 
 json_t *api_get_program(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) row = portal_database_one(
         request->portal->database, "SELECT program FROM programs WHERE id = :id AND user = :user",
-        mine(request), error);
+        id_and_user(request), error);
     json_t *program = json_loads(json_get_string(row, "program", ""), 0, NULL);
     if (row && !program)
         http_error(error, HTTP_NOT_FOUND, "you have no program %lld", request->id);
@@ -84,7 +85,7 @@ json_t *api_delete_program(PortalRequest *request, GError **error)
     g_autoptr(json_t) program = api_get_program(request, error);
     return program && portal_database_do(request->portal->database,
                                          "DELETE FROM programs WHERE id = :id AND user = :user",
-                                         mine(request), error)
+                                         id_and_user(request), error)
                ? json_object()
                : NULL;
 }

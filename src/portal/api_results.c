@@ -1,4 +1,4 @@
-/* What was measured, in the documents and files of `report`, `compare` and `export`. */
+/* Routes for measurements, in the same formats as `report`, `compare` and `export`. */
 #include <string.h>
 
 #include "portal/api.h"
@@ -12,16 +12,16 @@
 #include "runs/store/store.h"
 #include "runs/store/summary.h"
 
-#define MOST_SIDES 12
+#define MAX_SIDES 12
 
-/* A live plot is fetched every second, and gets this part of a page's points. */
-#define LIVE_ROOM 0.1
+/* A live plot is fetched every second, so it gets only this fraction of a report's points. */
+#define LIVE_POINTS 0.1
 
-/* The folders of the runs that a job's figures are of. */
+/* The folders of a job's measured runs. */
 static GPtrArray *find_runs(const PortalRequest *request, const json_t *job, GError **error)
 {
     g_autofree char *store = jobs_folder(request->portal->settings, row_integer(job, "id"));
-    g_autoptr(json_t) result = order_load(store, ORDER_RESULT_FILE);
+    g_autoptr(json_t) result = job_folder_load(store, JOB_RESULT_FILE);
     g_auto(GStrv) ids = json_to_strv(json_object_get(result, "runs"));
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     for (char **id = ids; *id; id++) {
@@ -59,9 +59,9 @@ static json_t *side_of_job(const PortalRequest *request, json_int_t id, GError *
 static gboolean add_sides(json_t *sides, const PortalRequest *request, const char *list,
                           GError **error)
 {
-    g_auto(GStrv) ids = g_strsplit(list ? list : "", ",", MOST_SIDES + 1);
-    if (!*ids || g_strv_length(ids) > MOST_SIDES)
-        return error_input(error, "name 1 to %d submissions, as in ?jobs=3,7", MOST_SIDES);
+    g_auto(GStrv) ids = g_strsplit(list ? list : "", ",", MAX_SIDES + 1);
+    if (!*ids || g_strv_length(ids) > MAX_SIDES)
+        return error_input(error, "name 1 to %d submissions, as in ?jobs=3,7", MAX_SIDES);
     for (char **text = ids; *text; text++) {
         gint64 id = 0;
         if (!g_ascii_string_to_signed(*text, 10, 1, G_MAXINT64, &id, NULL))
@@ -91,7 +91,8 @@ json_t *api_download_report(PortalRequest *request, GError **error)
     return path && page_write(page, path, error) ? json_object() : NULL;
 }
 
-/* The latest run, which may still be going on. Before its first rows there is nothing to tell. */
+/* The power of the latest run, which may still be in progress. It is null until there are samples.
+ */
 json_t *api_get_power(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) job = request_job(request, request->id, error);
@@ -100,9 +101,9 @@ json_t *api_get_power(PortalRequest *request, GError **error)
     g_autofree char *store = jobs_folder(request->portal->settings, request->id);
     g_autofree char *folder = store_find_run(store, "last", NULL);
     g_autoptr(StoredRun) run = folder ? stored_run_open(folder, NULL) : NULL;
-    if (!run || run->figures.time_s <= 0)
+    if (!run || !(run->figures.time_s > 0))
         return json_pack("{sn}", "power");
-    return json_pack("{so? ss}", "power", power_curves(run, LIVE_ROOM, NULL), "basis",
+    return json_pack("{so? ss}", "power", power_curves(run, LIVE_POINTS, NULL), "basis",
                      BASIS_NAMES[run->figures.total.job.basis]);
 }
 

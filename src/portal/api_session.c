@@ -35,9 +35,9 @@ json_t *api_get_session(PortalRequest *request, G_GNUC_UNUSED GError **error)
 {
     const Portal *portal = request->portal;
     const char *header = portal->settings->proxy_header;
-    const char *login = row_integer(request->user, "id") == RECORDS_OWNER ? "token"
-                        : header && http_header(request->http, header)    ? "proxy"
-                                                                          : "password";
+    const char *login = row_integer(request->user, "id") == PORTAL_OWNER_ID ? "token"
+                        : header && http_header(request->http, header)      ? "proxy"
+                                                                            : "password";
     return json_pack("{sO ss so so*}", "user", request->user, "login", login, "limits",
                      json_deep_copy(portal->settings->limits), "obstacle",
                      json_text(queue_obstacle(portal->queue)));

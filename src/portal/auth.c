@@ -57,7 +57,7 @@ gboolean auth_check_origin(const Portal *portal, const HttpRequest *http, GError
         (site && !g_strv_contains((const char *[]){"same-origin", "none", NULL}, site)))
         return http_error(error, HTTP_FORBIDDEN, "requests from other sites' pages are refused");
 
-    /* No browser sends either of these to another site without asking it first. */
+    /* A browser sends neither of these across sites without a CORS preflight, which we refuse. */
     const char *type = http_header(http, "Content-Type");
     gboolean is_deliberate =
         bearer_token(http) || (type && g_str_has_prefix(type, "application/json"));
@@ -70,7 +70,7 @@ const char *auth_token(const Portal *portal, const HttpRequest *http)
     return bearer_token(http) ? bearer_token(http) : http_cookie(http, portal->cookie);
 }
 
-/* A proxy on this machine appends the address that it saw. */
+/* The client's address. Behind a proxy on this machine, it is the last in X-Forwarded-For. */
 static const char *address_of(const Portal *portal, const HttpRequest *http)
 {
     const char *chain = http_header(http, "X-Forwarded-For");
@@ -80,15 +80,16 @@ static const char *address_of(const Portal *portal, const HttpRequest *http)
                                : chain;
 }
 
-static gboolean take_guess(Throttle *throttle, const char *key, GError **error)
+static gboolean count_attempt(Throttle *throttle, const char *key, GError **error)
 {
     int wait_s = throttle_take(throttle, key, clock_now_ns());
     return wait_s == 0 || http_error(error, HTTP_TOO_MANY_REQUESTS,
                                      "too many wrong attempts; try again in %d s", wait_s);
 }
 
-/* Takes a user, or nobody. */
-static json_t *admit(json_t *user, const char *otherwise, GError **error)
+/* Returns the user, whom it takes, if the account exists and is open. `otherwise` is the message
+ * for an empty object. */
+static json_t *require_open(json_t *user, const char *otherwise, GError **error)
 {
     if (!user ||
         (json_object_size(user) > 0 && strcmp(json_get_string(user, "role", ""), "closed") != 0))
@@ -102,12 +103,13 @@ static json_t *admit(json_t *user, const char *otherwise, GError **error)
 json_t *auth_try_token(Portal *portal, const HttpRequest *http, const char *token, GError **error)
 {
     const char *address = address_of(portal, http);
-    if (!take_guess(portal->guesses_from, address, error))
+    if (!count_attempt(portal->failures_by_address, address, error))
         return NULL;
     if (!secret_equals(token, portal->token))
-        return admit(json_object(), "the token is wrong or has expired; log in again", error);
-    throttle_give_back(portal->guesses_from, address);
-    return account_by_id(portal->database, RECORDS_OWNER, error);
+        return require_open(json_object(), "the token is wrong or has expired; log in again",
+                            error);
+    throttle_give_back(portal->failures_by_address, address);
+    return account_by_id(portal->database, PORTAL_OWNER_ID, error);
 }
 
 json_t *auth_try_password(Portal *portal, const HttpRequest *http, const char *name,
@@ -117,38 +119,38 @@ json_t *auth_try_password(Portal *portal, const HttpRequest *http, const char *n
     const char *address = address_of(portal, http);
     g_autofree char *stored = account_name(name, NULL);
     if (!stored)
-        return admit(json_object(), wrong, error);
-    if (!take_guess(portal->guesses_from, address, error) ||
-        !take_guess(portal->guesses_at, stored, error))
+        return require_open(json_object(), wrong, error);
+    if (!count_attempt(portal->failures_by_address, address, error) ||
+        !count_attempt(portal->failures_by_name, stored, error))
         return NULL;
     json_t *user =
-        admit(account_by_password(portal->database, stored, password, error), wrong, error);
+        require_open(account_by_password(portal->database, stored, password, error), wrong, error);
     if (user) {
-        throttle_give_back(portal->guesses_from, address);
-        throttle_give_back(portal->guesses_at, stored);
+        throttle_give_back(portal->failures_by_address, address);
+        throttle_give_back(portal->failures_by_name, stored);
     }
     return user;
 }
 
-/* Whom the proxy lets in is a student, until the administrator says otherwise. */
+/* A user whom the proxy names for the first time gets a student's account. */
 static json_t *trust_proxy(Portal *portal, const HttpRequest *http, const char *given,
                            GError **error)
 {
     if (!secret_equals(http_header(http, PROXY_SECRET_HEADER), portal->proxy_secret)) {
         http_error(error, HTTP_FORBIDDEN,
-                   "%s is believed only beside the secret in " PROXY_SECRET_HEADER,
+                   "%s is accepted only together with the secret in " PROXY_SECRET_HEADER,
                    portal->settings->proxy_header);
         return NULL;
     }
     g_autofree char *name = account_name(given, error);
     g_autoptr(json_t) user = name ? account_by_name(portal->database, name, error) : NULL;
     if (!user || json_object_size(user) > 0)
-        return admit(g_steal_pointer(&user), "", error);
+        return require_open(g_steal_pointer(&user), "", error);
     g_autoptr(json_t) people = json_pack("[{ss ss}]", "name", name, "role", "student");
     json_decref(
         accounts_add(portal->database, people, FALSE, NULL)); /* another request may be first */
-    return admit(account_by_name(portal->database, name, error), "the account could not be made",
-                 error);
+    return require_open(account_by_name(portal->database, name, error),
+                        "the account could not be made", error);
 }
 
 json_t *auth_identify(Portal *portal, const HttpRequest *http, GError **error)
@@ -157,8 +159,8 @@ json_t *auth_identify(Portal *portal, const HttpRequest *http, GError **error)
     if (header && http_header(http, header))
         return trust_proxy(portal, http, http_header(http, header), error);
     if (!token)
-        return admit(json_object(), "log in, or send 'Authorization: Bearer TOKEN'", error);
+        return require_open(json_object(), "log in, or send 'Authorization: Bearer TOKEN'", error);
     g_autoptr(json_t) user = account_by_session(portal->database, token, error);
-    return !user || json_object_size(user) > 0 ? admit(g_steal_pointer(&user), "", error)
+    return !user || json_object_size(user) > 0 ? require_open(g_steal_pointer(&user), "", error)
                                                : auth_try_token(portal, http, token, error);
 }

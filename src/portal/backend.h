@@ -4,11 +4,11 @@
 #include "portal/settings.h"
 
 typedef struct {
-    /* Starts the runner on a folder that holds an order, and returns when it has ended. */
+    /* Starts the runner on a job's folder, and waits for it to end. */
     gboolean (*run)(const PortalSettings *settings, const char *folder, GError **error);
 
-    /* Returns when the runner that an earlier server started there has ended. */
-    void (*rejoin)(const PortalSettings *settings, const char *folder);
+    /* Waits for a runner that a previous server started on the folder. */
+    void (*reattach)(const PortalSettings *settings, const char *folder);
 } Backend;
 
 extern const Backend LOCAL_BACKEND, SLURM_BACKEND;

@@ -4,7 +4,7 @@
 #include "base/table/table.h"
 #include "portal/accounts.h"
 
-#define MOST_PEOPLE 10000
+#define MAX_PEOPLE 10000
 
 /* The first of these that the table has holds the user names. */
 static const char *const USER_COLUMNS[] = {
@@ -48,11 +48,11 @@ static json_t *read_person(Table *table, const Columns *columns, const char *nam
     const char *full_name = columns->first_name < 0 && columns->full_name >= 0
                                 ? table_text(table, columns->full_name)
                                 : g_strstrip(joined);
-    gboolean teaches = g_regex_match_simple(LECTURER_ROLES, table_text(table, columns->role),
-                                            G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    gboolean is_lecturer = g_regex_match_simple(LECTURER_ROLES, table_text(table, columns->role),
+                                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
     return json_pack("{ss so* ss}", "name", name, "full_name",
                      *full_name ? json_text(full_name) : NULL, "role",
-                     teaches ? "lecturer" : "student");
+                     is_lecturer ? "lecturer" : "student");
 }
 
 json_t *class_list_read(const char *path, const char *column, GError **error)
@@ -78,8 +78,8 @@ json_t *class_list_read(const char *path, const char *column, GError **error)
             table_reject(table, columns.user, "cannot be a user name, which is one word");
         else if (namesake && !json_equal(namesake, person))
             table_reject(table, columns.user, "is also the user name of somebody above");
-        else if (json_array_size(people) == MOST_PEOPLE)
-            table_reject(table, -1, "is past the limit of %d people", MOST_PEOPLE);
+        else if (json_array_size(people) == MAX_PEOPLE)
+            table_reject(table, -1, "is past the limit of %d people", MAX_PEOPLE);
         else if (!namesake && json_object_set(seen, name, person) == 0)
             json_array_append(people, person);
     }

@@ -3,5 +3,6 @@
 
 #include "base/json.h"
 
-/* Its people, for accounts_add. `column` names the one that holds user names, or is NULL. */
+/* The people in it, as accounts_add takes them. `column` names the column of user names, or is
+ * NULL to find it. */
 json_t *class_list_read(const char *path, const char *column, GError **error);

@@ -29,8 +29,8 @@ static const char *const MIGRATIONS[] = {
 
 struct PortalDatabase {
     sqlite3 *db;
-    int log; /* the write-ahead log, which SQLite keeps for as long as we have it open */
-    GHashTable *statements; /* by their text; preparing one costs more than running it */
+    int log;                /* the write-ahead log, which exists while the database is open */
+    GHashTable *statements; /* by their SQL, since preparing one costs more than running it */
     GRecMutex lock;
     GMutex flushing;
     _Atomic guint64 n_asked; /* how many flushes have been asked for */
@@ -98,8 +98,8 @@ json_t *portal_database_one(PortalDatabase *database, const char *sql, json_t *v
     return json_array_size(rows) ? json_incref(json_array_get(rows, 0)) : json_object();
 }
 
-json_t *portal_database_survey(PortalDatabase *database, const char *sql, json_t *values,
-                               GError **error)
+json_t *portal_database_long_query(PortalDatabase *database, const char *sql, json_t *values,
+                                   GError **error)
 {
     g_autoptr(json_t) owned = values;
     g_autoptr(sqlite3) db = database_open_to_read(sqlite3_db_filename(database->db, "main"), error);
@@ -119,9 +119,9 @@ gboolean portal_database_begin(PortalDatabase *database, GError **error)
     return portal_database_do(database, "BEGIN IMMEDIATE", NULL, error);
 }
 
-gboolean portal_database_end(PortalDatabase *database, gboolean went_well, GError **error)
+gboolean portal_database_end(PortalDatabase *database, gboolean is_ok, GError **error)
 {
-    gboolean is_committed = database_end(database->db, went_well, error);
+    gboolean is_committed = database_end(database->db, is_ok, error);
     g_rec_mutex_unlock(&database->lock);
     return is_committed;
 }
@@ -129,7 +129,7 @@ gboolean portal_database_end(PortalDatabase *database, gboolean went_well, GErro
 gboolean portal_database_flush(PortalDatabase *database, GError **error)
 {
     guint64 ticket = ++database->n_asked;
-    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&database->flushing);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&database->flushing);
     if (database->n_flushed >= ticket)
         return TRUE;
     guint64 covered = database->n_asked;
@@ -139,7 +139,7 @@ gboolean portal_database_flush(PortalDatabase *database, GError **error)
     return TRUE;
 }
 
-void portal_database_tidy(PortalDatabase *database)
+void portal_database_checkpoint(PortalDatabase *database)
 {
     portal_database_do(database, "PRAGMA wal_checkpoint", NULL, NULL);
 }

@@ -1,10 +1,11 @@
-/* The portal's database, which every thread may use. Values and rows are as in database.h. */
+/* The portal's database, which any thread may use. For values and rows, see
+ * base/database/database.h. */
 #pragma once
 
 #include "base/json.h"
 
-/* The user whom the server's token stands for. */
-#define RECORDS_OWNER 1
+/* The id of the portal's owner, who logs in with the server's token. */
+#define PORTAL_OWNER_ID 1
 
 typedef struct PortalDatabase PortalDatabase;
 
@@ -19,27 +20,29 @@ json_t *portal_database_all(PortalDatabase *database, const char *sql, json_t *v
 json_t *portal_database_one(PortalDatabase *database, const char *sql, json_t *values,
                             GError **error);
 
-/* For a long query, which reads through a connection of its own and so holds up no other. */
-json_t *portal_database_survey(PortalDatabase *database, const char *sql, json_t *values,
-                               GError **error);
+/* Like portal_database_all, but on a connection of its own, so that a long query blocks no other.
+ */
+json_t *portal_database_long_query(PortalDatabase *database, const char *sql, json_t *values,
+                                   GError **error);
 
 gboolean portal_database_do(PortalDatabase *database, const char *sql, json_t *values,
                             GError **error);
 
-/* Between these, no other thread reads or writes. Call both, whatever the first returns. */
+/* A transaction, during which no other thread reads or writes. Call portal_database_end even if
+ * portal_database_begin fails. */
 gboolean portal_database_begin(PortalDatabase *database, GError **error);
-gboolean portal_database_end(PortalDatabase *database, gboolean went_well, GError **error);
+gboolean portal_database_end(PortalDatabase *database, gboolean is_ok, GError **error);
 
-/* What is committed outlives the process. After this it also outlives a power cut. Requests that
- * come together share one wait for the drive, and hold up no reader meanwhile. */
+/* Syncs committed transactions to the disk, so that they survive a power cut as well as a crash.
+ * Concurrent calls share one fdatasync, and do not block readers. */
 gboolean portal_database_flush(PortalDatabase *database, GError **error);
 
-/* Empties the log into the database. That holds everyone up, so it is for quiet moments, and is
- * otherwise put off until the log has 40 MB. */
-void portal_database_tidy(PortalDatabase *database);
+/* Checkpoints the write-ahead log. That blocks every query, so call it when the server is idle.
+ * Otherwise SQLite does it when the log reaches 40 MB. */
+void portal_database_checkpoint(PortalDatabase *database);
 
 /* A row's integer column, or 0. */
 json_int_t row_integer(const json_t *row, const char *column);
 
-/* The time as rows have it, in Unix seconds. */
+/* The present time as rows store it, in Unix seconds. */
 double portal_database_now_s(void);

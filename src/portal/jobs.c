@@ -23,15 +23,15 @@
 #define SELECT_NEXT                                                                                \
     "SELECT id, user, turn, ? AS now FROM jobs WHERE state = 'queued' ORDER BY turn, id LIMIT 1"
 
-/* A running job that is overdue is given a little longer. */
-#define SELECT_PLACE                                                                               \
+/* A running job is expected to need at least another quarter of its expected time. */
+#define SELECT_POSITION                                                                            \
     "SELECT 1 + count(*) AS position, (total(expected_s) + "                                       \
     "  (SELECT total(max(expected_s - (:now - started_s), expected_s / 4)) "                       \
     "   FROM jobs WHERE state = 'running')) / :n AS wait_s "                                       \
     "FROM jobs WHERE state = 'queued' AND (turn, id) < (SELECT turn, id FROM jobs WHERE id = :id)"
 
-static gboolean check_room(PortalDatabase *database, const PortalSettings *settings,
-                           const json_t *user, GError **error)
+static gboolean check_quota(PortalDatabase *database, const PortalSettings *settings,
+                            const json_t *user, GError **error)
 {
     if (account_is_lecturer(user))
         return TRUE;
@@ -40,7 +40,8 @@ static gboolean check_room(PortalDatabase *database, const PortalSettings *setti
         "SELECT count(*) AS kept, total(state IN ('queued', 'running')) AS queued "
         "FROM jobs WHERE user = :id",
         json_incref((json_t *)user), error);
-    double queued = settings_limit(settings, "queued"), kept = settings_limit(settings, "kept");
+    double queued = portal_settings_limit(settings, "queued"),
+           kept = portal_settings_limit(settings, "kept");
     if (counts && json_get_number(counts, "queued") >= queued)
         return http_error(
             error, HTTP_TOO_MANY_REQUESTS,
@@ -60,19 +61,19 @@ json_int_t jobs_add(PortalDatabase *database, const PortalSettings *settings, co
                                          json_object_get(program, "language"), "now",
                                          portal_database_now_s(), "program", program);
     g_autoptr(json_t) row = NULL;
-    gboolean went_well =
-        portal_database_begin(database, error) && check_room(database, settings, user, error) &&
+    gboolean is_ok =
+        portal_database_begin(database, error) && check_quota(database, settings, user, error) &&
         portal_database_do(database, INSERT_JOB, json_incref(values), error) &&
         portal_database_do(database, "INSERT INTO sources VALUES (last_insert_rowid(), :program)",
                            json_incref(values), error) &&
         (row = portal_database_one(database, "SELECT last_insert_rowid() AS id", NULL, error));
-    return portal_database_end(database, went_well, error) ? row_integer(row, "id") : 0;
+    return portal_database_end(database, is_ok, error) ? row_integer(row, "id") : 0;
 }
 
 json_int_t jobs_claim(PortalDatabase *database, GError **error)
 {
     g_autoptr(json_t) job = NULL;
-    gboolean went_well =
+    gboolean is_ok =
         portal_database_begin(database, error) &&
         (job = portal_database_one(database, SELECT_NEXT, json_pack("[f]", portal_database_now_s()),
                                    error)) &&
@@ -81,7 +82,7 @@ json_int_t jobs_claim(PortalDatabase *database, GError **error)
                            json_incref(job), error) &&
         portal_database_do(database, "UPDATE users SET turn = :turn WHERE id = :user",
                            json_incref(job), error);
-    return portal_database_end(database, went_well, error) ? row_integer(job, "id") : 0;
+    return portal_database_end(database, is_ok, error) ? row_integer(job, "id") : 0;
 }
 
 json_t *jobs_program(PortalDatabase *database, json_int_t id, GError **error)
@@ -105,7 +106,8 @@ gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
                   is_done ? "done" : "failed", "outcome", outcome, "message",
                   json_object_get(result, "message"), "now", portal_database_now_s(), "runs",
                   (json_int_t)json_array_size(json_object_get(result, "runs")));
-    /* A program that fails early uses little, and must not head a table for that. */
+    /* A program that fails early uses little energy. It gets no figures, so that it cannot rank
+     * best. */
     if (is_done)
         json_object_update_missing(values, (json_t *)summary);
     return portal_database_do(
@@ -117,10 +119,10 @@ gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
         values, error);
 }
 
-gboolean jobs_add_place(PortalDatabase *database, json_t *job, double n_at_once, GError **error)
+gboolean jobs_add_position(PortalDatabase *database, json_t *job, double n_at_once, GError **error)
 {
     g_autoptr(json_t) place =
-        portal_database_one(database, SELECT_PLACE,
+        portal_database_one(database, SELECT_POSITION,
                             json_pack("{sI sf sf}", "id", row_integer(job, "id"), "now",
                                       portal_database_now_s(), "n", n_at_once),
                             error);

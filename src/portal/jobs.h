@@ -1,7 +1,7 @@
-/* Submissions, as rows and as folders.
+/* Submissions: their rows in the database, and their folders.
  *
- * Users are taken in turn. A job gets the round after its user's last one, or the round now being
- * served if that is later, and jobs run in the order of their rounds.
+ * The queue is round-robin among users. A job's `turn` is one more than that of its user's previous
+ * job, or the turn now being served if that is later. Jobs run in the order of their turns.
  */
 #pragma once
 
@@ -22,11 +22,11 @@ json_int_t jobs_claim(PortalDatabase *database, GError **error);
 
 json_t *jobs_program(PortalDatabase *database, json_int_t id, GError **error);
 
-/* Records a result (see runner/order.h) for a job that is in the given state. */
+/* Records a result (see runner/job_folder.h) for a job that is in the given state. */
 gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
                      const json_t *result, GError **error);
 
-/* Gives a queued job's row its "position", from 1, and its "wait_s". */
-gboolean jobs_add_place(PortalDatabase *database, json_t *job, double n_at_once, GError **error);
+/* Adds to a queued job's row its "position" in the queue, from 1, and its expected "wait_s". */
+gboolean jobs_add_position(PortalDatabase *database, json_t *job, double n_at_once, GError **error);
 
 char *jobs_folder(const PortalSettings *settings, json_int_t id);

@@ -111,7 +111,7 @@ static gboolean add_language(Languages *languages, const LanguageSection *row, c
         find_missing(row, json_get_string(json_object_get(recipe, "environment"), "PATH", ""));
     json_object_set_new(languages->recipes, name, recipe);
     json_object_set_new(
-        languages->offers, name,
+        languages->descriptions, name,
         json_pack("{so so sb so* so so so sb sb so}", "name", json_text(name), "title",
                   json_text(get(row, "title", name)), "available", !missing, "missing", missing,
                   "file", json_text(get(row, "file", "")), "mode", json_text(get(row, "mode", "")),
@@ -167,7 +167,7 @@ Languages *languages_load(const Config *site, GError **error)
         return NULL;
     LanguageSection row = {site, shipped, "language"};
     g_autoptr(Languages) languages = g_new(Languages, 1);
-    *languages = (Languages){.offers = json_object(),
+    *languages = (Languages){.descriptions = json_object(),
                              .recipes = json_object(),
                              .lessons = json_array(),
                              .plain = recipe_new(&row)};
@@ -179,7 +179,7 @@ Languages *languages_load(const Config *site, GError **error)
 
 void languages_free(Languages *languages)
 {
-    json_decref(languages->offers);
+    json_decref(languages->descriptions);
     json_decref(languages->recipes);
     json_decref(languages->lessons);
     json_decref(languages->plain);
@@ -189,10 +189,10 @@ void languages_free(Languages *languages)
 const char *languages_find(const Languages *languages, const char *text)
 {
     const char *name = NULL;
-    const json_t *offer = NULL;
-    json_object_foreach (languages->offers, name, offer) {
+    const json_t *description = NULL;
+    json_object_foreach (languages->descriptions, name, description) {
         if (g_ascii_strcasecmp(text, name) == 0 ||
-            g_ascii_strcasecmp(text, json_get_string(offer, "title", "")) == 0)
+            g_ascii_strcasecmp(text, json_get_string(description, "title", "")) == 0)
             return name;
     }
     return NULL;

@@ -1,5 +1,9 @@
-/* The runner as the server's child. Its standard output is a lock that it holds until it ends, so a
- * server that starts after a kill cannot measure beside what is left of the last one's job. */
+/* Runs the runner as the server's child.
+ *
+ * The runner's standard output is a locked file, so the lock lasts until the runner ends. A server
+ * that restarts after a kill waits for that lock, and so never measures while an old job still
+ * runs.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -12,7 +16,7 @@
 #include "portal/backend.h"
 #include "portal/runner/job_folder.h"
 
-static int take_machine(const PortalSettings *settings)
+static int lock_machine(const PortalSettings *settings)
 {
     g_autofree char *path = g_build_filename(settings->data, "runner.lock", NULL);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -20,11 +24,12 @@ static int take_machine(const PortalSettings *settings)
     return lock;
 }
 
-/* A fork would stall every connection's thread while it copied their memory map. */
+/* posix_spawn, because fork would stall every connection's thread while it copied the memory map.
+ */
 static int spawn_runner(const char *folder, int lock, pid_t *pid)
 {
     g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");
-    g_autofree char *log = g_build_filename(folder, ORDER_LOG_FILE, NULL);
+    g_autofree char *log = g_build_filename(folder, JOB_LOG_FILE, NULL);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, lock, STDOUT_FILENO);
@@ -38,7 +43,7 @@ static int spawn_runner(const char *folder, int lock, pid_t *pid)
 static gboolean local_run(const PortalSettings *settings, const char *folder, GError **error)
 {
     pid_t pid = 0;
-    int lock = take_machine(settings);
+    int lock = lock_machine(settings);
     int cause = lock < 0 ? errno : spawn_runner(folder, lock, &pid);
     close(lock);
     if ((errno = cause) != 0)
@@ -47,9 +52,9 @@ static gboolean local_run(const PortalSettings *settings, const char *folder, GE
     return TRUE;
 }
 
-static void local_rejoin(const PortalSettings *settings, G_GNUC_UNUSED const char *folder)
+static void local_reattach(const PortalSettings *settings, G_GNUC_UNUSED const char *folder)
 {
-    close(take_machine(settings));
+    close(lock_machine(settings));
 }
 
-const Backend LOCAL_BACKEND = {local_run, local_rejoin};
+const Backend LOCAL_BACKEND = {local_run, local_reattach};

@@ -1,9 +1,9 @@
-/* The page and its script and styles, which are the same for everyone. */
+/* Serves the static files: the page, its script and its styles. */
 #pragma once
 
 #include "base/http/server.h"
 
 void pages_load(void);
 
-/* Returns FALSE, with no reply, if the call is for something else. */
+/* Returns FALSE, without replying, if the request is for something else. */
 gboolean pages_answer(HttpRequest *http);

@@ -16,13 +16,13 @@
 #define CONNECTION_BUFFER (32 << 10)
 #define IDLE_TIMEOUT_S 30
 
-#define LEAST_PUBLIC_TOKEN 16
+#define MIN_PUBLIC_TOKEN 16
 #define REQUEST_BURST_S 5
-#define GUESSES_AT_A_NAME 5
-#define GUESSES_FROM_AN_ADDRESS 300 /* a whole class may be behind one */
+#define FAILURES_PER_NAME 5
+#define FAILURES_PER_ADDRESS 300 /* a whole class may share one address */
 
-/* The editor and the plots make style sheets, but no script comes from anywhere but portal.js. */
-static const char *const SAFETY_HEADERS[][2] = {
+/* The editor and the plots need inline styles. The only script that may run is portal.js. */
+static const char *const SECURITY_HEADERS[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
@@ -34,7 +34,7 @@ static const char *const SAFETY_HEADERS[][2] = {
 
 static size_t limit_body(G_GNUC_UNUSED HttpRequest *http, gpointer portal)
 {
-    return (size_t)settings_limit(((Portal *)portal)->settings, "request_bytes");
+    return (size_t)portal_settings_limit(((Portal *)portal)->settings, "request_bytes");
 }
 
 static void answer(HttpRequest *http, gpointer data)
@@ -45,11 +45,11 @@ static void answer(HttpRequest *http, gpointer data)
         api_refuse(http, error);
     else if (!pages_answer(http))
         api_answer(portal, http);
-    for (size_t i = 0; i < G_N_ELEMENTS(SAFETY_HEADERS); i++)
-        http_reply_add_header(http, SAFETY_HEADERS[i][0], SAFETY_HEADERS[i][1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(SECURITY_HEADERS); i++)
+        http_reply_add_header(http, SECURITY_HEADERS[i][0], SECURITY_HEADERS[i][1]);
 }
 
-static gboolean take_data(const PortalSettings *settings, GError **error)
+static gboolean lock_data_folder(const PortalSettings *settings, GError **error)
 {
     g_autofree char *path = g_build_filename(settings->data, "server.lock", NULL);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -60,14 +60,14 @@ static gboolean take_data(const PortalSettings *settings, GError **error)
                         settings->data);
 }
 
-/* Anyone on this machine can connect to the port, so the proxy must show that it is the proxy. */
+/* Anyone on this machine can connect to the port, so the proxy proves itself with a secret. */
 static gboolean load_proxy_secret(Portal *portal, GError **error)
 {
     if (!portal->settings->proxy_header)
         return TRUE;
     g_autofree char *path = g_build_filename(portal->settings->data, "proxy-secret", NULL);
     if (g_file_get_contents(path, &portal->proxy_secret, NULL, NULL))
-        return strlen(g_strstrip(portal->proxy_secret)) >= LEAST_PUBLIC_TOKEN ||
+        return strlen(g_strstrip(portal->proxy_secret)) >= MIN_PUBLIC_TOKEN ||
                error_input(error, "%s is too short; delete it to have a new one made", path);
     portal->proxy_secret = secret_new_token();
     return g_file_set_contents(path, portal->proxy_secret, -1, error);
@@ -76,31 +76,31 @@ static gboolean load_proxy_secret(Portal *portal, GError **error)
 static gboolean check_token(const Portal *portal, GError **error)
 {
     return (portal->listener.is_loopback && !portal->settings->url) ||
-           strlen(portal->token) >= LEAST_PUBLIC_TOKEN ||
+           strlen(portal->token) >= MIN_PUBLIC_TOKEN ||
            error_input(
                error,
                "$JOULERY_TOKEN needs at least %d characters on a server that others can reach",
-               LEAST_PUBLIC_TOKEN);
+               MIN_PUBLIC_TOKEN);
 }
 
 Portal *portal_start(const PortalSettings *settings, const char *token, GError **error)
 {
     static Portal portal;
-    double per_minute = settings_limit(settings, "per_minute");
-    double per_s = settings_limit(settings, "requests_per_s");
+    double per_minute = portal_settings_limit(settings, "per_minute");
+    double per_s = portal_settings_limit(settings, "requests_per_s");
     portal = (Portal){
         .settings = settings,
         .token = token && *token ? g_strdup(token) : secret_new_token(),
         .requests = throttle_new(REQUEST_BURST_S * per_s, per_s),
         .submissions = throttle_new(per_minute, per_minute / 60),
-        .guesses_at = throttle_new(GUESSES_AT_A_NAME, 1.0 / 60),
-        .guesses_from = throttle_new(GUESSES_FROM_AN_ADDRESS, 1),
+        .failures_by_name = throttle_new(FAILURES_PER_NAME, 1.0 / 60),
+        .failures_by_address = throttle_new(FAILURES_PER_ADDRESS, 1),
     };
-    sandbox_cgroups_make_room();
-    if (!take_data(settings, error) ||
+    sandbox_cgroups_prepare();
+    if (!lock_data_folder(settings, error) ||
         !(portal.languages = languages_load(settings->config, error)) ||
         !(portal.database = portal_database_open(settings->data, error)) ||
-        !sessions_end(portal.database, RECORDS_OWNER, error) ||
+        !sessions_end(portal.database, PORTAL_OWNER_ID, error) ||
         !load_proxy_secret(&portal, error) ||
         !portal_listen(&portal.listener, settings->listen, error) || !check_token(&portal, error) ||
         !(portal.queue = queue_start(settings, portal.languages, portal.database, error)))

@@ -1,5 +1,4 @@
-/* The server of `joulery serve`. Once started, it and all that it holds last as long as the
- * process. */
+/* The server of `joulery serve`. Once started, it is never freed. */
 #pragma once
 
 #include "base/http/server.h"
@@ -13,15 +12,15 @@ typedef struct {
     PortalDatabase *database;
     Queue *queue;
     PortalListener listener;
-    char *token;                         /* the owner's */
-    char *proxy_secret;                  /* NULL unless a proxy says who is asking */
-    char *cookie;                        /* its name */
-    Throttle *requests, *submissions;    /* by user */
-    Throttle *guesses_at, *guesses_from; /* wrong passwords by name, and wrong secrets by address */
+    char *token;                                      /* the owner's */
+    char *proxy_secret;                               /* NULL unless a proxy authenticates users */
+    char *cookie;                                     /* the session cookie's name */
+    Throttle *requests, *submissions;                 /* by user */
+    Throttle *failures_by_name, *failures_by_address; /* wrong passwords and tokens */
 } Portal;
 
 /* `token` may be NULL, for a random one. */
 Portal *portal_start(const PortalSettings *settings, const char *token, GError **error);
 
-/* Where users find it, ending in a slash. */
+/* The URL at which users reach it, ending in a slash. */
 char *portal_url(const Portal *portal);

@@ -5,12 +5,12 @@
 #include "portal/http_error.h"
 #include "portal/runner/job_folder.h"
 
-#define MOST_FILES 32
-#define MOST_TITLE 80
-#define MOST_WORDS_BYTES 4096
+#define MAX_FILES 32
+#define MAX_TITLE 80
+#define MAX_WORDS_BYTES 4096
 #define DEFAULT_RANKS 2
 
-/* No name is a path or looks like an option, so recipes can pass them to any tool. */
+/* A file's name cannot be a path or look like an option, so it is safe to pass to any tool. */
 #define FILE_NAME_PATTERN "^\\w[\\w.+-]{0,63}\\z"
 
 static const char *const MEMBERS[] = {"language", "source",    "files",        "title",
@@ -62,8 +62,8 @@ static gboolean take_words(json_t *program, const json_t *body, const char *key,
     if (!take_text(program, body, key, fallback, error))
         return FALSE;
     const char *text = json_get_string(program, key, "");
-    if (strlen(text) > MOST_WORDS_BYTES)
-        return error_input(error, "the %s are longer than %d bytes", key, MOST_WORDS_BYTES);
+    if (strlen(text) > MAX_WORDS_BYTES)
+        return error_input(error, "the %s are longer than %d bytes", key, MAX_WORDS_BYTES);
     g_auto(GStrv) words = split_words(text);
     return words || error_input(error, "the %s have a quote that is never closed", key);
 }
@@ -72,33 +72,36 @@ static gboolean take_count(json_t *program, const json_t *body, const char *key,
                            const PortalSettings *settings, GError **error)
 {
     json_int_t count = json_integer_value(given(body, key));
-    json_int_t most = (json_int_t)settings_limit(settings, key);
+    json_int_t most = (json_int_t)portal_settings_limit(settings, key);
     json_object_set(program, key, given(body, key));
     return !given(body, key) || (count >= 1 && count <= most) ||
            error_input(error, "'%s' must be a whole number from 1 to %lld", key, most);
 }
 
-static gboolean take_title(json_t *program, const json_t *body, const json_t *offer, GError **error)
+static gboolean take_title(json_t *program, const json_t *body, const json_t *description,
+                           GError **error)
 {
     if (!take_text(program, body, "title", "", error))
         return FALSE;
     g_autofree char *title = g_strstrip(g_strdup(json_get_string(program, "title", "")));
     json_object_set_new(program, "title",
-                        json_string(*title ? title : json_get_string(offer, "title", "")));
-    return g_utf8_strlen(title, -1) <= MOST_TITLE ||
-           error_input(error, "the title is longer than %d characters", MOST_TITLE);
+                        json_string(*title ? title : json_get_string(description, "title", "")));
+    return g_utf8_strlen(title, -1) <= MAX_TITLE ||
+           error_input(error, "the title is longer than %d characters", MAX_TITLE);
 }
 
-static gboolean take_files(json_t *program, const json_t *body, const json_t *offer, GError **error)
+static gboolean take_files(json_t *program, const json_t *body, const json_t *description,
+                           GError **error)
 {
     json_t *source = given(body, "source");
     g_autoptr(json_t) files =
-        source ? json_pack("[{sO sO}]", "name", json_object_get(offer, "file"), "text", source)
-               : json_incref(given(body, "files"));
+        source
+            ? json_pack("[{sO sO}]", "name", json_object_get(description, "file"), "text", source)
+            : json_incref(given(body, "files"));
     if ((source && given(body, "files")) || json_array_size(files) == 0)
         return error_input(error, "give either 'source' as text, or 'files' as an array");
-    if (json_array_size(files) > MOST_FILES)
-        return error_input(error, "a program has at most %d files", MOST_FILES);
+    if (json_array_size(files) > MAX_FILES)
+        return error_input(error, "a program has at most %d files", MAX_FILES);
 
     g_autoptr(json_t) seen = json_object();
     json_object_set_new(program, "files", json_array());
@@ -130,26 +133,26 @@ json_t *program_parse(json_t *body, const Languages *languages, const PortalSett
         error_input(error, "there is no language '%s' (see /api/languages)", asked);
         return NULL;
     }
-    const json_t *offer = json_object_get(languages->offers, name);
+    const json_t *description = json_object_get(languages->descriptions, name);
     g_autoptr(json_t) program = json_pack("{ss}", "language", name);
     if (json_is_true(json_object_get(body, "compile_only")))
         json_object_set_new(program, "compile_only", json_true());
-    gboolean is_sound =
-        check_members(body, error) && take_title(program, body, offer, error) &&
-        take_files(program, body, offer, error) &&
-        take_words(program, body, "options", json_get_string(offer, "options", ""), error) &&
+    gboolean is_valid =
+        check_members(body, error) && take_title(program, body, description, error) &&
+        take_files(program, body, description, error) &&
+        take_words(program, body, "options", json_get_string(description, "options", ""), error) &&
         take_words(program, body, "arguments", "", error) &&
         take_text(program, body, "input", "", error) &&
         take_count(program, body, "threads", settings, error) &&
         take_count(program, body, "ranks", settings, error) &&
         take_count(program, body, "repeats", settings, error);
-    return is_sound ? g_steal_pointer(&program) : NULL;
+    return is_valid ? g_steal_pointer(&program) : NULL;
 }
 
-/* The user's words become "$@" of the recipe's line. */
-static void make_script(json_t *order, const char *step, const char *text)
+/* Turns the recipe's line for a step into a script, in which "$@" is the user's words. */
+static void make_script(json_t *spec, const char *step, const char *text)
 {
-    const char *line = json_get_string(order, step, NULL);
+    const char *line = json_get_string(spec, step, NULL);
     g_auto(GStrv) words = split_words(text);
     g_autoptr(GString) script = g_string_new("set --");
     for (char **word = words; word && *word; word++) {
@@ -157,21 +160,22 @@ static void make_script(json_t *order, const char *step, const char *text)
         g_string_append_printf(script, " %s", quoted);
     }
     if (line)
-        json_object_set_new(order, step, json_sprintf("%s\n%s\n", script->str, line));
+        json_object_set_new(spec, step, json_sprintf("%s\n%s\n", script->str, line));
 }
 
-static json_t *order_new(const json_t *recipe, const PortalSettings *settings)
+static json_t *job_spec_new(const json_t *recipe, const PortalSettings *settings)
 {
-    json_t *order = json_deep_copy(recipe);
-    json_object_set_new(order, "format", json_integer(ORDER_FORMAT));
-    json_object_set_new(order, "limits", json_deep_copy(settings->limits));
-    json_object_set_new(order, "user", json_text(settings->user));
-    json_object_set_new(order, "hidden",
+    json_t *spec = json_deep_copy(recipe);
+    json_object_set_new(spec, "format", json_integer(JOB_SPEC_FORMAT));
+    json_object_set_new(spec, "limits", json_deep_copy(settings->limits));
+    json_object_set_new(spec, "user", json_text(settings->user));
+    json_object_set_new(spec, "hidden",
                         json_texts((char *[]){settings->data, settings->jobs_folder, NULL}));
-    return order;
+    return spec;
 }
 
-/* What the run's record says was measured, in place of the command that only waits for it. */
+/* Labels that name the user's program in the run's record. Without them, it would name the shell
+ * command that waits for the sandbox. */
 static json_t *labels_new(const json_t *program, const char *main_file, const char *ranks)
 {
     g_auto(GStrv) arguments = split_words(json_get_string(program, "arguments", ""));
@@ -186,22 +190,22 @@ static json_t *labels_new(const json_t *program, const char *main_file, const ch
 gboolean program_check_installed(const json_t *program, const Languages *languages, GError **error)
 {
     const char *language = json_get_string(program, "language", "");
-    const json_t *offer = json_object_get(languages->offers, language);
-    return json_is_true(json_object_get(offer, "available")) ||
+    const json_t *description = json_object_get(languages->descriptions, language);
+    return json_is_true(json_object_get(description, "available")) ||
            error_input(error, "%s is not installed on this server, which lacks %s",
-                       json_get_string(offer, "title", language),
-                       json_get_string(offer, "missing", "it"));
+                       json_get_string(description, "title", language),
+                       json_get_string(description, "missing", "it"));
 }
 
-json_t *program_order(const json_t *program, const Languages *languages,
-                      const PortalSettings *settings, GError **error)
+json_t *program_job_spec(const json_t *program, const Languages *languages,
+                         const PortalSettings *settings, GError **error)
 {
     if (!program_check_installed(program, languages, error))
         return NULL;
     const char *language = json_get_string(program, "language", "");
-    const json_t *offer = json_object_get(languages->offers, language);
-    json_t *order = order_new(json_object_get(languages->recipes, language), settings);
-    json_t *files = json_object(), *environment = json_object_get(order, "environment");
+    const json_t *description = json_object_get(languages->descriptions, language);
+    json_t *spec = job_spec_new(json_object_get(languages->recipes, language), settings);
+    json_t *files = json_object(), *environment = json_object_get(spec, "environment");
     const json_t *list = json_object_get(program, "files");
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *file = json_array_get(list, i);
@@ -213,24 +217,24 @@ json_t *program_order(const json_t *program, const Languages *languages,
     json_object_set_new(environment, "MAIN", json_string(main_file));
     json_object_set_new(environment, "RANKS", json_string(ranks));
 
-    make_script(order, "compile", json_get_string(program, "options", ""));
-    make_script(order, "run", json_get_string(program, "arguments", ""));
+    make_script(spec, "compile", json_get_string(program, "options", ""));
+    make_script(spec, "run", json_get_string(program, "arguments", ""));
     if (json_object_get(program, "compile_only"))
-        json_object_del(order, "run");
-    json_object_set_new(order, "files", files);
-    json_object_set(order, "input", json_object_get(program, "input"));
-    json_object_set(order, "threads", json_object_get(program, "threads"));
-    json_object_set_new(order, "repeats", json_real(MAX(json_get_number(program, "repeats"), 1)));
+        json_object_del(spec, "run");
+    json_object_set_new(spec, "files", files);
+    json_object_set(spec, "input", json_object_get(program, "input"));
+    json_object_set(spec, "threads", json_object_get(program, "threads"));
+    json_object_set_new(spec, "repeats", json_real(MAX(json_get_number(program, "repeats"), 1)));
     json_object_set_new(
-        order, "labels",
+        spec, "labels",
         labels_new(program, main_file,
-                   json_is_true(json_object_get(offer, "has_ranks")) ? ranks : NULL));
-    return order;
+                   json_is_true(json_object_get(description, "has_ranks")) ? ranks : NULL));
+    return spec;
 }
 
-json_t *program_empty_order(const Languages *languages, const PortalSettings *settings)
+json_t *program_trial_spec(const Languages *languages, const PortalSettings *settings)
 {
-    json_t *order = order_new(languages->plain, settings);
-    json_object_set_new(order, "compile", json_string("true"));
-    return order;
+    json_t *spec = job_spec_new(languages->plain, settings);
+    json_object_set_new(spec, "compile", json_string("true"));
+    return spec;
 }

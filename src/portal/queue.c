@@ -11,21 +11,21 @@
 #include "portal/runner/job_folder.h"
 
 #define RETRY_US G_USEC_PER_SEC
-#define QUIET_US (2 * G_USEC_PER_SEC)
+#define IDLE_US (2 * G_USEC_PER_SEC)
 
 struct Queue {
     const PortalSettings *settings;
     const Languages *languages;
     PortalDatabase *database;
     const Backend *backend;
-    GAsyncQueue *left_running; /* of ids */
-    GAsyncQueue *news;         /* an item for each job that may be waiting */
+    GAsyncQueue *left_running; /* the ids of jobs that a previous server started */
+    GAsyncQueue *wakeups;      /* an item for each job that may be waiting */
     char *obstacle;
     const char *description;
 };
 
-/* Among people who do not trust each other, memory that is only watched is not bounded well enough.
- * Under Slurm the node is the job's alone, and its cgroups are Slurm's. */
+/* A server with several users needs cgroups, since polling is too weak a limit on memory. Under
+ * Slurm the job has the node to itself, and Slurm's cgroups apply. */
 static gboolean needs_cgroups(const Queue *queue)
 {
     g_autoptr(json_t) row =
@@ -37,40 +37,41 @@ static gboolean needs_cgroups(const Queue *queue)
 /* A runner that leaves no result was killed, or could not start. The log may say which. */
 static json_t *collect_result(const char *folder)
 {
-    json_t *result = order_load(folder, ORDER_RESULT_FILE);
+    json_t *result = job_folder_load(folder, JOB_RESULT_FILE);
     if (result)
         return result;
-    g_autoptr(json_t) log = order_text(folder, ORDER_LOG_FILE);
-    return json_string_length(log) == 0 || order_has(folder, ORDER_CANCEL_FILE)
-               ? order_stopped(folder)
-               : order_result("interrupted", "it ended with no result: %s", json_string_value(log));
+    g_autoptr(json_t) log = job_folder_text(folder, JOB_LOG_FILE);
+    return json_string_length(log) == 0 || job_folder_has(folder, JOB_CANCEL_FILE)
+               ? submission_stopped(folder)
+               : submission_result("interrupted", "it ended with no result: %s",
+                                   json_string_value(log));
 }
 
-static json_t *carry_out(const Queue *queue, json_t *order, const char *folder)
+static json_t *run_spec(const Queue *queue, json_t *spec, const char *folder)
 {
     g_autoptr(GError) error = NULL;
-    json_object_set_new(order, "needs_cgroups", json_boolean(needs_cgroups(queue)));
+    json_object_set_new(spec, "needs_cgroups", json_boolean(needs_cgroups(queue)));
     g_mkdir_with_parents(folder, S_IRWXU);
-    return order_save(folder, ORDER_FILE, order, &error) &&
+    return job_folder_save(folder, JOB_SPEC_FILE, spec, &error) &&
                    queue->backend->run(queue->settings, folder, &error)
                ? collect_result(folder)
-               : order_result("error", "it could not be started: %s", error->message);
+               : submission_result("error", "it could not be started: %s", error->message);
 }
 
 static json_t *run_job(const Queue *queue, json_int_t id, const char *folder)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) program = jobs_program(queue->database, id, &error);
-    g_autoptr(json_t) order =
-        program ? program_order(program, queue->languages, queue->settings, &error) : NULL;
-    /* After a power cut, the folder may be ahead of the database. */
-    if (order_has(folder, ORDER_FILE))
-        order_remove(folder);
-    return order ? carry_out(queue, order, folder) : order_result("error", "%s", error->message);
+    g_autoptr(json_t) spec =
+        program ? program_job_spec(program, queue->languages, queue->settings, &error) : NULL;
+    /* After a power cut, the folder may be left from a start that the database did not record. */
+    if (job_folder_has(folder, JOB_SPEC_FILE))
+        job_folder_remove(folder);
+    return spec ? run_spec(queue, spec, folder) : submission_result("error", "%s", error->message);
 }
 
 /* A full disk must not lose a job, so the queue waits until it can write again. */
-static void wait_out(GError **error)
+static void log_and_pause(GError **error)
 {
     fprintf(stderr, "joulery: the queue is held up: %s\n", (*error)->message);
     g_clear_error(error);
@@ -84,10 +85,10 @@ static json_int_t await_job(Queue *queue)
         if (id)
             return id;
         if (error) {
-            wait_out(&error);
-        } else if (!g_async_queue_timeout_pop(queue->news, QUIET_US)) {
-            portal_database_tidy(queue->database);
-            g_async_queue_pop(queue->news);
+            log_and_pause(&error);
+        } else if (!g_async_queue_timeout_pop(queue->wakeups, IDLE_US)) {
+            portal_database_checkpoint(queue->database);
+            g_async_queue_pop(queue->wakeups);
         }
     }
 }
@@ -102,14 +103,15 @@ static gpointer work(gpointer data)
         json_int_t id = left ? left : await_job(queue);
         g_autofree char *folder = jobs_folder(queue->settings, id);
         if (left)
-            queue->backend->rejoin(queue->settings, folder);
+            queue->backend->reattach(queue->settings, folder);
         g_autoptr(json_t) result = left ? collect_result(folder) : run_job(queue, id, folder);
         for (GError *error = NULL; !jobs_finish(queue->database, id, "running", result, &error);)
-            wait_out(&error);
+            log_and_pause(&error);
     }
 }
 
-/* On Slurm, only a job can tell whether its node has what a sandbox needs. */
+/* Checks that a sandbox can be set up. Under Slurm that depends on the node, so only a job can
+ * tell. */
 static void try_sandbox(Queue *queue)
 {
     if (queue->settings->uses_slurm) {
@@ -120,11 +122,11 @@ static void try_sandbox(Queue *queue)
         return;
     }
     g_autofree char *folder = g_build_filename(queue->settings->jobs_folder, "trial", NULL);
-    g_autoptr(json_t) order = program_empty_order(queue->languages, queue->settings);
-    LOCAL_BACKEND.rejoin(queue->settings, folder);
-    order_remove(folder);
-    g_autoptr(json_t) result = carry_out(queue, order, folder);
-    order_remove(folder);
+    g_autoptr(json_t) spec = program_trial_spec(queue->languages, queue->settings);
+    LOCAL_BACKEND.reattach(queue->settings, folder);
+    job_folder_remove(folder);
+    g_autoptr(json_t) result = run_spec(queue, spec, folder);
+    job_folder_remove(folder);
     queue->obstacle = g_strdup(json_get_string(result, "message", NULL));
     queue->description = json_is_true(json_object_get(result, "cgroups"))
                              ? "Jobs run here, one at a time, in a sandbox."
@@ -145,20 +147,20 @@ Queue *queue_start(const PortalSettings *settings, const Languages *languages,
                      .database = database,
                      .backend = settings->uses_slurm ? &SLURM_BACKEND : &LOCAL_BACKEND,
                      .left_running = g_async_queue_new(),
-                     .news = g_async_queue_new()};
+                     .wakeups = g_async_queue_new()};
     for (size_t i = 0; i < json_array_size(left); i++)
         g_async_queue_push(queue->left_running,
                            GSIZE_TO_POINTER(row_integer(json_array_get(left, i), "id")));
     try_sandbox(queue);
-    for (int i = 0; i < queue_width(queue); i++)
+    for (int i = 0; i < queue_concurrency(queue); i++)
         g_thread_unref(g_thread_new("queue", work, queue));
     return queue;
 }
 
 void queue_wake(Queue *queue)
 {
-    if (g_async_queue_length(queue->news) < queue_width(queue))
-        g_async_queue_push(queue->news, queue);
+    if (g_async_queue_length(queue->wakeups) < queue_concurrency(queue))
+        g_async_queue_push(queue->wakeups, queue);
 }
 
 const char *queue_obstacle(const Queue *queue)
@@ -171,7 +173,8 @@ const char *queue_description(const Queue *queue)
     return queue->description;
 }
 
-int queue_width(const Queue *queue)
+int queue_concurrency(const Queue *queue)
 {
-    return queue->settings->uses_slurm ? (int)settings_limit(queue->settings, "slurm_jobs") : 1;
+    return queue->settings->uses_slurm ? (int)portal_settings_limit(queue->settings, "slurm_jobs")
+                                       : 1;
 }

@@ -1,4 +1,4 @@
-/* The threads that take jobs from the database, one at a time each, and have a backend run them. */
+/* Worker threads that take jobs from the database and have a backend run them. */
 #pragma once
 
 #include "portal/database.h"
@@ -7,12 +7,11 @@
 
 typedef struct Queue Queue;
 
-/* It first settles the jobs that an earlier server left running, and lasts as long as the process.
- */
+/* It first collects the results of jobs that a previous server left running. It is never freed. */
 Queue *queue_start(const PortalSettings *settings, const Languages *languages,
                    PortalDatabase *database, GError **error);
 
-/* Says that a job has been added. */
+/* Call it after adding a job. */
 void queue_wake(Queue *queue);
 
 /* Why no code can be run, or NULL. */
@@ -22,4 +21,4 @@ const char *queue_obstacle(const Queue *queue);
 const char *queue_description(const Queue *queue);
 
 /* How many jobs it runs at once. */
-int queue_width(const Queue *queue);
+int queue_concurrency(const Queue *queue);

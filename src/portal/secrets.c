@@ -9,7 +9,7 @@
 #define HASH_PASSES 2
 #define HASH_MEMORY (19 << 20)
 
-/* Hashes are made one at a time, so that a class that logs in leaves CPUs and memory for the rest.
+/* Passwords are hashed one at a time, so that a class logging in cannot use up the CPUs and memory.
  */
 static GMutex hashing;
 
@@ -61,7 +61,7 @@ char *secret_hash_password(const char *password, GError **error)
 {
     char hash[crypto_pwhash_STRBYTES];
     start_sodium();
-    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&hashing);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&hashing);
     if (crypto_pwhash_str(hash, password, strlen(password), HASH_PASSES, HASH_MEMORY) == 0)
         return g_strdup(hash);
     error_failed(error, "there is no memory to hash a password in");
@@ -75,6 +75,6 @@ gboolean secret_check_password(const char *password, const char *hash)
         return FALSE;
     }
     start_sodium();
-    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&hashing);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&hashing);
     return crypto_pwhash_str_verify(hash, password, strlen(password)) == 0;
 }

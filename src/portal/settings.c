@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 #define SECTION "portal"
-#define MOST_COUNTED 1000000
+#define MAX_COUNTED 1000000
 #define COUNT (-1)
 
 static const struct {
@@ -57,7 +57,7 @@ static gboolean read_limits(PortalSettings *settings, GError **error)
         double value = LIMITS[i].fallback;
         gint64 count = (gint64)value;
         if (LIMITS[i].unit == COUNT) {
-            if (text && !g_ascii_string_to_signed(text, 10, 1, MOST_COUNTED, &count, NULL))
+            if (text && !g_ascii_string_to_signed(text, 10, 1, MAX_COUNTED, &count, NULL))
                 return error_input(error, "%s must be a whole number from 1, not '%s'", where,
                                    text);
         } else if (text && !quantity_parse(where, text, LIMITS[i].unit, &value, error)) {
@@ -92,7 +92,7 @@ static char *make_folder(const char *path, GError **error)
     return real;
 }
 
-PortalSettings *settings_load(const char *data, const char *listen, GError **error)
+PortalSettings *portal_settings_load(const char *data, const char *listen, GError **error)
 {
     g_autoptr(PortalSettings) settings = g_new0(PortalSettings, 1);
     settings->limits = json_object();
@@ -119,7 +119,7 @@ PortalSettings *settings_load(const char *data, const char *listen, GError **err
     return settings->jobs_folder ? g_steal_pointer(&settings) : NULL;
 }
 
-void settings_free(PortalSettings *settings)
+void portal_settings_free(PortalSettings *settings)
 {
     g_clear_pointer(&settings->config, config_free);
     free(settings->data);
@@ -129,7 +129,7 @@ void settings_free(PortalSettings *settings)
     g_free(settings);
 }
 
-double settings_limit(const PortalSettings *settings, const char *name)
+double portal_settings_limit(const PortalSettings *settings, const char *name)
 {
     return json_get_number(settings->limits, name);
 }

@@ -1,4 +1,4 @@
-/* Rate limits: each key has a bucket that holds `burst` turns and refills steadily. */
+/* Rate limits by token bucket. Each key's bucket holds `burst` tokens, and refills steadily. */
 #pragma once
 
 #include <glib.h>
@@ -10,8 +10,8 @@ Throttle *throttle_new(double burst, double per_s);
 void throttle_free(Throttle *throttle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Throttle, throttle_free)
 
-/* Takes a turn and returns 0, or else how many seconds it is until there is one. */
+/* Takes a token and returns 0, or else returns the seconds until there will be one. */
 int throttle_take(Throttle *throttle, const char *key, int64_t now_ns);
 
-/* Returns a turn, where only failures are to count. */
+/* Puts a token back, for limits that count only failures. */
 void throttle_give_back(Throttle *throttle, const char *key);

@@ -49,7 +49,9 @@ def start(request, portal, joulery):
             if os.geteuid() != 0:
                 pytest.skip("this user is an ordinary one")
             build = joulery.path.parent.parent
-            programs = [f"libexec/joulery/joulery-{name}" for name in ("serve", "runner", "sandbox-init")]
+            programs = [
+                f"libexec/joulery/joulery-{name}" for name in ("serve", "runner", "sandbox-init")
+            ]
             for name in ["bin/joulery", *programs]:
                 Path(home, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(build / name, Path(home, name))
@@ -81,7 +83,7 @@ def test_it_has_no_privileges_and_sees_nothing_of_the_server(start, portal):
         kill -9 1; cat /proc/1/comm
         """
     )
-    assert job["stdout"].split() == ["1000", "0" * 16, "1", "keeper"]
+    assert job["stdout"].split() == ["1000", "0" * 16, "1", "init"]
 
 
 def test_seen_from_outside_it_is_not_root(portal):
@@ -90,9 +92,9 @@ def test_seen_from_outside_it_is_not_root(portal):
     for pid in family:
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             family += map(int, children.read_text().split())
-    [keeper] = [pid for pid in family if Path(f"/proc/{pid}/comm").read_text() == "keeper\n"]
+    [init] = [pid for pid in family if Path(f"/proc/{pid}/comm").read_text() == "init\n"]
     uid = os.geteuid() or pwd.getpwnam("nobody").pw_uid
-    assert f"Uid:\t{uid}\t{uid}\t{uid}" in Path(f"/proc/{keeper}/status").read_text()
+    assert f"Uid:\t{uid}\t{uid}\t{uid}" in Path(f"/proc/{init}/status").read_text()
 
 
 def test_the_compiler_is_in_it_too(start, portal):

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-#define BUSY_PATIENCE_MS 10000
+#define BUSY_TIMEOUT_MS 10000
 
 gboolean database_fail(sqlite3 *db, GError **error)
 {
@@ -19,7 +19,7 @@ static sqlite3 *open_with(const char *path, int flags, GError **error)
         error_failed(error, "cannot open %s: %s", path, sqlite3_errmsg(db));
         return NULL;
     }
-    sqlite3_busy_timeout(db, BUSY_PATIENCE_MS);
+    sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
     return g_steal_pointer(&db);
 }
 
@@ -140,9 +140,9 @@ gboolean database_do(sqlite3 *db, const char *sql, json_t *values, GError **erro
     return rows != NULL;
 }
 
-gboolean database_end(sqlite3 *db, gboolean went_well, GError **error)
+gboolean database_end(sqlite3 *db, gboolean is_ok, GError **error)
 {
-    if (went_well && execute(db, "COMMIT", error))
+    if (is_ok && execute(db, "COMMIT", error))
         return TRUE;
     execute(db, "ROLLBACK", NULL);
     return FALSE;

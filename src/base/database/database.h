@@ -12,13 +12,14 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-/* Opens it for writing. `migrations` end in NULL, and the Nth takes version N - 1 to version N. */
+/* Opens or creates a database for writing. `migrations` is a NULL-terminated list of SQL scripts,
+ * of which the Nth upgrades the schema from version N - 1 to version N. */
 sqlite3 *database_open(const char *path, const char *const *migrations, GError **error);
 
 sqlite3 *database_open_to_read(const char *path, GError **error);
 
-/* Takes `values`: an array for the ? marks, an object for the :names, or NULL. A name that is
- * absent is NULL, and an object or array is bound as its JSON text. */
+/* Takes ownership of `values`: an array for ? parameters, an object for :name parameters, or NULL.
+ * A missing name is bound as NULL, and an object or an array as its JSON text. */
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, json_t *values, GError **error);
 
 /* The rows, as objects without their NULL columns. */
@@ -29,7 +30,8 @@ json_t *database_rerun(sqlite3_stmt *statement, json_t *values, GError **error);
 
 gboolean database_do(sqlite3 *db, const char *sql, json_t *values, GError **error);
 
-/* Ends what "BEGIN" began: commits if all went well, and else rolls back. */
-gboolean database_end(sqlite3 *db, gboolean went_well, GError **error);
+/* Ends a transaction: commits it if `is_ok`, and otherwise rolls it back. */
+gboolean database_end(sqlite3 *db, gboolean is_ok, GError **error);
 
+/* Sets *error from SQLite's last error, and returns FALSE. */
 gboolean database_fail(sqlite3 *db, GError **error);

@@ -64,7 +64,7 @@ static gboolean start_private(const char *sysroot, GError **error)
     return output != NULL;
 }
 
-/* A daemon that was idle may be ending just as we connect, so it has to answer before it counts. */
+/* An idle private daemon may be exiting just as we connect, so it must answer a request first. */
 static int connect_and_greet(const char *sysroot)
 {
     int fd = daemon_connect(sysroot);

@@ -10,7 +10,7 @@
 
 #include "base/protocol/request.h"
 
-/* For a client that opens no sensors: $JOULERY_SYSROOT, else "". */
+/* The sysroot for a client that has no --sysroot option: $JOULERY_SYSROOT, or else "". */
 const char *daemon_usual_sysroot(void);
 
 /* Where the socket and the journal are: $JOULERY_RUNTIME_DIR, else /run/joulery. A sysroot has a
@@ -25,10 +25,10 @@ char *daemon_socket_path(const char *sysroot);
 /* A close-on-exec socket, or -1 with errno set. Only root's daemon, or our own, is trusted. */
 int daemon_connect(const char *sysroot);
 
-/* Where none is running, one who may change the machine gets a daemon that ends with its clients.
- */
+/* If no daemon is running and the caller is root or uses a sysroot, this starts a private daemon,
+ * which exits when its last client does. */
 int daemon_connect_or_start(const char *sysroot, GError **error);
 
-/* The reply. A refusal, like a failure, gives NULL and the error. */
+/* Sends a request and returns the reply, or NULL if it fails or the daemon refuses it. */
 json_t *daemon_ask(int daemon, const Request *request, GError **error);
 json_t *daemon_ask_with_file(int daemon, const Request *request, int *attached, GError **error);

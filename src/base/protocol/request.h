@@ -24,19 +24,19 @@ typedef enum {
     REQUEST_APPLY, /* {"settings": {KEY: {"requested", "effective"}}}, until the connection ends */
     REQUEST_RELEASE, /* {"disturbances"}, once everything is restored */
 
-    /* Root's, from a scheduler's hooks. */
+    /* For root alone, from a scheduler's hooks. */
     REQUEST_JOB_START, /* answered when the job may start */
     REQUEST_STEP_START,
     REQUEST_STEP_END,
-    REQUEST_JOB_REPORT, /* {"record"} so far and, if the controller answers, {"job_energy_j",
-                           "nodes"} */
+    /* {"record"} so far and, if the controller answers, {"job_energy_j", "nodes"} */
+    REQUEST_JOB_REPORT,
 
-    /* Root's and the agent's. */
+    /* For root and the agent. */
     REQUEST_JOB_STOP,     /* {"damage"} if a setting could not be restored */
     REQUEST_WATCH,        /* {} whenever there is something to report */
     REQUEST_STATUS,       /* the node's report to the controller */
     REQUEST_JOB_SETTINGS, /* the controller's answer for a job: its CPUs and settings */
-    REQUEST_JOB_RESIZE,   /* asks a malleable job to checkpoint; with no nodes, takes that back */
+    REQUEST_JOB_RESIZE,   /* asks a malleable job to checkpoint; 0 nodes withdraws the request */
     REQUEST_JOB_TOTAL,    /* the controller's answer to REQUEST_JOB_REPORT */
     REQUEST_GRANT,
     REQUEST_SPOOL_NEXT, /* {"record"} and its trace's descriptor, or {} */
@@ -47,12 +47,11 @@ typedef enum {
 typedef struct {
     char id[JOB_ID_SIZE]; /* letters, digits and "._-[]" */
     char step[STEP_NAME_SIZE];
-    char energy_options[ENERGY_OPTIONS_SIZE]; /* the job's options, which only the controller reads
-                                               */
-    char nodes[NODE_LIST_SIZE];               /* all of the job's, if they are known and fit */
+    char energy_options[ENERGY_OPTIONS_SIZE]; /* passed on to the controller unparsed */
+    char nodes[NODE_LIST_SIZE];               /* the job's node list, if it is known and fits */
     uint32_t uid;
     uint32_t attempt;    /* counted from 1, or 0 */
-    int32_t pid;         /* that its processes descend from, or 0 */
+    int32_t pid;         /* the ancestor of the job's processes, or 0 */
     int32_t exit_status; /* or -1 */
     uint32_t n_cpus, n_node_cpus, n_nodes;
     uint32_t sets_clock; /* the step has a --cpu-freq */
@@ -64,18 +63,18 @@ typedef struct {
     uint64_t id;
     double cap_w, fallback_w;
     double duration_s;
-    uint64_t
-        is_for_idling; /* too low for a job, which must wait for the next or for the end of it */
-    int64_t until_ns;  /* on clock_now_ns */
+    /* The cap is too low for a job, which must wait until this lease is replaced or expires. */
+    uint64_t is_for_idling;
+    int64_t until_ns; /* on clock_now_ns */
 } GrantFields;
 
 typedef struct {
     uint32_t version;
     uint32_t type;
     Settings settings;
-    uint8_t cpus[REQUEST_MAX_CPUS /
-                 8];   /* whose clock or governor to set; none means all of the job's */
-    uint32_t has_gpus; /* else all GPUs are meant */
+    /* A bit for each CPU whose clock or governor is to be set. No bits means all of the job's. */
+    uint8_t cpus[REQUEST_MAX_CPUS / 8];
+    uint32_t has_gpus; /* if not, the settings apply to all GPUs */
     char gpus[1020];   /* PCI addresses, indices or UUIDs */
     JobFields job;
     GrantFields grant;

@@ -1,4 +1,4 @@
-/* The things that a job can ask to have set, described as data. */
+/* Controls: the clocks and caps that a job can ask jouleryd to set. */
 #pragma once
 
 #include "base/json.h"
@@ -12,8 +12,8 @@ typedef enum {
     CONTROL_CPU_CAP,
     CONTROL_DRAM_CAP,
     CONTROL_GPU_CAP,
-    CONTROL_NODE_CAP,     /* these two are no device's: */
-    CONTROL_PROPORTIONAL, /* the daemon turns them into caps */
+    CONTROL_NODE_CAP,     /* these two belong to no single device, and */
+    CONTROL_PROPORTIONAL, /* the daemon turns them into devices' caps */
     N_CONTROLS,
 } Control;
 
@@ -34,7 +34,7 @@ typedef struct {
 
 extern const ControlInfo CONTROLS[N_CONTROLS];
 
-/* The first is no governor, and the last is NULL. */
+/* The first, "other", stands for an unknown governor. The last is NULL. */
 extern const char *const GOVERNORS[];
 
 /* A value for each control, or 0 where it is left alone. */
@@ -44,10 +44,10 @@ typedef struct {
 
 gboolean settings_are_empty(const Settings *settings);
 
-/* N_CONTROLS for a name that is none. */
+/* Returns N_CONTROLS for an unknown name. */
 Control control_named(const char *name);
 
-/* 0 for a name that is none. */
+/* Returns 0 for an unknown name. */
 int governor_named(const char *name);
 
 /* `what` names the text in the error. */

@@ -7,7 +7,8 @@
 #include "base/table/number.h"
 #include "base/table/private.h"
 
-/* Sets of what the spellings in a column prove. They settle it if they hold exactly one. */
+/* Bits for the decimal marks that a column's numbers show. The mark is known if exactly one is set.
+ */
 enum {
     PROVES_POINT = 1,
     PROVES_COMMA = 2,
@@ -18,8 +19,8 @@ static char mark_proved(int proofs)
     return proofs == PROVES_POINT ? '.' : proofs == PROVES_COMMA ? ',' : '\0';
 }
 
-/* Settles what the column's own cells prove, and returns the proofs of its decimal mark. */
-static int survey(Column *column, int index, const TableLayout *layout)
+/* Sets a column's decimal mark and date order from its first cells. Returns its PROVES_ bits. */
+static int inspect_column(Column *column, int index, const TableLayout *layout)
 {
     int marks = 0;
     gboolean has_bare_integers = FALSE;
@@ -36,7 +37,8 @@ static int survey(Column *column, int index, const TableLayout *layout)
             column->order = date.order;
         }
     }
-    /* Tabs come from programs, which give every value its decimals, or from any spreadsheet. */
+    /* Semicolons suggest a locale with decimal commas. Tabs come from programs, which give every
+     * value decimals, or from a spreadsheet in any locale, which leaves integers bare. */
     column->may_use_commas =
         layout->separator == ';' || (layout->separator == '\t' && has_bare_integers);
     column->mark = mark_proved(marks);
@@ -64,7 +66,7 @@ gboolean cells_prepare(Table *table, const TableLayout *layout, const TableOptio
 
     int marks = 0;
     for (int i = 0; i < table->n_columns; i++)
-        marks |= survey(&table->columns[i], i, layout);
+        marks |= inspect_column(&table->columns[i], i, layout);
     for (Column *column = table->columns; column < table->columns + table->n_columns; column++) {
         if (mark || !column->mark)
             column->mark = mark_proved(mark ? mark : marks);
@@ -92,7 +94,7 @@ static gboolean parse_cell(Table *table, int index, Number *number)
     return number_parse(row_cell(&table->row, index), mark ? mark : '.', number);
 }
 
-/* Whether a number's spelling agrees with the rest of its column, and leaves no doubt. */
+/* Fails the table if a number's decimal mark is ambiguous, or differs from its column's. */
 static gboolean check_mark(Table *table, int index, const Number *number)
 {
     Column *column = column_at(table, index);
@@ -133,18 +135,18 @@ static gboolean read_number(Table *table, int index, Number *number)
 double table_number(Table *table, int column)
 {
     Number number;
-    gboolean is_sound = read_number(table, column, &number) && check_unit(table, column, &number);
-    return is_sound ? number.value : NAN;
+    gboolean is_valid = read_number(table, column, &number) && check_unit(table, column, &number);
+    return is_valid ? number.value : NAN;
 }
 
 double table_number_or_text(Table *table, int column)
 {
     /* An id such as "12ab" has the look of a number with a unit. */
     Number number;
-    gboolean is_sound = parse_cell(table, column, &number) &&
+    gboolean is_valid = parse_cell(table, column, &number) &&
                         (!*number.unit || heading_is_unit(number.unit)) &&
                         check_mark(table, column, &number) && check_unit(table, column, &number);
-    return is_sound ? number.value : NAN;
+    return is_valid ? number.value : NAN;
 }
 
 /* Some programs spell out the units in their headers. */

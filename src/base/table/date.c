@@ -177,7 +177,7 @@ gboolean date_parse(const char *text, DateOrder order, Date *date)
 
 gboolean date_from_number(double number, Date *date)
 {
-    /* Days count from 1982 to 2064 and seconds from 1973 to 2191; so do the finer units. */
+    /* This accepts spreadsheet dates from 1982 to 2064, and Unix times from 1973 to 2191. */
     if (number >= 30000 && number < 60000) {
         *date =
             (Date){.clock_ns = llround((number - SPREADSHEET_1970) * S_PER_DAY * 1000) * NS_PER_MS};
@@ -233,7 +233,8 @@ int64_t date_series_next(DateSeries *series, const Date *date)
     if (offsets_s[0] != offsets_s[1] &&
         offset_at(series->zone, clock_s - offsets_s[1]) == offsets_s[1]) {
         gboolean repeats = offset_at(series->zone, clock_s - offsets_s[0]) == offsets_s[0];
-        /* The same time twice is a step back only in a series of whole hours. */
+        /* A repeated time means that the clocks went back only if the series has steps of an hour
+         * or more. */
         gboolean went_back = unix_ns < series->previous_ns ||
                              (unix_ns == series->previous_ns && series->step_ns >= 3600 * NS_PER_S);
         if (!repeats || went_back)

@@ -12,33 +12,33 @@ typedef enum {
 } DateOrder;
 
 typedef struct {
-    int64_t clock_ns; /* since 1970-01-01 00:00 on the clock that the text was read from */
+    int64_t clock_ns; /* since 1970-01-01 00:00, in the text's own time zone */
     gboolean has_offset;
-    int offset_s;          /* of that clock from UTC */
-    DateOrder order;       /* that its spelling proves */
+    int offset_s;          /* of that zone from UTC */
+    DateOrder order;       /* if the text shows it, as "31/01/2024" does */
     gboolean is_ambiguous; /* like "01/02/2024" */
 } Date;
 
 /* `order` is how an ambiguous date is read. Years run from 1900 to 2200. */
 gboolean date_parse(const char *text, DateOrder order, Date *date);
 
-/* A number as a date, by its size: a spreadsheet's days since 1900, or Unix time in seconds,
- * milliseconds, microseconds or nanoseconds. */
+/* Reads a number as a date. Its magnitude tells whether it is a spreadsheet's days since 1900, or
+ * Unix time in seconds, milliseconds, microseconds or nanoseconds. */
 gboolean date_from_number(double number, Date *date);
 
 /* The zone with a name such as "Europe/Berlin", "UTC" or "+05:30". NULL and "local" are this
  * machine's. */
 GTimeZone *date_zone_new(const char *name, GError **error);
 
-/* Turns a series of dates into Unix time. Start it zeroed, with a zone. */
+/* Turns a series of dates into Unix times. Initialise it with zeros and a zone. */
 typedef struct {
     GTimeZone *zone;
     int64_t previous_ns;
     int64_t step_ns;
-    int64_t day;      /* for which the offsets hold, counted from 1 */
-    int offsets_s[2]; /* before and after it */
+    int64_t day;      /* the day that offsets_s is cached for */
+    int offsets_s[2]; /* the zone's offsets before and after that day */
 } DateSeries;
 
-/* A time in the hour that repeats when clocks go back is the first, until the series itself goes
- * back. */
+/* When clocks go back, an hour occurs twice. A time in that hour is read as its first occurrence,
+ * until the series itself steps back. */
 int64_t date_series_next(DateSeries *series, const Date *date);

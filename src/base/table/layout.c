@@ -10,7 +10,7 @@
 #define SAMPLE_ROWS 300
 #define HEADER_WITHIN 100 /* rows */
 
-/* The case for one row being the header, strongest evidence first. */
+/* The evidence that a row is the header, strongest first. */
 typedef struct {
     int expected; /* columns that the caller named */
     int fitting;  /* rows below with as many cells */
@@ -30,8 +30,8 @@ static gboolean is_value(const char *cell)
     return number_parse(cell, '.', &number) || date_parse(cell, ORDER_DAY_FIRST, &date);
 }
 
-/* With `uncomment`, the last comment above the first row is a row too: NumPy writes its header so.
- */
+/* Splits the sample into rows. With `uncomment`, the last comment above the first row is a row too,
+ * since that is how NumPy writes a header. */
 static GArray *split(const char *text, gboolean is_all, char separator, gboolean uncomment)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
@@ -93,21 +93,21 @@ static Evidence weigh(const TableLayout *layout, int i, const char *const *expec
     return evidence;
 }
 
-/* A later row displaces an earlier one only if that looks like a title: it has fewer names, or a
- * gap below it. A header may lack one name, above the row labels. */
-static gboolean displaces(const TableLayout *layout, int i, const Evidence *new,
+/* A later row replaces an earlier one as the header only if the earlier one looks like a title: it
+ * has fewer names, or a gap below it. A header may lack one name, above a column of row labels. */
+static gboolean displaces(const TableLayout *layout, int i, const Evidence *next,
                           const Evidence *old)
 {
-    if (new->expected != old->expected)
-        return new->expected > old->expected;
+    if (next->expected != old->expected)
+        return next->expected > old->expected;
     const SampleRow *header = table_layout_row(layout, layout->header);
     gboolean after_gap =
         table_layout_row(layout, i)->first_line > table_layout_row(layout, i - 1)->last_line + 1;
     gboolean values_follow = i + 1 < (int)layout->rows->len && weigh(layout, i + 1, NULL).values;
-    if (new->values || (!new->expected && !values_follow && old->names > 1))
+    if (next->values || (!next->expected && !values_follow && old->names > 1))
         return FALSE;
-    return new->names > old->names + (old->names > 1 && !*header->cells[0]) ||
-           (new->names == old->names &&values_follow && (after_gap || header->n_cells == 1));
+    return next->names > old->names + (old->names > 1 && !*header->cells[0]) ||
+           (next->names == old->names && values_follow && (after_gap || header->n_cells == 1));
 }
 
 static Evidence find_header(TableLayout *layout, const char *const *expected)
@@ -127,7 +127,7 @@ static Evidence find_header(TableLayout *layout, const char *const *expected)
             best = evidence;
         }
     }
-    /* A last line of remarks is not a header without data. */
+    /* A last row of words is a remark, and not the header of an empty table. */
     if (!best.expected && layout->header > 0 && layout->header == n_rows - 1)
         layout->header = -1;
     return best;
@@ -169,16 +169,17 @@ static Evidence arrange(TableLayout *layout, const TableOptions *options)
     return evidence;
 }
 
-/* Blanks and comments are in most text, so a reading that rests on them is a last resort. */
-static gboolean is_better(const Evidence *new, const Evidence *old, gboolean is_last_resort)
+/* Most text has blanks and comments, so a layout that splits on blanks or takes its header from a
+ * comment is a last resort. */
+static gboolean is_better(const Evidence *next, const Evidence *old, gboolean is_last_resort)
 {
-    if (is_last_resort && 2 * new->fitting < old->fitting)
+    if (is_last_resort && 2 * next->fitting < old->fitting)
         return FALSE;
-    if (new->expected != old->expected)
-        return new->expected > old->expected;
-    if (!old->names || !new->names)
-        return new->names > 0;
-    return !is_last_resort && new->fitting > old->fitting;
+    if (next->expected != old->expected)
+        return next->expected > old->expected;
+    if (!old->names || !next->names)
+        return next->names > 0;
+    return !is_last_resort && next->fitting > old->fitting;
 }
 
 static char declared_separator(const char *text)

@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     char separator;
     GArray *rows;    /* of SampleRow: the first few hundred */
-    int header;      /* its place in `rows`, or -1 */
+    int header;      /* its index in `rows`, or -1 */
     int first_data;  /* after the header and any row of units */
-    long skip_lines; /* that come before the data */
+    long skip_lines; /* the number of lines before the data */
 } TableLayout;
 
 /* `text` is the start of the file, or all of it. */

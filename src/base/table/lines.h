@@ -16,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
  * error. */
 char *lines_next(Lines *lines, size_t *length, GError **error);
 
-/* The text that comes next, as far as it has been read: at first, the whole file or at least
- * 64 kB of it. `is_all` tells whether the file ends there. */
+/* The buffered text that has not been returned yet. After lines_open, that is the whole file or at
+ * least 64 kB of it. `is_all` tells whether it reaches the end of the file. */
 const char *lines_ahead(const Lines *lines, gboolean *is_all);
 
 /* The number of the line that was last returned, from 1. */
@@ -29,10 +29,10 @@ const char *lines_name(const Lines *lines);
 void lines_rename(Lines *lines, const char *name);
 void lines_set_limit(Lines *lines, size_t bytes);
 
-/* From here on, passes over NUL bytes, which serial ports put into text. */
+/* From here on, skips NUL bytes, which serial ports put into text. */
 void lines_drop_nuls(Lines *lines);
 
-/* For a file that goes on in binary: its next bytes, which last until the next call, and whether
- * any are left. NULL if there are too few, or more are asked for than a line may have. */
+/* For a file whose text is followed by binary data. lines_take returns the next bytes, which last
+ * until the next call. It returns NULL if too few are left, or if `size` is over the line limit. */
 const char *lines_take(Lines *lines, size_t size, GError **error);
 gboolean lines_has_more(Lines *lines, GError **error);

@@ -60,7 +60,7 @@ static const char *scan(const char *text, Spelling *spelling)
     return text;
 }
 
-/* Whether the first `n` breaks cut the digits before `end` into thousands. */
+/* Whether the first `n` breaks are thousands separators for the digits before `end`. */
 static gboolean are_groups(const Spelling *spelling, int n, int end)
 {
     for (int i = 0; i < n; i++) {
@@ -97,7 +97,7 @@ static int count_decimals(const Spelling *spelling, char mark, Number *number)
 
 static double value_of(Spelling *spelling, int exponent)
 {
-    /* Both operands are exact here, so one division rounds as strtod would, and sooner. */
+    /* Both operands are exact here, so one division rounds as strtod would, and is faster. */
     static const double tens[] = {1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
                                   1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16};
     if (spelling->n_digits <= 19 && spelling->whole <= UINT64_C(1) << 53 && exponent <= 0 &&

@@ -6,7 +6,7 @@
 typedef struct {
     double value;
     const char *unit;      /* the text after it, or "" */
-    char mark;             /* the decimal mark that its spelling proves, '.' or ',', or else 0 */
+    char mark;             /* the decimal mark, '.' or ',', if the text shows which; else 0 */
     gboolean is_ambiguous; /* like "1,234", whose value depends on the decimal mark */
 } Number;
 

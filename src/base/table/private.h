@@ -9,9 +9,9 @@
 typedef struct {
     char *heading;
     char *heading_unit;      /* or NULL */
-    char *cell_unit;         /* the first that a cell had, or NULL */
+    char *cell_unit;         /* the unit of the first cell that had one, or NULL */
     char mark;               /* the decimal mark, or 0 while it is in doubt */
-    gboolean may_use_commas; /* so "1.234" may be thousands */
+    gboolean may_use_commas; /* as decimal marks, so that "1.234" may mean 1234 */
     DateOrder order;
     DateSeries dates;
     /* The last conversion, which the next row nearly always needs again. */
@@ -26,13 +26,13 @@ struct Table {
     long line, n_rows, row_limit;
     Column *columns;
     int n_columns;
-    Column spare; /* stands for any column past those that the first rows had */
+    Column spare; /* shared by all columns beyond those of the first rows */
     gboolean has_header;
     gboolean is_ragged;
     GTimeZone *zone;
     GError *failure;
 };
 
-/* Settles each column's decimal mark and date order, from the options and the first rows. */
+/* Decides each column's decimal mark and date order, from the options and the first rows. */
 gboolean cells_prepare(Table *table, const TableLayout *layout, const TableOptions *options,
                        GError **error);

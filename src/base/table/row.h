@@ -23,8 +23,8 @@ typedef struct {
 void row_init(Row *row, char separator);
 void row_clear(Row *row);
 
-/* Takes the next line, which it may change, and tells whether that completed a row. Comments,
- * blank lines, rules of dashes and rows of empty cells are no rows. */
+/* Takes the next line, which it may modify, and returns whether that completed a row. It skips
+ * comments, blank lines, rules of dashes and rows of empty cells. */
 gboolean row_feed(Row *row, char *line, size_t length);
 
 /* A cell that the row does not have is empty. */

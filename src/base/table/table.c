@@ -187,7 +187,8 @@ gboolean table_next(Table *table)
 {
     const Row *row = &table->row;
     while (!table->failure && read_row(table)) {
-        /* "#1,a,b" is a row, since ids and spreadsheets' errors start so. "#note" is not. */
+        /* "#1,a,b" is a row, since ids and spreadsheets' errors can start with "#". "#note" is a
+         * comment. */
         gboolean is_comment = *row->text == '#' && row->n_cells != table->n_columns;
         if (table->has_header && (is_comment || repeats_header(table) || is_closing_total(table)))
             continue;
@@ -195,7 +196,7 @@ gboolean table_next(Table *table)
             table_reject(table, -1, "past the limit of %ld rows", table->row_limit);
             return FALSE;
         }
-        /* Between blanks, nothing shows which cell of a short row is the missing one. */
+        /* With blanks as separators, nothing shows which cell of a short row is missing. */
         gboolean is_short = row->separator == SEPARATOR_BLANKS && row->width < table->n_columns;
         if (table->is_ragged || (row->width <= table->n_columns && !is_short))
             return TRUE;

@@ -24,23 +24,24 @@
 #include "base/table/lines.h"
 
 #define TABLE_COLUMN_LIMIT 16384
-#define TABLE_ROW_LIMIT 1000000 /* for most callers that need one */
+#define TABLE_ROW_LIMIT 1000000 /* the usual row_limit */
 #define TABLE_NO_TIME INT64_MIN
 
 typedef struct Table Table;
 
 typedef struct {
-    const char *const *columns; /* names to expect, which tell the header from what is above it */
+    const char *const *columns; /* expected names, which help to find the header row */
     gboolean no_header;         /* columns go by position, and rows may be of any length */
     gboolean is_ragged;         /* rows may be of any length, even with a header */
-    long row_limit;             /* for a caller that keeps the rows; 0 is none */
+    long row_limit;             /* for a caller that keeps the rows; 0 for no limit */
     char separator;             /* 0: work it out. A space stands for any run of blanks */
-    char *decimal;              /* these three are the user's text, or NULL: see below */
+    char *decimal;              /* these three are the options below, or NULL */
     char *timezone;
     char *date_order;
 } TableOptions;
 
-/* Messages name these as the fix, so a command offers those for the cells that it reads. */
+/* Error messages suggest these options, so a command that reads numbers or dates must offer them.
+ */
 /* clang-format off */
 #define TABLE_OPTION_DECIMAL(options) \
     {"decimal", 0, 0, G_OPTION_ARG_FILENAME, &(options)->decimal, \
@@ -55,7 +56,7 @@ typedef struct {
 /* "-" is standard input. */
 Table *table_open(const char *path, const TableOptions *options, GError **error);
 
-/* The same for the rest of some lines, which the table takes over. */
+/* The same for a file that is already open, from its next line on. The table then owns `lines`. */
 Table *table_from_lines(Lines *lines, const TableOptions *options, GError **error);
 
 void table_free(Table *table);
@@ -67,8 +68,9 @@ const char *table_name(const Table *table);
 int table_n_columns(const Table *table);
 const char *table_heading(const Table *table, int column);
 
-/* The column with a name, or -1, whose cells are all missing. Letter case, spacing, punctuation
- * and a unit in brackets are free, and "a|b" takes either. Two that fit alike fail the table. */
+/* The index of the column with a name, or else -1, whose cells all read as missing. Letter case,
+ * spacing, punctuation and a unit in brackets are ignored, and "a|b" matches either name. If two
+ * columns match equally well, the table fails. */
 int table_column(Table *table, const char *name);
 
 /* The same, for a column that must be there. */
@@ -96,13 +98,13 @@ double table_number(Table *table, int column);
 /* The same, for a column that need not hold numbers: other text gives NAN and is no failure. */
 double table_number_or_text(Table *table, int column);
 
-/* A number converted to the multiple `symbol` of `unit` from the unit in the cell or else in the
- * heading. With neither, a number is taken to be in `symbol`. */
+/* A number in the unit `symbol`, such as "kW". It is converted from the unit in the cell, or else
+ * from that in the heading. With neither, it is assumed to be in `symbol` already. */
 double table_quantity(Table *table, int column, Unit unit, const char *symbol);
 
 /* Unix time in nanoseconds, or TABLE_NO_TIME for a missing cell and after a failure. */
 int64_t table_time_ns(Table *table, int column);
 
-/* Fails the table for a cell, whose text the message goes on from: "is negative". For a column of
- * -1, the message is about the row. */
+/* Fails the table with a message that continues after the cell's text, such as "is negative". With
+ * a column of -1, the message is about the whole row. */
 void table_reject(Table *table, int column, const char *format, ...) G_GNUC_PRINTF(3, 4);

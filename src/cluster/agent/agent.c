@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "base/protocol/client.h"
 
-/* So many records go between two reports, so that a long backlog costs no lease. */
-#define DELIVERIES_PER_TURN 20
+/* At most this many records are sent between two reports, so that a backlog cannot delay a report
+ * until the lease expires. */
+#define DELIVERIES_PER_REPORT 20
 #define MAX_TRACE_BYTES (32 << 20)
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     double again_s;
 } Agent;
 
-static gboolean tell(const Agent *agent, const Request *request, GError **error)
+static gboolean tell_daemon(const Agent *agent, const Request *request, GError **error)
 {
     g_autoptr(json_t) reply = daemon_ask(agent->daemon, request, error);
     return reply != NULL;
@@ -43,30 +44,31 @@ static Settings read_settings(const json_t *values)
     return settings;
 }
 
-static gboolean pass_order(const Agent *agent, const json_t *order, GError **error)
+static gboolean pass_command(const Agent *agent, const json_t *command, GError **error)
 {
     static const char *const verbs[N_REQUEST_TYPES] = {[REQUEST_JOB_SETTINGS] = "steer",
                                                        [REQUEST_JOB_TOTAL] = "total",
                                                        [REQUEST_JOB_RESIZE] = "resize",
                                                        [REQUEST_JOB_STOP] = "stop"};
     RequestType type = 0;
-    while (type < N_REQUEST_TYPES && g_strcmp0(verbs[type], json_get_string(order, "do", "")) != 0)
+    while (type < N_REQUEST_TYPES &&
+           g_strcmp0(verbs[type], json_get_string(command, "do", "")) != 0)
         type++;
     if (type == N_REQUEST_TYPES)
         return TRUE;
-    Request request = job_request(type, json_get_string(order, "job_id", ""));
-    request.settings = read_settings(json_object_get(order, "settings"));
-    request.job.site_settings = read_settings(json_object_get(order, "site_settings"));
-    request.job.attempt = (uint32_t)json_get_number(order, "attempt");
-    request.job.n_cpus = (uint32_t)json_get_number(order, "cpus");
-    request.job.n_node_cpus = (uint32_t)json_get_number(order, "node_cpus");
-    request.job.n_nodes = (uint32_t)json_get_number(order, "nodes");
-    request.job.energy_j = json_get_number(order, "energy_j");
-    return tell(agent, &request, error);
+    Request request = job_request(type, json_get_string(command, "job_id", ""));
+    request.settings = read_settings(json_object_get(command, "settings"));
+    request.job.site_settings = read_settings(json_object_get(command, "site_settings"));
+    request.job.attempt = (uint32_t)json_get_number(command, "attempt");
+    request.job.n_cpus = (uint32_t)json_get_number(command, "cpus");
+    request.job.n_node_cpus = (uint32_t)json_get_number(command, "node_cpus");
+    request.job.n_nodes = (uint32_t)json_get_number(command, "nodes");
+    request.job.energy_j = json_get_number(command, "energy_j");
+    return tell_daemon(agent, &request, error);
 }
 
-/* However long the messages took, a raised lease ends no later than the controller thinks, and a
- * lowered one no sooner. */
+/* A lease above the fallback cap is timed from when the report was sent, and one below it from
+ * now. So whatever the network's delay, the node never holds more than the controller assumes. */
 static gboolean pass_grant(const Agent *agent, const json_t *terms, int64_t sent_ns, GError **error)
 {
     Request request = request_new(REQUEST_GRANT);
@@ -78,7 +80,7 @@ static gboolean pass_grant(const Agent *agent, const json_t *terms, int64_t sent
                            .is_for_idling = json_is_true(json_object_get(terms, "is_for_idling"))};
     grant->until_ns = (grant->cap_w < grant->fallback_w ? clock_now_ns() : sent_ns) +
                       (int64_t)(grant->duration_s * 1e9);
-    return tell(agent, &request, error);
+    return tell_daemon(agent, &request, error);
 }
 
 static gboolean report(Agent *agent, GError **error)
@@ -91,10 +93,10 @@ static gboolean report(Agent *agent, GError **error)
     int64_t sent_ns = clock_now_ns();
     g_autoptr(json_t) reply = controller_client_ask(agent->client, "/v1/report", status, error);
     const json_t *terms = json_object_get(reply, "lease"),
-                 *orders = json_object_get(reply, "orders");
+                 *commands = json_object_get(reply, "orders");
     /* Settings go first, since the lease may be all that their job is waiting for. */
-    for (size_t i = 0; i < json_array_size(orders); i++) {
-        if (!pass_order(agent, json_array_get(orders, i), error))
+    for (size_t i = 0; i < json_array_size(commands); i++) {
+        if (!pass_command(agent, json_array_get(commands, i), error))
             return FALSE;
     }
     if (!reply || (terms && !pass_grant(agent, terms, sent_ns, error)))
@@ -120,23 +122,23 @@ static json_t *read_trace(int fd)
  * record only once. */
 static gboolean deliver(Agent *agent, GError **error)
 {
-    for (int i = 0; agent->may_have_records && i < DELIVERIES_PER_TURN; i++) {
+    for (int i = 0; agent->may_have_records && i < DELIVERIES_PER_REPORT; i++) {
         Request next = request_new(REQUEST_SPOOL_NEXT);
         int trace = -1;
-        g_autoptr(json_t) parcel = daemon_ask_with_file(agent->daemon, &next, &trace, error);
-        json_t *record = json_object_get(parcel, "record");
+        g_autoptr(json_t) delivery = daemon_ask_with_file(agent->daemon, &next, &trace, error);
+        json_t *record = json_object_get(delivery, "record");
         if (!record) {
-            agent->may_have_records = !parcel;
-            return parcel != NULL;
+            agent->may_have_records = !delivery;
+            return delivery != NULL;
         }
         json_object_set_new(record, "node", json_text(agent->node));
-        json_object_set_new(parcel, "trace", read_trace(trace));
+        json_object_set_new(delivery, "trace", read_trace(trace));
         g_autoptr(json_t) receipt =
-            controller_client_ask(agent->client, "/v1/record", json_incref(parcel), error);
+            controller_client_ask(agent->client, "/v1/record", json_incref(delivery), error);
         Request drop = job_request(REQUEST_SPOOL_DROP, json_get_string(record, "id", ""));
-        if (!receipt || !tell(agent, &drop, error))
+        if (!receipt || !tell_daemon(agent, &drop, error))
             return FALSE;
-        agent->again_s = i + 1 < DELIVERIES_PER_TURN ? agent->again_s : 0;
+        agent->again_s = i + 1 < DELIVERIES_PER_REPORT ? agent->again_s : 0;
     }
     return TRUE;
 }
@@ -181,8 +183,8 @@ void agent_run(ControllerClient *client, const char *node)
 {
     double report_s = controller_client_address(client)->report_s;
     Agent agent = {.client = client, .node = node, .daemon = -1, .watch = -1};
-    g_autofree char *trouble = NULL;
-    controller_client_set_patience(client, MAX(REPORTS_PER_LEASE * report_s, 5));
+    g_autofree char *last_error = NULL;
+    controller_client_set_timeout(client, MAX(REPORTS_PER_LEASE * report_s, 5));
     for (;;) {
         g_autoptr(GError) error = NULL;
         agent.again_s = report_s * g_random_double_range(0.5, 1);
@@ -192,10 +194,10 @@ void agent_run(ControllerClient *client, const char *node)
             deliver(&agent, &error);
 
         const char *message = error ? error->message : NULL;
-        if (g_strcmp0(message, trouble) != 0)
-            g_printerr("joulery agent: %s\n", message ? message : "all is well again");
-        g_free(trouble);
-        trouble = g_strdup(message);
+        if (g_strcmp0(message, last_error) != 0)
+            g_printerr("joulery agent: %s\n", message ? message : "working again");
+        g_free(last_error);
+        last_error = g_strdup(message);
         wait_for_event(&agent);
     }
 }

@@ -1,4 +1,4 @@
-/* The part of [cluster] that the controller and all of its clients must agree on. */
+/* The keys of [cluster] that the controller and all of its clients must agree on. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +7,8 @@
 
 #define CLUSTER_DEFAULT_PORT "8791"
 
-/* A raised lease outlasts this many reports, and a node is silent after so many. */
+/* A lease above the fallback cap lasts this many report intervals. A node that has not reported
+ * for that long counts as silent. */
 #define REPORTS_PER_LEASE 3
 
 typedef struct {
@@ -22,5 +23,5 @@ gboolean cluster_is_configured(const Config *config);
 
 gboolean cluster_address_read(ClusterAddress *address, const Config *config, GError **error);
 
-/* From "HOST", "HOST:PORT" or "[IPV6]:PORT". The strings last for good. */
+/* From "HOST", "HOST:PORT" or "[IPV6]:PORT". The strings are never freed. */
 void cluster_address_split(const char *text, const char **host, const char **port);

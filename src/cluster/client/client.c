@@ -11,13 +11,13 @@
 #include "cluster/client/message_auth.h"
 
 #define CREDENTIAL_LIFE_S 60
-#define CONNECT_PATIENCE_MS 5000L
+#define CONNECT_TIMEOUT_MS 5000L
 
 struct ControllerClient {
     ClusterAddress address;
     CURL *curl;
     SessionKey key;
-    guint64 number; /* of the last request under the key; 0 while there is no key */
+    guint64 number; /* the sequence number of the last request; 0 without a session */
 };
 
 typedef struct {
@@ -60,10 +60,10 @@ ControllerClient *controller_client_open(GError **error)
     *client = (ControllerClient){.address = address, .curl = curl_easy_init()};
     curl_easy_setopt(client->curl, CURLOPT_PROXY, "");
     curl_easy_setopt(client->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_PATIENCE_MS);
+    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
     curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(client->curl, CURLOPT_HEADERFUNCTION, on_header);
-    controller_client_set_patience(client, 60);
+    controller_client_set_timeout(client, 60);
     return client;
 }
 
@@ -78,9 +78,9 @@ const ClusterAddress *controller_client_address(const ControllerClient *client)
     return &client->address;
 }
 
-void controller_client_set_patience(ControllerClient *client, double patience_s)
+void controller_client_set_timeout(ControllerClient *client, double timeout_s)
 {
-    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT_MS, (long)(patience_s * 1e3));
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT_MS, (long)(timeout_s * 1e3));
 }
 
 static char *start_session(ControllerClient *client, GError **error)
@@ -113,16 +113,16 @@ static gboolean post(ControllerClient *client, const char *path, const char *bod
                      GError **error)
 {
     gboolean is_new = client->number == 0;
-    g_autofree char *proof =
+    g_autofree char *identity =
         is_new ? start_session(client, error) : message_auth_session(&client->key);
-    if (!proof)
+    if (!identity)
         return FALSE;
     g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, ++client->number);
     g_autofree char *mac =
         message_auth_make(&client->key, client->number, path, body, strlen(body));
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
     headers = add_header(headers, "Content-Type", "application/json");
-    headers = add_header(headers, is_new ? HEADER_CREDENTIAL : HEADER_SESSION, proof);
+    headers = add_header(headers, is_new ? HEADER_CREDENTIAL : HEADER_SESSION, identity);
     headers = add_header(add_header(headers, HEADER_NUMBER, number), HEADER_MAC, mac);
 
     const ClusterAddress *address = &client->address;
@@ -144,13 +144,13 @@ static gboolean post(ControllerClient *client, const char *path, const char *bod
                         address->host, address->port, curl_easy_strerror(result));
 }
 
-static json_t *open_answer(const ControllerClient *client, const Answer *answer, GError **error)
+static json_t *verify_answer(const ControllerClient *client, const Answer *answer, GError **error)
 {
     const GString *body = answer->body;
     gboolean is_done = answer->status == HTTP_OK;
     if (answer->status == HTTP_UNAUTHORIZED) {
         g_autofree char *cause = g_strescape(body->str, "'");
-        error_failed(error, "the controller does not accept who we are: %.200s", cause);
+        error_failed(error, "the controller does not accept our credentials: %.200s", cause);
         return NULL;
     }
     if (!message_auth_matches(answer->mac, &client->key, client->number,
@@ -182,7 +182,7 @@ json_t *controller_client_ask(ControllerClient *client, const char *path, json_t
             break;
         client->number = 0;
     }
-    return open_answer(client, &answer, error);
+    return verify_answer(client, &answer, error);
 }
 
 json_t *controller_client_ask_once(const char *path, json_t *request, GError **error)

@@ -1,4 +1,4 @@
-/* Copies of the site's runs, for the commands that read runs from folders. */
+/* Fetches jobs' runs from the controller, for the commands that read runs from folders. */
 #pragma once
 
 #include "cluster/client/client.h"
@@ -7,6 +7,6 @@
  * folder. Traces can be left out. */
 char *fetch_job(ControllerClient *client, const char *job_id, gboolean with_traces, GError **error);
 
-/* controller_client_ask, repeated for a while if the controller is about to know more, as when a
- * job's records are on their way. */
+/* Like controller_client_ask, but it retries for up to 30 s while the controller answers "again",
+ * as it does when a job's records are about to arrive. */
 json_t *fetch_settled(ControllerClient *client, const char *path, json_t *request, GError **error);

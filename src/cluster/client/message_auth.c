@@ -17,7 +17,7 @@ char *message_auth_make(const SessionKey *key, guint64 number, const char *path,
     return g_strdup(g_hmac_get_string(hmac));
 }
 
-/* The time that it takes says nothing of where they differ. */
+/* Compares in constant time. */
 gboolean message_auth_matches(const char *mac, const SessionKey *key, guint64 number,
                               const char *path, const char *body, size_t size)
 {

@@ -1,8 +1,9 @@
-/* What keeps messages to and from the controller from being forged or replayed.
+/* Authentication of the controller's requests and replies, against forgery and replay.
  *
- * A client makes up a key, and sends it once in a MUNGE credential that only the controller's user
- * can open. That tells the controller who the client is. Each request, and its reply, then carries
- * a rising number and an HMAC under the key, which costs munged nothing.
+ * A client generates a session key, and sends it once in a MUNGE credential that only the
+ * controller's user can decode. The credential also tells the controller the client's uid. From
+ * then on, each request and reply has a sequence number and an HMAC under the key, so munged is not
+ * needed again.
  */
 #pragma once
 
@@ -15,7 +16,7 @@
 #define HEADER_NUMBER "Joulery-Number"
 #define HEADER_MAC "Joulery-Seal"
 
-/* In place of a path, for a reply. */
+/* A reply's HMAC covers one of these in place of the path. */
 #define MESSAGE_AUTH_REPLY "reply"
 #define MESSAGE_AUTH_REFUSAL "refusal"
 
@@ -23,12 +24,12 @@ typedef struct {
     guint8 bytes[MESSAGE_AUTH_KEY_SIZE];
 } SessionKey;
 
-/* The public name of a key's session. */
+/* The session's id, which does not reveal its key. */
 char *message_auth_session(const SessionKey *key);
 
 char *message_auth_make(const SessionKey *key, guint64 number, const char *path, const char *body,
                         size_t size);
 
-/* `seal` may be NULL. */
+/* `mac` may be NULL. */
 gboolean message_auth_matches(const char *mac, const SessionKey *key, guint64 number,
                               const char *path, const char *body, size_t size);

@@ -50,7 +50,7 @@ static gboolean is_visible(const BwrapCommand *bwrap, const char *path)
     return FALSE;
 }
 
-/* Links stay links, since compilers find their parts through "..". */
+/* Symbolic links are recreated as links, since compilers find their files through "..". */
 static void show(BwrapCommand *bwrap, const char *path, const char *binding)
 {
     g_autofree char *real = realpath(path, NULL);
@@ -75,7 +75,8 @@ static void show_matches(BwrapCommand *bwrap, const json_t *patterns, const char
     }
 }
 
-/* One may lie in another, so they become read-only when all are there. */
+/* Applies an option to each hidden folder. One may be inside another, so all are mounted before any
+ * is made read-only. */
 static void hide(BwrapCommand *bwrap, const json_t *folders, const char *option)
 {
     for (size_t i = 0; i < json_array_size(folders); i++) {
@@ -85,15 +86,15 @@ static void hide(BwrapCommand *bwrap, const json_t *folders, const char *option)
     }
 }
 
-static gboolean add_texts(BwrapCommand *bwrap, const json_t *order, GError **error)
+static gboolean add_texts(BwrapCommand *bwrap, const json_t *spec, GError **error)
 {
     const char *const texts[][2] = {
         {"/etc/passwd", "guest:x:" INSIDE_ID ":" INSIDE_ID "::/tmp:/bin/sh\n"},
         {"/etc/group", "guest:x:" INSIDE_ID ":\n"},
         {"/etc/hosts", "127.0.0.1 localhost sandbox\n"},
-        {INIT_COMPILE_SCRIPT, json_get_string(order, "compile", "")},
-        {INIT_RUN_SCRIPT, json_get_string(order, "run", "")},
-        {INIT_INPUT, json_get_string(order, "input", "")},
+        {INIT_COMPILE_SCRIPT, json_get_string(spec, "compile", "")},
+        {INIT_RUN_SCRIPT, json_get_string(spec, "run", "")},
+        {INIT_INPUT, json_get_string(spec, "input", "")},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (!add_text(bwrap, texts[i][1], texts[i][0], error))
@@ -101,7 +102,7 @@ static gboolean add_texts(BwrapCommand *bwrap, const json_t *order, GError **err
     }
     const char *name = NULL;
     const json_t *text = NULL;
-    json_object_foreach (json_object_get(order, "files"), name, text) {
+    json_object_foreach (json_object_get(spec, "files"), name, text) {
         g_autofree char *path = g_build_filename(WORK_FOLDER, name, NULL);
         if (!add_text(bwrap, json_string_value(text), path, error))
             return FALSE;
@@ -109,15 +110,16 @@ static gboolean add_texts(BwrapCommand *bwrap, const json_t *order, GError **err
     return TRUE;
 }
 
-gboolean bwrap_command_make(BwrapCommand *bwrap, const json_t *order, gboolean limits_processes,
+gboolean bwrap_command_make(BwrapCommand *bwrap, const json_t *spec, gboolean limits_processes,
                             GError **error)
 {
-    *bwrap = (BwrapCommand){g_ptr_array_new_with_free_func(g_free), g_array_new(0, 0, sizeof(int)),
-                            g_ptr_array_new_with_free_func(g_free)};
+    *bwrap = (BwrapCommand){.command = g_ptr_array_new_with_free_func(g_free),
+                            .fds = g_array_new(FALSE, FALSE, sizeof(int)),
+                            .visible = g_ptr_array_new_with_free_func(g_free)};
     g_autofree char *program = g_find_program_in_path("bwrap");
     g_autofree char *init = install_path("libexec/joulery", "joulery-sandbox-init");
-    g_autofree char *disk = g_strdup_printf("%.0f", order_limit(order, "disk_bytes"));
-    g_autofree char *processes = g_strdup_printf("%.0f", order_limit(order, "processes"));
+    g_autofree char *disk = g_strdup_printf("%.0f", job_spec_limit(spec, "disk_bytes"));
+    g_autofree char *processes = g_strdup_printf("%.0f", job_spec_limit(spec, "processes"));
     if (!program)
         return error_failed(error, "there is no 'bwrap': install bubblewrap 0.8 or later");
     int init_fd = open(init, O_RDONLY | O_CLOEXEC);
@@ -129,17 +131,17 @@ gboolean bwrap_command_make(BwrapCommand *bwrap, const json_t *order, gboolean l
     add(bwrap, "--uid", INSIDE_ID, "--gid", INSIDE_ID, "--proc", "/proc", "--dev", "/dev");
     add(bwrap, "--size", disk, "--tmpfs", "/tmp", "--size", disk, "--tmpfs", "/dev/shm");
     add(bwrap, "--dir", WORK_FOLDER, "--chdir", WORK_FOLDER);
-    show_matches(bwrap, json_object_get(order, "folders"), "--ro-bind-try");
-    show_matches(bwrap, json_object_get(order, "devices"), "--dev-bind");
-    hide(bwrap, json_object_get(order, "hidden"), "--tmpfs");
-    hide(bwrap, json_object_get(order, "hidden"), "--remount-ro");
+    show_matches(bwrap, json_object_get(spec, "folders"), "--ro-bind-try");
+    show_matches(bwrap, json_object_get(spec, "devices"), "--dev-bind");
+    hide(bwrap, json_object_get(spec, "hidden"), "--tmpfs");
+    hide(bwrap, json_object_get(spec, "hidden"), "--remount-ro");
     add_file(bwrap, init_fd, "0555", INIT_PROGRAM);
-    if (!add_texts(bwrap, order, error))
+    if (!add_texts(bwrap, spec, error))
         return FALSE;
 
     const char *name = NULL;
     const json_t *value = NULL;
-    json_object_foreach (json_object_get(order, "environment"), name, value)
+    json_object_foreach (json_object_get(spec, "environment"), name, value)
         add(bwrap, "--setenv", name, json_string_value(value));
     add(bwrap, "--remount-ro", "/dev", "--remount-ro", "/");
     add(bwrap, "--", INIT_PROGRAM, disk, limits_processes ? processes : "0");

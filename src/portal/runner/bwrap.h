@@ -1,4 +1,4 @@
-/* What a sandbox contains, as the command line of bubblewrap. */
+/* The bubblewrap command line that sets up a job's sandbox. */
 #pragma once
 
 #include "base/json.h"
@@ -6,11 +6,11 @@
 typedef struct {
     GPtrArray *command; /* ends in NULL */
     GArray *fds;        /* of int: what bubblewrap must inherit */
-    GPtrArray *visible; /* the paths of this machine that it has */
+    GPtrArray *visible; /* the host's paths that are in the sandbox */
 } BwrapCommand;
 
-/* With `limits_processes`, the keeper sets the limit that a cgroup otherwise would. */
-gboolean bwrap_command_make(BwrapCommand *bwrap, const json_t *order, gboolean limits_processes,
+/* With `limits_processes`, the sandbox's init sets RLIMIT_NPROC, for lack of a cgroup. */
+gboolean bwrap_command_make(BwrapCommand *bwrap, const json_t *spec, gboolean limits_processes,
                             GError **error);
 
 void bwrap_command_clear(BwrapCommand *bwrap);

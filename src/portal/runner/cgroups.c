@@ -19,7 +19,7 @@
 typedef struct {
     char *folder;
     gboolean is_v2;
-    int members; /* its cgroup.procs */
+    int procs_fd; /* cgroup.procs */
 } Cgroup;
 
 /* With version 2, both are the same group. */
@@ -27,7 +27,7 @@ struct SandboxCgroups {
     Cgroup memory, pids;
 };
 
-static gboolean put(const char *folder, const char *name, const char *text, GError **error)
+static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -38,22 +38,22 @@ static gboolean put(const char *folder, const char *name, const char *text, GErr
     return is_written;
 }
 
-void sandbox_cgroups_make_room(void)
+void sandbox_cgroups_prepare(void)
 {
     gboolean is_v2 = FALSE;
     g_autofree char *own = cgroups_own_folder("memory", &is_v2);
     g_autofree char *leaf = own && is_v2 ? g_build_filename(own, SERVER_LEAF, NULL) : NULL;
     if (!leaf || (mkdir(leaf, 0755) != 0 && errno != EEXIST))
         return;
-    if (!put(leaf, "cgroup.procs", "0", NULL) ||
-        !put(own, "cgroup.subtree_control", "+memory +pids", NULL)) {
-        put(own, "cgroup.procs", "0", NULL);
+    if (!write_file(leaf, "cgroup.procs", "0", NULL) ||
+        !write_file(own, "cgroup.subtree_control", "+memory +pids", NULL)) {
+        write_file(own, "cgroup.procs", "0", NULL);
         rmdir(leaf);
     }
 }
 
-/* A runner that was killed leaves an empty group. That of a living one is empty only at first, and
- * its process id would prove nothing, since it may be from another namespace. */
+/* Removes the empty groups of runners that were killed. A live runner's group is empty only at its
+ * start, so the age in the name decides. A process id could be from another PID namespace. */
 static void remove_abandoned(const char *parent)
 {
     g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
@@ -74,38 +74,38 @@ static gboolean group_make(Cgroup *group, const char *controller, int64_t now_ns
         *strrchr(parent, '/') = '\0';
     remove_abandoned(parent);
     group->folder = g_strdup_printf("%s/" PREFIX "%" G_GINT64_FORMAT, parent, now_ns);
-    g_autofree char *members = g_build_filename(group->folder, "cgroup.procs", NULL);
+    g_autofree char *procs = g_build_filename(group->folder, "cgroup.procs", NULL);
     return ((mkdir(group->folder, 0755) == 0 || errno == EEXIST) &&
-            (group->members = open(members, O_WRONLY | O_CLOEXEC)) >= 0) ||
+            (group->procs_fd = open(procs, O_WRONLY | O_CLOEXEC)) >= 0) ||
            error_system(error, "cannot make a cgroup in %s", parent);
 }
 
 SandboxCgroups *sandbox_cgroups_new(double memory_bytes, double processes, GError **error)
 {
     SandboxCgroups *cgroups = g_new0(SandboxCgroups, 1);
-    cgroups->memory.members = cgroups->pids.members = -1;
+    cgroups->memory.procs_fd = cgroups->pids.procs_fd = -1;
     int64_t now_ns = clock_now_ns();
     const Cgroup *memory = &cgroups->memory;
     g_autofree char *bytes = g_strdup_printf("%.0f", memory_bytes);
     g_autofree char *count = g_strdup_printf("%.0f", processes);
     if (!group_make(&cgroups->memory, "memory", now_ns, error) ||
         !group_make(&cgroups->pids, "pids", now_ns, error) ||
-        !put(memory->folder, memory->is_v2 ? "memory.max" : "memory.limit_in_bytes", bytes,
-             error) ||
-        !put(cgroups->pids.folder, "pids.max", count, error)) {
+        !write_file(memory->folder, memory->is_v2 ? "memory.max" : "memory.limit_in_bytes", bytes,
+                    error) ||
+        !write_file(cgroups->pids.folder, "pids.max", count, error)) {
         sandbox_cgroups_free(cgroups);
         return NULL;
     }
     /* A kernel without swap has neither file. */
-    put(memory->folder, "memory.swap.max", "0", NULL);
-    put(memory->folder, "memory.memsw.limit_in_bytes", bytes, NULL);
+    write_file(memory->folder, "memory.swap.max", "0", NULL);
+    write_file(memory->folder, "memory.memsw.limit_in_bytes", bytes, NULL);
     return cgroups;
 }
 
 static void group_remove(Cgroup *group)
 {
-    if (group->members >= 0)
-        close(group->members);
+    if (group->procs_fd >= 0)
+        close(group->procs_fd);
     for (int i = 0; group->folder && i < REMOVAL_TRIES && rmdir(group->folder) && errno == EBUSY;
          i++)
         g_usleep(5000);
@@ -121,7 +121,8 @@ void sandbox_cgroups_free(SandboxCgroups *cgroups)
 
 gboolean sandbox_cgroups_enter(const SandboxCgroups *cgroups)
 {
-    return write(cgroups->memory.members, "0", 1) == 1 && write(cgroups->pids.members, "0", 1) == 1;
+    return write(cgroups->memory.procs_fd, "0", 1) == 1 &&
+           write(cgroups->pids.procs_fd, "0", 1) == 1;
 }
 
 gboolean sandbox_cgroups_ran_out_of_memory(const SandboxCgroups *cgroups)

@@ -1,6 +1,6 @@
 /* The control groups that bound a sandbox's memory and processes.
  *
- * They are made below the caller's own, so whatever limits the server limits its jobs too.
+ * They are made below the caller's own, so the server's limits also apply to its jobs.
  */
 #pragma once
 
@@ -8,9 +8,10 @@
 
 typedef struct SandboxCgroups SandboxCgroups;
 
-/* Version 2 hands controllers down only from a group with no process in it, so a server that has
- * been given a group of its own moves into a leaf. Call it before starting any thread. */
-void sandbox_cgroups_make_room(void);
+/* In cgroup v2, a group can enable controllers for its children only if it has no processes. So a
+ * server with a delegated group moves itself into a child of it. Call it before starting threads.
+ */
+void sandbox_cgroups_prepare(void);
 
 SandboxCgroups *sandbox_cgroups_new(double memory_bytes, double processes, GError **error);
 

@@ -1,12 +1,12 @@
-/* What the runner and the keeper, the first process in the sandbox, say to each other.
+/* The protocol between the runner and init, the first process in the sandbox.
  *
- * The keeper's standard input is a socket. It writes "0\n" once it is ready. For each byte that it
- * then reads it runs a script, ends all that the script left behind, and writes the exit status as
- * a line. So the sandbox is built once, and neither that nor compiling is part of a measurement.
+ * Init's standard input is a socket, to which it writes "0\n" once it is ready. For each byte that
+ * it then reads, it runs a script, kills whatever the script left running, and writes the exit
+ * status as a line. So the sandbox is set up once, and neither that nor compiling is measured.
  */
 #pragma once
 
-#define INIT_PROGRAM "/joulery/keeper"
+#define INIT_PROGRAM "/joulery/init"
 #define INIT_COMPILE_SCRIPT "/joulery/compile"
 #define INIT_RUN_SCRIPT "/joulery/run"
 #define INIT_INPUT "/joulery/input"

@@ -4,19 +4,20 @@
 
 #define OPEN_FOLDERS 8
 
-json_t *order_load(const char *folder, const char *name)
+json_t *job_folder_load(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return json_load_file(path, JSON_DECODE_ANY, NULL);
 }
 
-gboolean order_save(const char *folder, const char *name, const json_t *document, GError **error)
+gboolean job_folder_save(const char *folder, const char *name, const json_t *document,
+                         GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return json_save(document, path, error);
 }
 
-json_t *order_text(const char *folder, const char *name)
+json_t *job_folder_text(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL), *bytes = NULL;
     gsize length = 0;
@@ -26,18 +27,18 @@ json_t *order_text(const char *folder, const char *name)
     return json_string_nocheck(text);
 }
 
-gboolean order_has(const char *folder, const char *name)
+gboolean job_folder_has(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-double order_limit(const json_t *order, const char *name)
+double job_spec_limit(const json_t *spec, const char *name)
 {
-    return json_get_number(json_object_get(order, "limits"), name);
+    return json_get_number(json_object_get(spec, "limits"), name);
 }
 
-json_t *order_result(const char *outcome, const char *format, ...)
+json_t *submission_result(const char *outcome, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -46,11 +47,12 @@ json_t *order_result(const char *outcome, const char *format, ...)
     return json_pack("{ss so}", "outcome", outcome, "message", json_text(g_strchomp(message)));
 }
 
-json_t *order_stopped(const char *folder)
+json_t *submission_stopped(const char *folder)
 {
-    return order_has(folder, ORDER_CANCEL_FILE)
-               ? order_result("cancelled", "it was cancelled")
-               : order_result("interrupted", "the server or its queue was stopped; run it again");
+    return job_folder_has(folder, JOB_CANCEL_FILE)
+               ? submission_result("cancelled", "it was cancelled")
+               : submission_result("interrupted",
+                                   "the server or its queue was stopped; run it again");
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
@@ -60,7 +62,7 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
     return 0;
 }
 
-void order_remove(const char *folder)
+void job_folder_remove(const char *folder)
 {
     nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -21,8 +21,8 @@
 #include "portal/runner/cgroups.h"
 #include "portal/runner/job_folder.h"
 
-#define LOOK_EVERY_NS (50 * NS_PER_MS)
-#define START_PATIENCE_S 60
+#define CHECK_EVERY_NS (50 * NS_PER_MS)
+#define START_TIMEOUT_S 60
 #define EXIT_KILLED (128 + SIGKILL)
 
 enum {
@@ -30,7 +30,7 @@ enum {
 };
 
 struct Sandbox {
-    const json_t *order;
+    const json_t *spec;
     const char *folder;
     SandboxCgroups *cgroups;   /* may be NULL */
     const struct passwd *user; /* NULL unless we are root */
@@ -41,7 +41,7 @@ struct Sandbox {
     double output_bytes;
     _Atomic int64_t deadline_ns;
     _Atomic gboolean is_over;
-    _Atomic Breach breach;
+    _Atomic KillReason kill_reason;
 };
 
 static atomic_int signal_received;
@@ -51,12 +51,13 @@ static void note_signal(int number)
     signal_received = number;
 }
 
-/* The group is bubblewrap and the keeper, with whom the rest die. Bubblewrap alone would leave a
- * sandbox that is still being built waiting for ever. */
-static void end_for(Sandbox *sandbox, Breach breach)
+/* The process group holds bubblewrap and init, and the kernel kills the rest along with init.
+ * Killing only bubblewrap could leave a sandbox that is still being set up waiting for ever. */
+static void kill_for(Sandbox *sandbox, KillReason kill_reason)
 {
-    Breach none = BREACH_NONE;
-    if (atomic_compare_exchange_strong(&sandbox->breach, &none, breach) && !sandbox->is_over)
+    KillReason none = KILL_NONE;
+    if (atomic_compare_exchange_strong(&sandbox->kill_reason, &none, kill_reason) &&
+        !sandbox->is_over)
         kill(-sandbox->pid, SIGKILL);
 }
 
@@ -71,31 +72,31 @@ static void add_memory(pid_t pid, G_GNUC_UNUSED const char *name, gpointer bytes
     }
 }
 
-static void look(Sandbox *sandbox)
+static void check_limits(Sandbox *sandbox)
 {
     double memory_bytes = 0;
     if (!sandbox->cgroups)
         descendants_use(sandbox->pid, FALSE, add_memory, &memory_bytes);
-    if (signal_received || order_has(sandbox->folder, ORDER_CANCEL_FILE))
-        end_for(sandbox, BREACH_STOPPED);
-    else if (memory_bytes > order_limit(sandbox->order, "memory_bytes"))
-        end_for(sandbox, BREACH_MEMORY);
+    if (signal_received || job_folder_has(sandbox->folder, JOB_CANCEL_FILE))
+        kill_for(sandbox, KILL_STOPPED);
+    else if (memory_bytes > job_spec_limit(sandbox->spec, "memory_bytes"))
+        kill_for(sandbox, KILL_MEMORY);
     else if (clock_now_ns() > sandbox->deadline_ns)
-        end_for(sandbox, BREACH_TIME);
+        kill_for(sandbox, KILL_TIME);
 }
 
 /* Returns FALSE at the end of the stream. */
 static gboolean copy_output(Sandbox *sandbox, int stream)
 {
     char bytes[1 << 16];
-    double room = order_limit(sandbox->order, "output_bytes") - sandbox->output_bytes;
+    double room = job_spec_limit(sandbox->spec, "output_bytes") - sandbox->output_bytes;
     ssize_t n = read(sandbox->pipes[stream][0], bytes, sizeof bytes);
     if (n <= 0)
         return FALSE;
     size_t kept = (size_t)MIN((double)n, room);
     sandbox->output_bytes += (double)kept;
     if (write(sandbox->files[stream], bytes, kept) != n)
-        end_for(sandbox, BREACH_OUTPUT);
+        kill_for(sandbox, KILL_OUTPUT);
     return TRUE;
 }
 
@@ -105,10 +106,10 @@ static gpointer watch(gpointer data)
     struct pollfd streams[] = {{sandbox->pipes[0][0], POLLIN}, {sandbox->pipes[1][0], POLLIN}};
     for (int64_t due_ns = 0; streams[0].fd >= 0 || streams[1].fd >= 0;) {
         if (clock_now_ns() >= due_ns) {
-            look(sandbox);
-            due_ns = clock_now_ns() + LOOK_EVERY_NS;
+            check_limits(sandbox);
+            due_ns = clock_now_ns() + CHECK_EVERY_NS;
         }
-        poll(streams, N_STREAMS, LOOK_EVERY_NS / NS_PER_MS);
+        poll(streams, N_STREAMS, CHECK_EVERY_NS / NS_PER_MS);
         for (int i = 0; i < N_STREAMS; i++) {
             if (streams[i].revents && !copy_output(sandbox, i))
                 streams[i].fd = -1;
@@ -118,7 +119,7 @@ static gpointer watch(gpointer data)
     return NULL;
 }
 
-/* Signals are for the meter, on the main thread. */
+/* The thread blocks all signals, which the meter handles on the main thread. */
 static void start_watcher(Sandbox *sandbox)
 {
     sigset_t all, before;
@@ -153,25 +154,27 @@ static void prepare_child(gpointer data)
 
 static gboolean choose_user(Sandbox *sandbox, GError **error)
 {
-    const char *name = json_get_string(sandbox->order, "user", "");
+    const char *name = json_get_string(sandbox->spec, "user", "");
     sandbox->user = geteuid() == 0 ? getpwnam(name) : NULL;
     return geteuid() != 0 || (sandbox->user && sandbox->user->pw_uid != 0) ||
            error_failed(error, "'%s' is not an unprivileged user (see [portal] user)", name);
 }
 
-static gboolean make_cage(Sandbox *sandbox, GError **error)
+static gboolean make_cgroups(Sandbox *sandbox, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    sandbox->cgroups = sandbox_cgroups_new(order_limit(sandbox->order, "memory_bytes"),
-                                           order_limit(sandbox->order, "processes"), &cause);
-    return sandbox->cgroups || !json_is_true(json_object_get(sandbox->order, "needs_cgroups")) ||
-           error_failed(error, "%s; a server for many needs cgroups, as joulery-portal.service has",
-                        cause->message);
+    sandbox->cgroups = sandbox_cgroups_new(job_spec_limit(sandbox->spec, "memory_bytes"),
+                                           job_spec_limit(sandbox->spec, "processes"), &cause);
+    return sandbox->cgroups || !json_is_true(json_object_get(sandbox->spec, "needs_cgroups")) ||
+           error_failed(
+               error,
+               "%s; a server with several users needs cgroups, as joulery-portal.service has",
+               cause->message);
 }
 
 static gboolean open_streams(Sandbox *sandbox, GError **error)
 {
-    static const char *const names[N_STREAMS] = {ORDER_STDOUT_FILE, ORDER_STDERR_FILE};
+    static const char *const names[N_STREAMS] = {JOB_STDOUT_FILE, JOB_STDERR_FILE};
     for (int i = 0; i < N_STREAMS; i++) {
         g_autofree char *path = g_build_filename(sandbox->folder, names[i], NULL);
         sandbox->files[i] = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -192,7 +195,7 @@ static int read_status(void)
                                                          : EXIT_KILLED;
 }
 
-Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error)
+Sandbox *sandbox_start(const json_t *spec, const char *folder, GError **error)
 {
     signal(SIGTERM, note_signal);
     signal(SIGINT, note_signal);
@@ -200,11 +203,11 @@ Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     Sandbox *sandbox = g_new0(Sandbox, 1);
-    sandbox->order = order;
+    sandbox->spec = spec;
     sandbox->folder = folder;
-    if (!choose_user(sandbox, error) || !make_cage(sandbox, error) ||
+    if (!choose_user(sandbox, error) || !make_cgroups(sandbox, error) ||
         !open_streams(sandbox, error) ||
-        !bwrap_command_make(&sandbox->bwrap, order, !sandbox->cgroups, error) ||
+        !bwrap_command_make(&sandbox->bwrap, spec, !sandbox->cgroups, error) ||
         !g_spawn_async("/", (char **)sandbox->bwrap.command->pdata, (char *[]){NULL},
                        G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, sandbox, &sandbox->pid, error)) {
         sandbox_finish(sandbox);
@@ -213,19 +216,19 @@ Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error)
     close(sandbox->channel[1]);
     for (int i = 0; i < N_STREAMS; i++)
         close(sandbox->pipes[i][1]);
-    sandbox_allow(sandbox, START_PATIENCE_S);
+    sandbox_set_timeout(sandbox, START_TIMEOUT_S);
     start_watcher(sandbox);
-    if (read_status() == 0 || sandbox->breach == BREACH_STOPPED)
+    if (read_status() == 0 || sandbox->kill_reason == KILL_STOPPED)
         return sandbox;
 
     sandbox_finish(sandbox);
-    g_autoptr(json_t) complaint = order_text(folder, ORDER_STDERR_FILE);
+    g_autoptr(json_t) output = job_folder_text(folder, JOB_STDERR_FILE);
     error_failed(error, "%s",
-                 json_string_length(complaint) ? json_string_value(complaint) : "bwrap failed");
+                 json_string_length(output) ? json_string_value(output) : "bwrap failed");
     return NULL;
 }
 
-Breach sandbox_finish(Sandbox *sandbox)
+KillReason sandbox_finish(Sandbox *sandbox)
 {
     if (sandbox->watcher) {
         shutdown(STDIN_FILENO, SHUT_RDWR);
@@ -233,14 +236,14 @@ Breach sandbox_finish(Sandbox *sandbox)
     }
     while (wait(NULL) > 0)
         continue;
-    Breach breach = sandbox->breach;
-    if (breach == BREACH_NONE && sandbox->cgroups &&
+    KillReason kill_reason = sandbox->kill_reason;
+    if (kill_reason == KILL_NONE && sandbox->cgroups &&
         sandbox_cgroups_ran_out_of_memory(sandbox->cgroups))
-        breach = BREACH_MEMORY;
+        kill_reason = KILL_MEMORY;
     g_clear_pointer(&sandbox->cgroups, sandbox_cgroups_free);
     bwrap_command_clear(&sandbox->bwrap);
     g_free(sandbox);
-    return signal_received && breach == BREACH_NONE ? BREACH_STOPPED : breach;
+    return signal_received && kill_reason == KILL_NONE ? KILL_STOPPED : kill_reason;
 }
 
 gboolean sandbox_has_cgroups(const Sandbox *sandbox)
@@ -248,14 +251,14 @@ gboolean sandbox_has_cgroups(const Sandbox *sandbox)
     return sandbox->cgroups != NULL;
 }
 
-void sandbox_allow(Sandbox *sandbox, double time_s)
+void sandbox_set_timeout(Sandbox *sandbox, double time_s)
 {
     sandbox->deadline_ns = clock_now_ns() + (int64_t)(time_s * 1e9);
 }
 
 void sandbox_stop(Sandbox *sandbox)
 {
-    end_for(sandbox, BREACH_STOPPED);
+    kill_for(sandbox, KILL_STOPPED);
 }
 
 int sandbox_step(InitStep step)

@@ -1,37 +1,38 @@
 /* A running sandbox. A thread copies its output to the job's folder, and ends it when it passes a
- * limit or the job is cancelled. A process has one at most, since it takes over standard input and
- * the signals that end a process. */
+ * limit or the job is cancelled. A process can have only one, since it takes over
+ * standard input and the handlers of SIGTERM, SIGINT and SIGHUP. */
 #pragma once
 
 #include "base/json.h"
 #include "portal/runner/init.h"
 
+/* Why the sandbox was killed. */
 typedef enum {
-    BREACH_NONE,
-    BREACH_TIME,
-    BREACH_MEMORY,
-    BREACH_OUTPUT,
-    BREACH_STOPPED, /* by a signal, or by the server */
-} Breach;
+    KILL_NONE,
+    KILL_TIME,
+    KILL_MEMORY,
+    KILL_OUTPUT,
+    KILL_STOPPED, /* by a signal, or by the server */
+} KillReason;
 
 typedef struct Sandbox Sandbox;
 
-/* Returns when the keeper is ready. */
-Sandbox *sandbox_start(const json_t *order, const char *folder, GError **error);
+/* Returns when the sandbox's init is ready. */
+Sandbox *sandbox_start(const json_t *spec, const char *folder, GError **error);
 
 /* Ends every process in it, waits for the last of their output, and frees it. */
-Breach sandbox_finish(Sandbox *sandbox);
+KillReason sandbox_finish(Sandbox *sandbox);
 
-/* Whether the kernel bounds its memory, which is otherwise only looked at 20 times a second. */
+/* Whether a cgroup limits its memory. If not, its memory is polled 20 times a second. */
 gboolean sandbox_has_cgroups(const Sandbox *sandbox);
 
-/* Sets how long it may live from now. */
-void sandbox_allow(Sandbox *sandbox, double time_s);
+/* Sets its time limit, counted from now. */
+void sandbox_set_timeout(Sandbox *sandbox, double time_s);
 
 void sandbox_stop(Sandbox *sandbox);
 
-/* Has the keeper take a step, and returns its exit status. */
+/* Has init run a step, and returns the exit status. */
 int sandbox_step(InitStep step);
 
-/* A command that does the same, for the meter to run. It lasts for good. */
+/* A shell command that does the same, for the meter to run. It is static. */
 char **sandbox_step_command(InitStep step);

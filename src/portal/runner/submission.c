@@ -11,11 +11,12 @@
 #include "portal/runner/sandbox.h"
 #include "runs/store/summary.h"
 
-/* A further run is started only if it would fit, even were it slower than the last by this much. */
+/* Another run is started only if it would fit in the time limit at this multiple of the last one.
+ */
 #define REPEAT_MARGIN 1.25
 
 typedef struct {
-    const json_t *order;
+    const json_t *spec;
     const char *folder;
     Sandbox *sandbox;
     int status;
@@ -24,18 +25,18 @@ typedef struct {
     GError *error;
 } Submission;
 
-static void announce(const Submission *submission, const char *stage, int run)
+static void save_stage(const Submission *submission, const char *stage, int run)
 {
     g_autoptr(json_t) document = json_pack("{ss si}", "stage", stage, "run", run);
-    order_save(submission->folder, ORDER_STAGE_FILE, document, NULL);
+    job_folder_save(submission->folder, JOB_STAGE_FILE, document, NULL);
 }
 
 /* Only the node knows how many CPUs it has. The meter records the count from our environment. */
-static void set_threads(json_t *order)
+static void set_threads(json_t *spec)
 {
-    int asked = (int)json_get_number(order, "threads");
+    int asked = (int)json_get_number(spec, "threads");
     g_autofree char *count = g_strdup_printf("%d", asked ? asked : (int)g_get_num_processors());
-    json_t *environment = json_object_get(order, "environment");
+    json_t *environment = json_object_get(spec, "environment");
     json_object_set_new(environment, "THREADS", json_string(count));
     json_object_set_new(environment, "OMP_NUM_THREADS", json_string(count));
     if (asked)
@@ -46,9 +47,9 @@ static void set_threads(json_t *order)
 
 static void compile(Submission *submission)
 {
-    if (json_object_get(submission->order, "compile")) {
-        announce(submission, "compiling", 0);
-        sandbox_allow(submission->sandbox, order_limit(submission->order, "compile_s"));
+    if (json_object_get(submission->spec, "compile")) {
+        save_stage(submission, "compiling", 0);
+        sandbox_set_timeout(submission->sandbox, job_spec_limit(submission->spec, "compile_s"));
         submission->status = sandbox_step(INIT_COMPILE);
     }
     submission->is_compiled = submission->status == 0;
@@ -62,14 +63,14 @@ static void measure(Submission *submission)
         return;
     g_autoptr(Sensors) sensors = sensors_open(root, 0);
     JobOptions options = {.store = submission->folder,
-                          .labels = json_object_get(submission->order, "labels")};
-    double left_s = order_limit(submission->order, "time_s"), last_s = 0;
-    int repeats = (int)json_get_number(submission->order, "repeats");
+                          .labels = json_object_get(submission->spec, "labels")};
+    double left_s = job_spec_limit(submission->spec, "time_s"), last_s = 0;
+    int repeats = (int)json_get_number(submission->spec, "repeats");
     for (int i = 0; i < repeats && submission->status == 0 && left_s > REPEAT_MARGIN * last_s;
          i++) {
-        announce(submission, "measuring", i + 1);
+        save_stage(submission, "measuring", i + 1);
         options.command = sandbox_step_command(i == 0 ? INIT_RUN : INIT_RUN_AGAIN);
-        sandbox_allow(submission->sandbox, left_s);
+        sandbox_set_timeout(submission->sandbox, left_s);
         JobResult result = job_run(sensors, &options, &submission->error);
         g_autoptr(json_t) summary = result.summary;
         if (result.end.interrupt)
@@ -86,38 +87,42 @@ static json_t *explain_status(const Submission *submission)
 {
     int status = submission->status;
     if (!submission->is_compiled)
-        return order_result("compile-error", "it did not compile");
+        return submission_result("compile-error", "it did not compile");
     if (status > 128 && status < 128 + SIGRTMIN)
-        return order_result("exit-status", "it was ended by a signal: %s", strsignal(status - 128));
-    return status ? order_result("exit-status", "it exited with status %d", status)
+        return submission_result("exit-status", "it was ended by a signal: %s",
+                                 strsignal(status - 128));
+    return status ? submission_result("exit-status", "it exited with status %d", status)
                   : json_pack("{ss}", "outcome", "ok");
 }
 
-static json_t *explain(const Submission *submission, Breach breach)
+static json_t *explain(const Submission *submission, KillReason kill_reason)
 {
     const char *who = submission->is_compiled ? "it" : "the compiler";
-    const json_t *order = submission->order;
-    double time_s = order_limit(order, submission->is_compiled ? "time_s" : "compile_s");
+    const json_t *spec = submission->spec;
+    double time_s = job_spec_limit(spec, submission->is_compiled ? "time_s" : "compile_s");
     if (submission->error)
-        return order_result("error", "it could not be measured: %s", submission->error->message);
-    if (breach == BREACH_STOPPED)
-        return order_stopped(submission->folder);
-    if (breach == BREACH_TIME)
-        return order_result("time-limit", "%s took longer than the limit of %s", who,
-                            quantity_format(time_s, UNIT_S).text);
-    if (breach == BREACH_MEMORY)
-        return order_result("memory-limit", "%s used more memory than the limit of %s", who,
-                            quantity_format(order_limit(order, "memory_bytes"), UNIT_BYTE).text);
-    if (breach == BREACH_OUTPUT)
-        return order_result("output-limit", "%s printed more than the limit of %s", who,
-                            quantity_format(order_limit(order, "output_bytes"), UNIT_BYTE).text);
+        return submission_result("error", "it could not be measured: %s",
+                                 submission->error->message);
+    if (kill_reason == KILL_STOPPED)
+        return submission_stopped(submission->folder);
+    if (kill_reason == KILL_TIME)
+        return submission_result("time-limit", "%s took longer than the limit of %s", who,
+                                 quantity_format(time_s, UNIT_S).text);
+    if (kill_reason == KILL_MEMORY)
+        return submission_result(
+            "memory-limit", "%s used more memory than the limit of %s", who,
+            quantity_format(job_spec_limit(spec, "memory_bytes"), UNIT_BYTE).text);
+    if (kill_reason == KILL_OUTPUT)
+        return submission_result(
+            "output-limit", "%s printed more than the limit of %s", who,
+            quantity_format(job_spec_limit(spec, "output_bytes"), UNIT_BYTE).text);
     return explain_status(submission);
 }
 
 static void add_summary(json_t *result, const Submission *submission)
 {
     size_t n = json_array_size(submission->runs),
-           repeats = json_get_number(submission->order, "repeats");
+           repeats = json_get_number(submission->spec, "repeats");
     if (n == 0)
         return;
     json_t *ids = json_array();
@@ -134,20 +139,20 @@ static void add_summary(json_t *result, const Submission *submission)
     json_object_set_new(result, "summary", summary);
 }
 
-json_t *submission_run(json_t *order, const char *folder)
+json_t *submission_run(json_t *spec, const char *folder)
 {
     g_autoptr(json_t) runs = json_array();
     g_autoptr(GError) error = NULL;
-    set_threads(order);
-    Submission submission = {.order = order,
+    set_threads(spec);
+    Submission submission = {.spec = spec,
                              .folder = folder,
-                             .sandbox = sandbox_start(order, folder, &error),
+                             .sandbox = sandbox_start(spec, folder, &error),
                              .runs = runs};
     if (!submission.sandbox)
-        return order_result("error", "the sandbox cannot be set up: %s", error->message);
+        return submission_result("error", "the sandbox cannot be set up: %s", error->message);
 
     compile(&submission);
-    if (submission.is_compiled && json_object_get(order, "run"))
+    if (submission.is_compiled && json_object_get(spec, "run"))
         measure(&submission);
     gboolean has_cgroups = sandbox_has_cgroups(submission.sandbox);
     json_t *result = explain(&submission, sandbox_finish(submission.sandbox));

@@ -3,5 +3,6 @@
 
 #include "base/json.h"
 
-/* The job's folder is also the store of its runs. order.h describes the order and the result. */
-json_t *submission_run(json_t *order, const char *folder);
+/* The job's folder is also the store for its runs. job_folder.h describes the spec and the result.
+ */
+json_t *submission_run(json_t *spec, const char *folder);

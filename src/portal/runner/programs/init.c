@@ -1,6 +1,7 @@
-/* The first process in a sandbox: joulery-sandbox-init FILE_BYTES PROCESSES. See keeper.h.
+/* The first process in a sandbox: joulery-sandbox-init FILE_BYTES PROCESSES. See init.h.
  *
- * Submitted code cannot signal it, since it is process 1, nor reach its memory and its socket.
+ * Submitted code cannot signal it, since it is process 1. It is not dumpable, so that code cannot
+ * reach its memory or its socket either.
  */
 #include "portal/runner/init.h"
 
@@ -19,10 +20,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_OPEN_FILES 1024
+#define MAX_OPEN_FILES 1024
 #define EXIT_CANNOT_START 126
 
-/* What namespaces do not confine, and large parts of the kernel that no exercise needs. */
+/* System calls that namespaces do not confine, or that expose large parts of the kernel. */
 static const char *const DENIED_CALLS[] = {
     "add_key", "request_key", "keyctl",         "bpf",
     "syslog",  "userfaultfd", "io_uring_setup", "perf_event_open",
@@ -35,7 +36,7 @@ static bool filter_calls(void)
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS),
                          seccomp_syscall_resolve_name(DENIED_CALLS[i]), 0);
     }
-    /* Among the later families is AF_VSOCK, which leads out of a network namespace. */
+    /* The address families after AF_NETLINK include AF_VSOCK, which escapes a network namespace. */
     errno = -seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
                               SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
     errno = errno ? errno : -seccomp_load(filter);
@@ -56,7 +57,7 @@ static bool confine(rlim_t file_bytes, rlim_t processes)
 {
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
     return prctl(PR_SET_DUMPABLE, 0) == 0 && limit(RLIMIT_CORE, 0) &&
-           limit(RLIMIT_FSIZE, file_bytes) && limit(RLIMIT_NOFILE, MOST_OPEN_FILES) &&
+           limit(RLIMIT_FSIZE, file_bytes) && limit(RLIMIT_NOFILE, MAX_OPEN_FILES) &&
            (processes == 0 || limit(RLIMIT_NPROC, processes)) && filter_calls();
 }
 
