@@ -4,6 +4,7 @@
 
 #include "portal/accounts.h"
 #include "portal/http_error.h"
+#include "runs/store/figures.h"
 
 /* A job is expected to take as long as the user's last one of that title, or else as others did. */
 #define EXPECTED_S                                                                                 \
@@ -108,8 +109,12 @@ gboolean jobs_finish(PortalDatabase *database, json_int_t id, const char *state,
                   (json_int_t)json_array_size(json_object_get(result, "runs")));
     /* A program that fails early uses little energy. It gets no figures, so that it cannot rank
      * best. */
-    if (is_done)
-        json_object_update_missing(values, (json_t *)summary);
+    RunFigures figures = figures_read(is_done ? summary : NULL);
+    if (energy_is_known(figures.total.job)) {
+        json_object_set_new(values, "time_s", json_real(figures.time_s));
+        json_object_set_new(values, "job_energy_j", json_real(figures.total.job.value_j));
+        json_object_set_new(values, "basis", json_string(BASIS_NAMES[figures.total.job.basis]));
+    }
     return portal_database_do(
         database,
         "UPDATE jobs SET state = :state, outcome = :outcome, message = :message, "

@@ -12,7 +12,7 @@
  * over the limit is read and discarded first. */
 #define MAX_DISCARDED_BYTES (64 << 20)
 
-/* In the main loop, idle connections are looked for so many times within their timeout. */
+/* In the main loop, idle connections are looked for this many times within their timeout. */
 #define CHECKS_PER_TIMEOUT 10
 
 #if MHD_VERSION < 0x00097002

@@ -123,8 +123,7 @@ static gboolean read_budget(ControllerConfig *config, GError **error)
     config->budget = config_get(config_file, "budget", "power", "off");
     config->hold_s = 600;
     config->planner = planner_default(PLANNER_PARM);
-    /* Jobs state their own restart time, which replaces the simulator's model of moving their data.
-     */
+    /* Jobs state their restart time, so the simulator's model of moving data is not used. */
     ResizeCost *cost = &config->planner.resize;
     cost->node_bytes = cost->boot_s = cost->boot_per_node_s = 0;
     g_autoptr(GArray) steps = controller_config_parse_budget(

@@ -26,8 +26,7 @@
 /* Planning jobs and dividing the budget each take at most this fraction of the time. */
 #define DUTY_SHARE 0.05
 
-/* The cluster's totals are written to the accounting database once in this many report intervals.
- */
+/* The cluster's totals are saved once in this many report intervals. */
 #define REPORTS_PER_FLUSH 6
 
 static void run_if_due(Cluster *cluster, DutyCycle *cycle, void (*step)(Cluster *cluster))
