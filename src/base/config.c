@@ -56,8 +56,7 @@ static void merge(Config *config, GKeyFile *file, const char *path)
     }
 }
 
-/* Rewrites the lines into the syntax of GKeyFile. Returns the number of the first bad line, or 0.
- */
+/* Rewrites the lines into GKeyFile's syntax. Returns the number of the first bad line, or 0. */
 static guint tidy_lines(GStrv lines)
 {
     gboolean has_section = FALSE;

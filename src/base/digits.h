@@ -1,5 +1,4 @@
-/* Fast formatting of fixed-point numbers, for traces and exports. printf is several times slower.
- */
+/* Formats fixed-point numbers for traces and exports, several times faster than printf. */
 #pragma once
 
 #include <stdint.h>

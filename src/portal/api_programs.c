@@ -1,5 +1,4 @@
-/* Routes for languages and for users' saved programs. Even lecturers cannot see others' programs.
- */
+/* Routes for languages and for saved programs, which are private even from lecturers. */
 #include "portal/api.h"
 #include "portal/program.h"
 

@@ -91,8 +91,7 @@ json_t *api_download_report(PortalRequest *request, GError **error)
     return path && page_write(page, path, error) ? json_object() : NULL;
 }
 
-/* The power of the latest run, which may still be in progress. It is null until there are samples.
- */
+/* The power of the latest run, which may be in progress. It is null until there are samples. */
 json_t *api_get_power(PortalRequest *request, GError **error)
 {
     g_autoptr(json_t) job = request_job(request, request->id, error);

@@ -20,8 +20,7 @@ json_t *portal_database_all(PortalDatabase *database, const char *sql, json_t *v
 json_t *portal_database_one(PortalDatabase *database, const char *sql, json_t *values,
                             GError **error);
 
-/* Like portal_database_all, but on a connection of its own, so that a long query blocks no other.
- */
+/* Like portal_database_all, but on its own connection, so that a long query blocks no other. */
 json_t *portal_database_long_query(PortalDatabase *database, const char *sql, json_t *values,
                                    GError **error);
 

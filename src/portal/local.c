@@ -24,8 +24,7 @@ static int lock_machine(const PortalSettings *settings)
     return lock;
 }
 
-/* posix_spawn, because fork would stall every connection's thread while it copied the memory map.
- */
+/* fork would stall every connection's thread while it copied the memory map. */
 static int spawn_runner(const char *folder, int lock, pid_t *pid)
 {
     g_autofree char *runner = install_path("libexec/joulery", "joulery-runner");

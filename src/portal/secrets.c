@@ -9,8 +9,7 @@
 #define HASH_PASSES 2
 #define HASH_MEMORY (19 << 20)
 
-/* Passwords are hashed one at a time, so that a class logging in cannot use up the CPUs and memory.
- */
+/* One hash at a time, so that a class that logs in cannot use up the CPUs and the memory. */
 static GMutex hashing;
 
 static void start_sodium(void)

@@ -7,8 +7,7 @@
 #include "base/table/number.h"
 #include "base/table/private.h"
 
-/* Bits for the decimal marks that a column's numbers show. The mark is known if exactly one is set.
- */
+/* The decimal marks that a column's numbers show. Its mark is known if exactly one is set. */
 enum {
     PROVES_POINT = 1,
     PROVES_COMMA = 2,

@@ -40,8 +40,7 @@ typedef struct {
     char *date_order;
 } TableOptions;
 
-/* Error messages suggest these options, so a command that reads numbers or dates must offer them.
- */
+/* Errors suggest these options, so a command that reads numbers or dates must offer them. */
 /* clang-format off */
 #define TABLE_OPTION_DECIMAL(options) \
     {"decimal", 0, 0, G_OPTION_ARG_FILENAME, &(options)->decimal, \

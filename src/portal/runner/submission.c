@@ -11,8 +11,7 @@
 #include "portal/runner/sandbox.h"
 #include "runs/store/summary.h"
 
-/* Another run is started only if it would fit in the time limit at this multiple of the last one.
- */
+/* Another run starts only if this multiple of the last one fits in the time limit. */
 #define REPEAT_MARGIN 1.25
 
 typedef struct {

@@ -3,6 +3,5 @@
 
 #include "base/json.h"
 
-/* The job's folder is also the store for its runs. job_folder.h describes the spec and the result.
- */
+/* The job's folder is also the store for its runs. See job_folder.h for the spec and result. */
 json_t *submission_run(json_t *spec, const char *folder);
