@@ -89,10 +89,10 @@ static gboolean watch(Collector *collector, guint64 n_lines, json_t *readings, G
         char *line = line_stream_await(&collector->output, READING_PATIENCE_S);
         if (!line)
             return error_failed(error, "it sends nothing more");
-        LineKind heard = collector_hear(collector, line);
-        if (heard == HEARD_RUBBISH || heard == HEARD_ERROR)
+        LineKind kind = collector_parse_line(collector, line);
+        if (kind == LINE_INVALID || kind == LINE_ERROR)
             return error_failed(error, "%s", collector->protocol->text);
-        if (heard == HEARD_READINGS) {
+        if (kind == LINE_READINGS) {
             take_readings(collector->protocol, readings);
             n_lines--;
         }

@@ -82,7 +82,7 @@ Sensors *load_steps_run(const LoadStepsOptions *options, GArray *steps, int file
          !quantity_parse("--step", options->step, UNIT_S, &runner.step_s, error)) ||
         !(root = sysroot_new(options->sysroot, error)))
         return NULL;
-    g_autoptr(Sensors) sensors = runner.sensors = sensors_open(root, SENSORS_PATIENT);
+    g_autoptr(Sensors) sensors = runner.sensors = sensors_open(root, SENSORS_WAIT_FOR_SLOW);
     if (!runner.ask && !step_best_meter(sensors)) {
         error_failed(error, "this machine has no meter that can be read (see 'joulery sensors'); "
                             "with a wall meter at hand, use --ask");

@@ -94,7 +94,7 @@ static json_t *record(const RecordOptions *choices, const char *store, GError **
                             json_pack("{ss s[i]}", "key", launch.key, "ranks", 0));
     }
     g_autoptr(Sensors) sensors =
-        sensors_open(root, SENSORS_PATIENT | (choices->per_core ? SENSORS_PER_CORE : 0));
+        sensors_open(root, SENSORS_WAIT_FOR_SLOW | (choices->per_core ? SENSORS_PER_CORE : 0));
     return meter_node(sensors, &options, choices->name ? &launch : NULL,
                       MIN(duration_s, LONGEST_S));
 }

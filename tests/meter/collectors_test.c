@@ -6,18 +6,18 @@
 
 #define START_NS (1000 * NS_PER_S)
 
-static LineKind hear(Protocol *protocol, const char *text, int64_t now_ns)
+static LineKind parse(Protocol *protocol, const char *text, int64_t now_ns)
 {
     g_autofree char *line = g_strdup(text);
-    return protocol_hear(protocol, line, now_ns, 0);
+    return protocol_parse_line(protocol, line, now_ns, 0);
 }
 
 static Protocol *ready_protocol(void)
 {
     Protocol *protocol = protocol_new();
-    hear(protocol, "joulery-collector 1", 0);
-    hear(protocol, "channel pdu node J period=1s", 0);
-    g_assert_cmpint(hear(protocol, "ready", 0), ==, HEARD_READY);
+    parse(protocol, "joulery-collector 1", 0);
+    parse(protocol, "channel pdu node J period=1s", 0);
+    g_assert_cmpint(parse(protocol, "ready", 0), ==, LINE_READY);
     return protocol;
 }
 
@@ -38,8 +38,8 @@ static void test_a_stream_of_joules_gives_the_runs_energy(void)
         for (int i = 0; first_s + i < run_s; i++) {
             g_autofree char *line = g_strdup_printf("%f pdu %f", origin_s + i, 5000 + 300.0 * i);
             double arrival_s = first_s + i + g_rand_double_range(random, 0, 0.005);
-            g_assert_cmpint(hear(protocol, line, START_NS + (int64_t)(arrival_s * 1e9)), ==,
-                            HEARD_READINGS);
+            g_assert_cmpint(parse(protocol, line, START_NS + (int64_t)(arrival_s * 1e9)), ==,
+                            LINE_READINGS);
             meter_feed(meter, 0, &g_array_index(protocol->taken, ChannelReading, 0).reading);
         }
         meter_finish(meter, START_NS + (int64_t)(run_s * 1e9));
@@ -53,7 +53,7 @@ static void test_rubbish_is_never_a_reading(void)
                            "1 pdu 4J", "1 psu 4", "inf pdu 4", "\x1b[2J"};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autoptr(Protocol) protocol = ready_protocol();
-        g_assert_cmpint(hear(protocol, lines[i], START_NS), ==, HEARD_RUBBISH);
+        g_assert_cmpint(parse(protocol, lines[i], START_NS), ==, LINE_INVALID);
     }
 }
 

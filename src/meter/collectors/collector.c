@@ -80,19 +80,19 @@ static void detach(G_GNUC_UNUSED gpointer unused)
     setsid();
 }
 
-LineKind collector_hear(Collector *collector, char *line)
+LineKind collector_parse_line(Collector *collector, char *line)
 {
-    return protocol_hear(collector->protocol, line, clock_now_ns(), g_get_real_time());
+    return protocol_parse_line(collector->protocol, line, clock_now_ns(), g_get_real_time());
 }
 
 static gboolean await_ready(Collector *collector, int stop_fd, GError **error)
 {
     for (char *line;
          (line = line_stream_await_or_stop(&collector->output, READY_TIMEOUT_S, stop_fd));) {
-        LineKind heard = collector_hear(collector, line);
-        if (heard == HEARD_READY)
+        LineKind kind = collector_parse_line(collector, line);
+        if (kind == LINE_READY)
             return TRUE;
-        if (heard != HEARD_NOTHING)
+        if (kind != LINE_OTHER)
             return error_failed(error, "%s", collector->protocol->text);
     }
     return error_failed(error, "it %s before it had declared its channels",

@@ -30,4 +30,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 /* Never waits. FALSE if the collector does not read its input. */
 gboolean collector_send(Collector *collector, const char *command);
 
-LineKind collector_hear(Collector *collector, char *line);
+LineKind collector_parse_line(Collector *collector, char *line);

@@ -39,18 +39,18 @@ void protocol_free(Protocol *protocol)
     g_free(protocol);
 }
 
-static LineKind with_text(Protocol *protocol, LineKind heard, char *text)
+static LineKind with_text(Protocol *protocol, LineKind kind, char *text)
 {
     g_free(protocol->own_text);
     protocol->text = protocol->own_text = text;
-    return heard;
+    return kind;
 }
 
 static LineKind invalid(Protocol *protocol, const char *word, const char *wanted)
 {
     g_autofree char *start = g_strndup(word, QUOTED_BYTES);
     g_autofree char *quoted = text_printable(start);
-    return with_text(protocol, HEARD_RUBBISH,
+    return with_text(protocol, LINE_INVALID,
                      g_strdup_printf("it sent '%s' for %s", quoted, wanted));
 }
 
@@ -126,7 +126,7 @@ static LineKind parse_channel(Protocol *protocol, char *rest)
     g_array_append_val(protocol->windows_ns, window_ns);
     g_hash_table_insert(protocol->numbers, (gpointer)channel.name,
                         GINT_TO_POINTER(protocol->channels->len));
-    return HEARD_NOTHING;
+    return LINE_OTHER;
 }
 
 static LineKind parse_declaration(Protocol *protocol, const char *word, char *rest)
@@ -136,13 +136,13 @@ static LineKind parse_declaration(Protocol *protocol, const char *word, char *re
         if (strcmp(word, PROTOCOL_GREETING) != 0)
             return invalid(protocol, word, "the greeting '" PROTOCOL_GREETING " 1'");
         return strcmp(rest, G_STRINGIFY(PROTOCOL_VERSION)) == 0
-                   ? HEARD_NOTHING
+                   ? LINE_OTHER
                    : invalid(protocol, rest, "the protocol's version, which is 1");
     }
     if (strcmp(word, "channel") == 0)
         return parse_channel(protocol, rest);
     protocol->is_ready = strcmp(word, "ready") == 0 && protocol->channels->len > 0;
-    return protocol->is_ready ? HEARD_READY
+    return protocol->is_ready ? LINE_READY
                               : invalid(protocol, word, "'channel', or 'ready' after one");
 }
 
@@ -183,7 +183,7 @@ static LineKind parse_readings(Protocol *protocol, int64_t time_ns, char *rest)
              .window_ns = g_array_index(protocol->windows_ns, int64_t, number)}};
         g_array_append_val(protocol->taken, taken);
     } while (*rest);
-    return HEARD_READINGS;
+    return LINE_READINGS;
 }
 
 static LineKind parse_window(Protocol *protocol, char *rest)
@@ -193,18 +193,18 @@ static LineKind parse_window(Protocol *protocol, char *rest)
     if (number < 0)
         return invalid(protocol, name, "a channel's name");
     return parse_time(rest, &g_array_index(protocol->windows_ns, int64_t, number))
-               ? HEARD_NOTHING
+               ? LINE_OTHER
                : invalid(protocol, rest, "a time");
 }
 
-LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us)
+LineKind protocol_parse_line(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us)
 {
     g_array_set_size(protocol->taken, 0);
     const char *word = next_word(&line);
     if (!*word || *word == '#')
-        return HEARD_NOTHING;
+        return LINE_OTHER;
     if (strcmp(word, "error") == 0)
-        return with_text(protocol, HEARD_ERROR, text_printable(line));
+        return with_text(protocol, LINE_ERROR, text_printable(line));
     if (!protocol->is_ready)
         return parse_declaration(protocol, word, line);
 
@@ -216,6 +216,6 @@ LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t u
     if (strcmp(word, "window") == 0)
         return parse_window(protocol, line);
     if (strcmp(word, "ok") == 0 || strcmp(word, "refused") == 0)
-        return with_text(protocol, *word == 'o' ? HEARD_OK : HEARD_REFUSED, text_printable(line));
+        return with_text(protocol, *word == 'o' ? LINE_OK : LINE_REFUSED, text_printable(line));
     return invalid(protocol, word, "a reading's time");
 }

@@ -16,13 +16,13 @@
 #define PROTOCOL_MAX_CHANNELS 256
 
 typedef enum {
-    HEARD_NOTHING,
-    HEARD_READY,
-    HEARD_READINGS,
-    HEARD_ERROR,   /* the collector reports a problem, which may be temporary */
-    HEARD_OK,      /* answers to a command */
-    HEARD_REFUSED, /* likewise */
-    HEARD_RUBBISH, /* an invalid line, after which the collector is not trusted */
+    LINE_OTHER,
+    LINE_READY,
+    LINE_READINGS,
+    LINE_ERROR,   /* the collector reports a problem, which may be temporary */
+    LINE_OK,      /* answers to a command */
+    LINE_REFUSED, /* likewise */
+    LINE_INVALID, /* an invalid line, after which the collector is not trusted */
 } LineKind;
 
 typedef struct {
@@ -49,4 +49,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Protocol, protocol_free)
 
 /* Parses a line, and may modify it. `now_ns` and `unix_us` are its arrival time on our two
  * clocks. */
-LineKind protocol_hear(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us);
+LineKind protocol_parse_line(Protocol *protocol, char *line, int64_t now_ns, int64_t unix_us);

@@ -33,7 +33,7 @@ static SensorsConfig read_settings(const Config *config, SensorsFlags options, j
         flag_add(flags, FLAG_BAD_SETTING, "%s", error->message);
     settings.per_core |= (options & SENSORS_PER_CORE) != 0;
     settings.least_timeout_s =
-        options & (SENSORS_DUPLICATES | SENSORS_PATIENT) ? FULL_TIMEOUT_S : 0;
+        options & (SENSORS_DUPLICATES | SENSORS_WAIT_FOR_SLOW) ? FULL_TIMEOUT_S : 0;
     return settings;
 }
 

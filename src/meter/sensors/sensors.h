@@ -27,7 +27,7 @@ typedef struct {
 typedef enum {
     SENSORS_DUPLICATES = 1 << 0, /* also open duplicate sources, however long that takes */
     SENSORS_PER_CORE = 1 << 1,
-    SENSORS_PATIENT = 1 << 2, /* no job is waiting, so slow sources are waited for */
+    SENSORS_WAIT_FOR_SLOW = 1 << 2, /* no job is waiting, so slow sources are waited for */
 } SensorsFlags;
 
 /* Takes ownership of `root`. Never fails: what has no sensor is estimated. */

@@ -63,11 +63,11 @@ static void hang_up(CollectorStream *stream)
 }
 
 /* Answers come in the order of the commands, and the caller's was the last. */
-static void pass_answer(CollectorStream *stream, LineKind heard)
+static void pass_answer(CollectorStream *stream, LineKind kind)
 {
     stream->n_unanswered = MAX(stream->n_unanswered - 1, 0);
     if (stream->caller.fd >= 0 && stream->n_unanswered == 0)
-        dprintf(stream->caller.fd, "%s %s\n", heard == HEARD_OK ? "ok" : "refused",
+        dprintf(stream->caller.fd, "%s %s\n", kind == LINE_OK ? "ok" : "refused",
                 stream->collector->protocol->text);
 }
 
@@ -103,14 +103,14 @@ static const char *handle_lines(CollectorStream *stream, ReadingQueue *queue)
     Collector *collector = stream->collector;
     const char *failure = NULL;
     for (char *line; !failure && (line = line_stream_next(&collector->output, "\n"));) {
-        LineKind heard = collector_hear(collector, line);
-        if (heard == HEARD_READINGS) {
+        LineKind kind = collector_parse_line(collector, line);
+        if (kind == LINE_READINGS) {
             failure = queue_readings(stream, queue);
-        } else if (heard == HEARD_RUBBISH) {
+        } else if (kind == LINE_INVALID) {
             failure = g_intern_string(collector->protocol->text);
-        } else if (heard == HEARD_OK || heard == HEARD_REFUSED) {
-            pass_answer(stream, heard);
-        } else if (heard == HEARD_ERROR && !stream->problem) {
+        } else if (kind == LINE_OK || kind == LINE_REFUSED) {
+            pass_answer(stream, kind);
+        } else if (kind == LINE_ERROR && !stream->problem) {
             stream->problem = g_intern_string(collector->protocol->text);
             reading_queue_set_problem(queue, stream->problem);
         }
