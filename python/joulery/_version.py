@@ -3,4 +3,4 @@
 It is here because pip installs this folder by itself. The top CMakeLists.txt reads it.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -37,14 +37,14 @@ static void explain_failure(const AllocationProblem *problem, const OptionTable 
                             AllocationStatus status, GError **error)
 {
     double nodes = 0, power_w = 0;
-    for (int i = 0; i < problem->n_claims; i++) {
-        const AllocationJob *claim = &problem->claims[i];
-        if (!claim->is_required)
+    for (int i = 0; i < problem->n_jobs; i++) {
+        const AllocationJob *entry = &problem->jobs[i];
+        if (!entry->is_required)
             continue;
         double least_nodes = INFINITY, least_w = INFINITY;
         gboolean fits = FALSE;
-        for (int k = 0; k < claim->n_options; k++) {
-            const Option *option = &problem->options[claim->first + k];
+        for (int k = 0; k < entry->n_options; k++) {
+            const Option *option = &problem->options[entry->first + k];
             least_nodes = MIN(least_nodes, option->nodes);
             least_w = MIN(least_w, option->power_w);
             fits |= option->nodes <= problem->nodes && option->power_w <= problem->budget_w;
@@ -68,11 +68,11 @@ static void explain_failure(const AllocationProblem *problem, const OptionTable 
 static json_t *list_choices(const AllocationProblem *problem, const OptionTable *table)
 {
     json_t *choices = json_array();
-    for (int i = 0; i < problem->n_claims; i++) {
-        const AllocationJob *claim = &problem->claims[i];
-        if (claim->choice == ALLOCATE_NONE)
+    for (int i = 0; i < problem->n_jobs; i++) {
+        const AllocationJob *entry = &problem->jobs[i];
+        if (entry->choice == ALLOCATE_NONE)
             continue;
-        const Option *option = &problem->options[claim->first + claim->choice];
+        const Option *option = &problem->options[entry->first + entry->choice];
         json_array_append_new(
             choices, json_pack("{so si sf sf}", "job", json_text(table->names->pdata[i]), "nodes",
                                option->nodes, "power_w", option->power_w, "value", option->value));
@@ -98,7 +98,7 @@ static void print_answer(const json_t *choices, const AllocationProblem *problem
     text_grid_print(grid, "", stdout);
     printf("\n%zu of %d jobs, on %.0f of %d nodes and %.10g of %.10g W\n"
            "value %.10g; no choice gives more than %.10g\n",
-           json_array_size(choices), problem->n_claims, nodes, problem->nodes, power_w,
+           json_array_size(choices), problem->n_jobs, nodes, problem->nodes, power_w,
            problem->budget_w, answer.value, answer.bound);
 }
 
@@ -126,8 +126,8 @@ int main(int argc, char **argv)
         !(table = option_table_read(argv[1], reading, &error)))
         return cli_fail(error);
     problem.options = (Option *)table->options->data;
-    problem.claims = (AllocationJob *)table->claims->data;
-    problem.n_claims = (int)table->claims->len;
+    problem.jobs = (AllocationJob *)table->jobs->data;
+    problem.n_jobs = (int)table->jobs->len;
 
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     AllocationResult answer = allocate(&problem);

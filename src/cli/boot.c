@@ -1,5 +1,5 @@
-/* Slurm's ResumeProgram: runs the site's own on the nodes, as the budget makes room for their boot.
- */
+/* Slurm's ResumeProgram. It runs the site's own resume program on each node, once the budget has
+ * room for that node to boot. */
 #include <sys/wait.h>
 
 #include "base/hostlist.h"
@@ -27,8 +27,8 @@ static gboolean resume(const char *program, json_t *nodes, char *features, GErro
                                     G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, NULL, error);
 }
 
-/* Without a controller, every raised lease soon ends, and the fallbacks leave room for all nodes.
- */
+/* With no controller, it is safe to boot: raised leases soon end, and the fallback caps leave
+ * room for all nodes. */
 static gboolean boot(ControllerClient *client, const char *program, char **operands, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(operands[0], error);

@@ -117,7 +117,7 @@ int main(int argc, char **argv)
     if (!document)
         return cli_fail(error);
 
-    /* Minutes of measuring are not lost to a folder that cannot be written. */
+    /* Exported first, so that the measurements survive if the calibration cannot be saved. */
     if (!cli_export_json(document, path, &error)) {
         cli_print_json(document);
         return cli_fail(error);

@@ -65,8 +65,8 @@ gboolean cli_check_writable(const char *path, GError **error);
 /* Writes a document to a path that the user gave, which may be a pipe, a device or "-". */
 gboolean cli_export_json(const json_t *document, const char *path, GError **error);
 
-/* With --json, standard output is ours, so between these two that of commands goes to standard
- * error. The second takes what the first returned. */
+/* With --json, standard output is reserved for the document. Between these two calls, commands
+ * that we run write to standard error instead. Pass the first call's result to the second. */
 int cli_divert_output(gboolean json);
 void cli_restore_output(int output);
 

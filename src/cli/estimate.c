@@ -77,7 +77,8 @@ static void append_watts(GString *line, const char *before, double power_w)
     g_string_append_len(line, start, digits + sizeof digits - start);
 }
 
-/* A line for each machine: a tree of 33 numbers apiece would cost far more than the model. */
+/* Printed directly, a line for each machine. Building a JSON tree would take far longer than the
+ * model does. */
 static void print_json(const GArray *machines)
 {
     g_autoptr(GString) line = g_string_new(NULL);

@@ -15,7 +15,8 @@ static const Usage USAGE = {
 /* srun can end before the controller has heard that its job is ending. */
 #define LINE_ATTEMPTS 30
 
-/* For srun, whose user is waiting. */
+/* Prints the job's energy at the end of srun. The user is waiting, so each request gets one
+ * second. */
 static int print_line(ControllerClient *client, const char *job_id)
 {
     controller_client_set_timeout(client, 1);

@@ -27,28 +27,28 @@ typedef struct {
     GPtrArray *sweeps;
 } Learning;
 
-static gboolean run_kernel(Learning *lab, char **command, double setting, Observation *run,
+static gboolean run_kernel(Learning *learning, char **command, double setting, Observation *run,
                            GError **error)
 {
     g_autoptr(json_t) labels = json_pack("{ss}", "tag", "learn");
     JobOptions options = {.command = command, .labels = labels};
-    options.job_settings.settings.values[lab->scope.control] = setting;
-    JobResult result = job_run(lab->sensors, &options, error);
+    options.job_settings.settings.values[learning->scope.control] = setting;
+    JobResult result = job_run(learning->sensors, &options, error);
     g_autoptr(json_t) summary = result.summary;
     if (!summary)
         return FALSE;
-    TagRun tag_run = tag_scope_run(&lab->scope, summary);
+    TagRun tag_run = tag_scope_run(&learning->scope, summary);
     if (tag_run.has_failed || result.end.interrupt)
         return error_failed(error, "'%s' failed or was disturbed, so nothing is stored",
                             command[0]);
     *run = tag_run.run;
-    return tag_scope_is_measured(&lab->scope, summary) ||
+    return tag_scope_is_measured(&learning->scope, summary) ||
            error_failed(error, "no sensor shows what %s does to the power (see 'joulery sensors')",
-                        CONTROLS[lab->scope.control].name);
+                        CONTROLS[learning->scope.control].name);
 }
 
 /* A first, short run finds how many rounds of a built-in kernel take about `time_s`. */
-static GStrv size_kernel(Learning *lab, const char *name, double time_s, GError **error)
+static GStrv size_kernel(Learning *learning, const char *name, double time_s, GError **error)
 {
     g_auto(GStrv) command = g_new0(char *, 4);
     command[0] = install_path("libexec/joulery", "joulery-kernel");
@@ -58,29 +58,29 @@ static GStrv size_kernel(Learning *lab, const char *name, double time_s, GError 
     while (run.time_s < time_s / 2) {
         g_free(command[2]);
         command[2] = g_strdup_printf("%.0f", rounds);
-        if (!run_kernel(lab, command, lab->scope.default_setting, &run, error))
+        if (!run_kernel(learning, command, learning->scope.default_setting, &run, error))
             return NULL;
         rounds *= MIN(16, time_s / run.time_s);
     }
     return g_steal_pointer(&command);
 }
 
-static gboolean sweep_kernels(Learning *lab, char **names, gboolean are_built_in, double time_s,
-                              GError **error)
+static gboolean sweep_kernels(Learning *learning, char **names, gboolean are_built_in,
+                              double time_s, GError **error)
 {
-    const GArray *choices = lab->scope.choices;
+    const GArray *choices = learning->scope.choices;
     ProgressBar progress =
         progress_bar_start("runs", (int)(g_strv_length(names) * choices->len), FALSE);
     gboolean is_fine = TRUE;
     for (int k = 0; names[k] && is_fine; k++) {
         g_auto(GStrv) command = NULL;
-        is_fine = are_built_in ? (command = size_kernel(lab, names[k], time_s, error)) != NULL
+        is_fine = are_built_in ? (command = size_kernel(learning, names[k], time_s, error)) != NULL
                                : g_shell_parse_argv(names[k], NULL, &command, error);
         Sweep *sweep = g_array_set_size(sweep_new(), choices->len);
-        g_ptr_array_add(lab->sweeps, sweep);
+        g_ptr_array_add(learning->sweeps, sweep);
         for (guint i = 0; i < choices->len && is_fine; i++) {
             progress_bar_update(&progress, (int)(k * choices->len + i));
-            is_fine = run_kernel(lab, command, g_array_index(choices, double, i),
+            is_fine = run_kernel(learning, command, g_array_index(choices, double, i),
                                  &g_array_index(sweep, Observation, i), error);
         }
     }
@@ -88,30 +88,31 @@ static gboolean sweep_kernels(Learning *lab, char **names, gboolean are_built_in
     return is_fine;
 }
 
-static char *learn(Learning *lab, const char *store, char **kernels, double time_s, GError **error)
+static char *learn(Learning *learning, const char *store, char **kernels, double time_s,
+                   GError **error)
 {
     static char *built_in[] = {"integer", "floating", "stream", "chase", "mixed", "serial", NULL};
-    if (!kernels && g_str_has_prefix(CONTROLS[lab->scope.control].name, "gpu")) {
+    if (!kernels && g_str_has_prefix(CONTROLS[learning->scope.control].name, "gpu")) {
         error_input(error, "the built-in kernels do not use GPUs; give three or more programs that "
                            "do with --kernel");
         return NULL;
     }
     /* The connection also keeps a private daemon alive from one run to the next. */
-    int daemon = daemon_connect_or_start(sysroot_folder(lab->sensors->root), error);
+    int daemon = daemon_connect_or_start(sysroot_folder(learning->sensors->root), error);
     if (daemon < 0)
-        g_prefix_error(error, "cannot vary %s: ", CONTROLS[lab->scope.control].name);
+        g_prefix_error(error, "cannot vary %s: ", CONTROLS[learning->scope.control].name);
     g_autoptr(json_t) offer =
-        daemon < 0 ? NULL : job_settings_ask_offer(daemon, lab->scope.control, error);
+        daemon < 0 ? NULL : job_settings_ask_offer(daemon, learning->scope.control, error);
     if (!offer)
         return NULL;
-    sensors_describe_machine(lab->sensors, offer);
-    lab->scope.node_type = json_get_string(offer, "node_type", "");
-    tag_scope_take_offer(&lab->scope, offer);
+    sensors_describe_machine(learning->sensors, offer);
+    learning->scope.node_type = json_get_string(offer, "node_type", "");
+    tag_scope_take_offer(&learning->scope, offer);
 
     char **names = kernels ? kernels : built_in;
-    gboolean is_swept = sweep_kernels(lab, names, !kernels, time_s, error);
+    gboolean is_swept = sweep_kernels(learning, names, !kernels, time_s, error);
     close(daemon);
-    return is_swept ? learned_save(store, &lab->scope, names, lab->sweeps, error) : NULL;
+    return is_swept ? learned_save(store, &learning->scope, names, learning->sweeps, error) : NULL;
 }
 
 int main(int argc, char **argv)
@@ -131,29 +132,29 @@ int main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    Learning lab = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    Learning learning = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     double time_s = 2;
     Sysroot *root = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
-        !job_settings_parse_varied(vary, &lab.scope.control, &error) ||
+        !job_settings_parse_varied(vary, &learning.scope.control, &error) ||
         (time && !quantity_parse("--step", time, UNIT_S, &time_s, &error)) ||
         !(root = sysroot_new(sysroot, &error)))
         return cli_fail(error);
 
     g_autoptr(Sensors) sensors = sensors_open(root, FALSE);
-    lab.sensors = sensors;
+    learning.sensors = sensors;
     g_autofree char *store = store_locate(store_option);
     int output = cli_divert_output(json);
-    g_autofree char *path = learn(&lab, store, kernels, MAX(time_s, 0.01), &error);
+    g_autofree char *path = learn(&learning, store, kernels, MAX(time_s, 0.01), &error);
     cli_restore_output(output);
     if (!path)
         return cli_fail(error);
     g_autoptr(json_t) result =
-        json_pack("{so si si}", "path", json_text(path), "kernels", (int)lab.sweeps->len,
-                  "settings", (int)lab.scope.choices->len);
+        json_pack("{so si si}", "path", json_text(path), "kernels", (int)learning.sweeps->len,
+                  "settings", (int)learning.scope.choices->len);
     if (json)
         return cli_print_json(result);
-    printf("Ran %u kernels at %u settings, and stored the results in\n%s\n", lab.sweeps->len,
-           lab.scope.choices->len, path);
+    printf("Ran %u kernels at %u settings, and stored the results in\n%s\n", learning.sweeps->len,
+           learning.scope.choices->len, path);
     return cli_done();
 }

@@ -18,7 +18,7 @@ static const Usage USAGE = {
                 "  joulery list --tag solver --csv > runs.csv\n",
 };
 
-/* Hands out the runs that were asked for one by one, so that memory does not grow with them. */
+/* Yields the selected runs one at a time, so that memory does not grow with their number. */
 typedef struct {
     StoreWalk *walk;
     const char *tag;

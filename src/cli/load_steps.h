@@ -24,5 +24,5 @@ typedef struct {
 /* Fills in every step, and returns the sensors that it used. `file` is for a drive's loads. */
 Sensors *load_steps_run(const LoadStepsOptions *options, GArray *steps, int file, GError **error);
 
-/* What the steps' best figure covers, in words. */
+/* In words, what the best available meter covered during the steps. */
 const char *load_steps_meter_name(const LoadStepsOptions *options, const Sensors *sensors);

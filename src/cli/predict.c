@@ -1,4 +1,4 @@
-/* joulery predict: what the tags do, from tables. */
+/* joulery predict: the forecasts and policies of tags, applied to tables of runs. */
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/views/forecast_view.h"
@@ -6,8 +6,8 @@
 #include "model/tables/sweeps.h"
 #include "plan/policy.h"
 
-/* Each forecast looks at every application that it learns from, so a huge table is thinned. */
-#define MOST_TEACHERS 500
+/* Each forecast reads every application that it learns from, so their number is limited. */
+#define MOST_TRAINING_APPS 500
 
 static const Usage USAGE = {
     .name = "predict",
@@ -79,34 +79,34 @@ static gboolean parse_settings(PredictRequest *question, const char *default_tex
            find_setting(question, "--default", setting, &question->default_index, error);
 }
 
-/* Applications in the runs' own table teach too, once they have run at every setting. */
-static GPtrArray *choose_teachers(const PredictRequest *question)
+/* An application in the table of runs is also learned from, if it has run at every setting. */
+static GPtrArray *choose_training_apps(const PredictRequest *question)
 {
-    GPtrArray *teachers = g_ptr_array_new();
+    GPtrArray *training = g_ptr_array_new();
     for (guint i = 0; question->others && i < question->others->sweeps->len; i++)
-        g_ptr_array_add(teachers, question->others->sweeps->pdata[i]);
+        g_ptr_array_add(training, question->others->sweeps->pdata[i]);
     for (guint i = 0; i < question->runs->sweeps->len; i++) {
         Sweep *sweep = question->runs->sweeps->pdata[i];
         g_autoptr(GArray) covered = g_array_new(FALSE, FALSE, sizeof(double));
         for (guint run = 0; run < sweep->len; run++)
             settings_insert(covered, g_array_index(sweep, Observation, run).setting);
         if (covered->len == question->settings->len)
-            g_ptr_array_add(teachers, sweep);
+            g_ptr_array_add(training, sweep);
     }
-    for (guint i = 0; teachers->len > MOST_TEACHERS && i < MOST_TEACHERS; i++)
-        teachers->pdata[i] = teachers->pdata[(size_t)i * teachers->len / MOST_TEACHERS];
-    g_ptr_array_set_size(teachers, (int)MIN(teachers->len, MOST_TEACHERS));
-    return teachers;
+    for (guint i = 0; training->len > MOST_TRAINING_APPS && i < MOST_TRAINING_APPS; i++)
+        training->pdata[i] = training->pdata[(size_t)i * training->len / MOST_TRAINING_APPS];
+    g_ptr_array_set_size(training, (int)MIN(training->len, MOST_TRAINING_APPS));
+    return training;
 }
 
 static void print_answers(const PredictRequest *question, gboolean json)
 {
     const SweepTable *runs = question->runs;
-    g_autoptr(GPtrArray) teachers = choose_teachers(question);
+    g_autoptr(GPtrArray) training = choose_training_apps(question);
     double default_setting = g_array_index(question->settings, double, question->default_index);
     for (guint i = 0; i < runs->apps->len; i++) {
         g_autoptr(GArray) forecasts = projection_forecast(
-            runs->kind, runs->sweeps->pdata[i], teachers, question->settings, default_setting);
+            runs->kind, runs->sweeps->pdata[i], training, question->settings, default_setting);
         guint pick = policy_pick(&question->policy, forecasts, question->default_index);
         g_autoptr(json_t) answer = json_pack("{so}", "app", json_text(runs->apps->pdata[i]));
         g_autoptr(json_t) table =

@@ -22,7 +22,8 @@ static const Usage USAGE = {
                 "  joulery proportion specpower.csv --row 12\n",
 };
 
-/* Load is work done, over the most that was: busy CPUs overstate it once threads share cores. */
+/* Load is the work done, relative to the highest step's. Counting busy CPUs would overstate it
+ * once threads share cores. */
 static json_t *measure(const LoadStepsOptions *options, int n_levels, GError **error)
 {
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(LoadStep));
@@ -49,7 +50,7 @@ static json_t *measure(const LoadStepsOptions *options, int n_levels, GError **e
     return machine ? json_pack("[o]", machine) : NULL;
 }
 
-/* Solid up to what a proportional machine would draw, and shaded for the gap beyond that. */
+/* The bar is solid up to the power of a proportional machine, and shaded for the excess. */
 static char *bar_of(double load, double gap)
 {
     GString *bar = g_string_new(NULL);

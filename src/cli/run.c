@@ -35,7 +35,8 @@ static const Usage USAGE = {
                 "  srun -N 4 joulery run ./solver\n",
 };
 
-/* If we were given no stream N, a file of ours must not become stream N and get the summary. */
+/* If a standard stream is closed, a file that we open could take its descriptor and receive the
+ * summary. So /dev/null takes it first. */
 static void reserve_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -159,7 +160,7 @@ int run_main(int argc, char **argv)
     JobResult result = measure(&options, MAX(repeats, 0), &error);
     g_autoptr(json_t) summary = result.summary;
 
-    /* In one piece, so that other ranks' output cannot land in the middle of it. */
+    /* The summary is written in one piece, so that other ranks' output cannot split it. */
     static char buffer[BUFSIZ];
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
     if (summary && !quiet)

@@ -57,7 +57,7 @@ int main(int argc, char **argv)
         return cli_fail(error);
     greet(portal, !token || !*token);
 
-    /* There is nothing to wind down, since the next server must cope with a kill anyway. */
+    /* No clean shutdown is needed, because the next server must recover from a kill anyway. */
     signal(SIGINT, stop);
     signal(SIGTERM, stop);
     for (;;)

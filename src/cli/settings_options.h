@@ -17,7 +17,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SettingsOptions, settings_options_clear)
 /* A command's own entries followed by these, to be freed. */
 GOptionEntry *settings_options_append(SettingsOptions *options, const GOptionEntry *own);
 
-/* `steering` lasts as long as `options`. */
+/* The result points into `options`, and lasts as long as they do. */
 gboolean settings_options_parse(SettingsOptions *options, const char *tag,
                                 JobSettings *job_settings, GError **error);
 

@@ -31,8 +31,8 @@ static json_t *load(const char *store, const char *name, GError **error)
     return folder ? summary_load(folder, error) : NULL;
 }
 
-/* Takes a summary, and gives the last. A killed run never completes, so it is enough that its
- * figures stand still. */
+/* Prints a running job's progress, and returns its last summary. Takes the first. A killed run
+ * never completes, so this also stops when the figures no longer change. */
 static json_t *follow(json_t *summary, const char *store, const char *name, GError **error)
 {
     double time_s = 0, energy_j = 0;

@@ -68,7 +68,7 @@ static GHashTable *load_profiles(const char *path, GError **error)
     return document ? profiles_from_json(document, path, error) : NULL;
 }
 
-/* Fails where the figures would mislead, and warns where they need a word. */
+/* Fails if the results would mislead, and warns if they need a caveat. */
 static gboolean check_outcomes(const GArray *cases, const json_t *results, const JobLog *log,
                                GError **error)
 {

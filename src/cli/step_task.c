@@ -1,4 +1,5 @@
-/* Not a command: the task that `joulery run` starts on an allocation's nodes, in a side step.
+/* Not a command: the task that `joulery run` starts on an allocation's nodes, in an overlapping
+ * step.
  *
  * As "meter", or "cores" for --per-core, it records its node's part of the run. As "clock" it only
  * keeps a step with
@@ -17,8 +18,8 @@
 
 #define CLOCK_CHECK_NS (200 * NS_PER_MS)
 
-/* Signals that are sent to all of a job's steps are meant for its own. Returns a descriptor that
- * tells of the one with which Slurm ends a job. */
+/* Ignores the signals that Slurm sends to all of a job's steps, which are meant for the user's.
+ * Returns a descriptor that becomes readable when Slurm ends the job. */
 static int take_signals(void)
 {
     sigset_t signals;
@@ -58,7 +59,7 @@ static void hold_clock(Sysroot *root, int stop)
         puts("news");
 }
 
-/* What jouleryd holds on the first node, it is asked to hold here too. */
+/* The settings that jouleryd holds on the first node, to be requested on this node too. */
 static Settings leased_settings(const json_t *described)
 {
     Settings settings = {0};
@@ -70,18 +71,18 @@ static Settings leased_settings(const json_t *described)
     return settings;
 }
 
-static void meter_node(Sensors *sensors, const json_t *brief, int stop)
+static void meter_node(Sensors *sensors, const json_t *request, int stop)
 {
-    g_auto(GStrv) command = json_to_strv(json_object_get(brief, "command"));
-    json_t *labels = json_object_get(brief, "labels");
+    g_auto(GStrv) command = json_to_strv(json_object_get(request, "command"));
+    json_t *labels = json_object_get(request, "labels");
     JobOptions options = {.command = command,
-                          .store = json_get_string(brief, "store", NULL),
-                          .rate_hz = json_get_number(brief, "rate_hz"),
+                          .store = json_get_string(request, "store", NULL),
+                          .rate_hz = json_get_number(request, "rate_hz"),
                           .labels = labels,
                           .job_settings.settings =
                               leased_settings(json_object_get(labels, "settings"))};
     Launch launch = {0};
-    g_strlcpy(launch.key, json_get_string(brief, "key", ""), sizeof launch.key);
+    g_strlcpy(launch.key, json_get_string(request, "key", ""), sizeof launch.key);
 
     /* All that the job does here is measured, as it would be around an srun. */
     g_autoptr(JobUsage) usage = job_usage_new(sensors, (char *[]){"srun", NULL}, FALSE);
@@ -123,8 +124,8 @@ int main(int argc, char **argv)
     g_autoptr(Sensors) sensors =
         sensors_open(root, strcmp(argv[1], "cores") == 0 ? SENSORS_PER_CORE : 0);
     dprintf(STDOUT_FILENO, "ready 0\n");
-    g_autoptr(json_t) brief = NULL;
-    if (receive(stop, INT64_MAX, &brief) && json_object_get(brief, "key"))
-        meter_node(sensors, brief, stop);
+    g_autoptr(json_t) request = NULL;
+    if (receive(stop, INT64_MAX, &request) && json_object_get(request, "key"))
+        meter_node(sensors, request, stop);
     return 0;
 }

@@ -157,7 +157,7 @@ int main(int argc, char **argv)
     if (is_dry)
         return cli_done();
 
-    g_autoptr(json_t) result = session_hold(&spec, sensors, runner, is_fresh, &error);
+    g_autoptr(json_t) result = tune_session_run(&spec, sensors, runner, is_fresh, &error);
     if (!result)
         return cli_fail(error);
     tuning_print(result, stderr);

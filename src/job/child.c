@@ -12,8 +12,8 @@
 #include "job/signal_probe.h"
 #include "meter/usage/descendants.h"
 
-/* A job that is over sooner is spared the cost of a witness. */
-#define WITNESS_AFTER_NS (15 * NS_PER_MS)
+/* The signal probe is started only after this time, so that short jobs do not pay for it. */
+#define PROBE_AFTER_NS (15 * NS_PER_MS)
 
 /* How long processes get to heed each of SIGTERM and SIGKILL. */
 #define GRACE_NS NS_PER_S
@@ -89,7 +89,7 @@ static int spawn(Child *child, char **command, char **environment)
     return pid < 0 ? errno : cause;
 }
 
-/* For the ways in which a shell's habits lead to a command that is not found. */
+/* Advice for a command that was not found because the user expected a shell to run it. */
 static const char *advice_on(const char *name)
 {
     if (!strchr(name, '/') && g_file_test(name, G_FILE_TEST_IS_REGULAR))
@@ -107,7 +107,7 @@ gboolean child_start(Child *child, char **command, char **environment, GError **
         return error_failed(error, "cannot run '%s': %s%s", command[0], g_strerror(cause),
                             cause == ENOENT ? advice_on(command[0]) : "");
     }
-    child->signal_probe_due_ns = clock_now_ns() + WITNESS_AFTER_NS;
+    child->signal_probe_due_ns = clock_now_ns() + PROBE_AFTER_NS;
     return TRUE;
 }
 

@@ -34,7 +34,7 @@ gboolean child_wait(Child *child, int64_t deadline_ns);
 /* Gives the command, before it starts, a time after which child_wait ends it. */
 void child_limit(Child *child, double limit_s);
 
-/* Brings that time forward to now. */
+/* Ends the time limit now. */
 void child_expire(Child *child);
 
 /* Ends every process that has descended from us since child_limit: by SIGTERM, then SIGKILL. */

@@ -3,10 +3,10 @@
 
 #include "meter/sensors/pmu.h"
 
-/* What a tagged run counts unasked, since predictions are made from it. */
+/* The events that a tagged run always counts, because predictions use them. */
 #define COUNTERS_FOR_TAGS "cycles,instructions,cache-misses"
 
-/* What is counted unasked for the regions of --openmp and --mpi. */
+/* The events that --openmp and --mpi always count, for their regions. */
 #define COUNTERS_FOR_REGIONS COUNTERS_FOR_TAGS ",page-faults"
 
 typedef struct {

@@ -54,7 +54,8 @@ static void see_off(NodeMeter *meter, ConnectedRank rank, const json_t *message)
     if (meter->exit_status == 0)
         meter->exit_status = status;
 
-    /* A rank that failed must not wait for others, which may be waiting for it. */
+    /* A rank that failed is released at once, because the other ranks may be blocked waiting for
+     * it. */
     if (rank.number == 0 && status == 0 && !meter->first)
         meter->first = rank.link;
     else if (meter->ranks->len == 0)
@@ -137,7 +138,8 @@ static void serve(int listener, const Launch *launch, const JobOptions *options)
         rank_socket_send(meter.last, json_incref(report));
 }
 
-/* A launcher takes a rank for finished only when nobody holds its pipes and sockets any more. */
+/* Closes what the meter inherited. A launcher considers a rank finished only when its pipes and
+ * sockets are closed. */
 static void detach(int listener)
 {
     sigset_t all;

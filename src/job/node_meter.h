@@ -8,6 +8,6 @@
 #include "job/options.h"
 #include "meter/usage/launch.h"
 
-/* Starts it in the background on a socket from link_listen, which it takes. It ends when the last
- * rank has left. */
+/* Starts the meter in the background on a socket from rank_socket_listen, which it takes. It
+ * ends when the last rank has left. */
 void node_meter_start(int listener, const Launch *launch, const JobOptions *options);

@@ -66,7 +66,8 @@ static json_t *await_other_nodes(const char *folder, gboolean is_patient)
     }
 }
 
-/* The node of rank 0 speaks for the run. A node that could store nothing speaks for itself. */
+/* The node of rank 0 prints the whole run's summary. A node that could not store its record
+ * prints its own. */
 static json_t *summarise(const json_t *report, gboolean is_patient)
 {
     json_t *record = json_object_get(report, "record");

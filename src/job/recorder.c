@@ -33,7 +33,8 @@ struct Recorder {
             OBSERVERS[i]->function((recorder)->observer_states->pdata[i], ##__VA_ARGS__);          \
     }
 
-/* Counting for regions reads every rank's events all along, so a launch has to ask for it. */
+/* Counting events for regions reads every rank's counters continually, so a parallel launch does
+ * it only on request. */
 static const char *counters_wanted(const Recording *recording, const Launch *launch)
 {
     const JobOptions *options = recording->options;
@@ -103,7 +104,7 @@ const Recording *recorder_recording(const Recorder *recorder)
     return &recorder->recording;
 }
 
-/* Keeps to the grid, unless the meter has fallen behind it. */
+/* Samples keep to a fixed schedule, which restarts if the meter has fallen behind. */
 static int64_t next_due_ns(int64_t due_ns, int64_t period_ns, int64_t now_ns)
 {
     return due_ns + period_ns > now_ns ? due_ns + period_ns : now_ns + period_ns;
@@ -197,7 +198,7 @@ void recorder_tick(Recorder *recorder)
     run_writer_sample(recording->writer, now_ns, schedule(recorder, now_ns));
     FOR_EACH_OBSERVER(recorder, sample, recording, now_ns)
     if (recorder->usage)
-        job_usage_glance(recorder->usage, now_ns);
+        job_usage_poll(recorder->usage, now_ns);
     if (flushes)
         flush(recorder, now_ns);
 }

@@ -7,7 +7,8 @@
 #define LONGEST_SURVEY_NS (6 * NS_PER_S)
 #define SAMPLE_US (20 * G_TIME_SPAN_MILLISECOND)
 
-/* A run mentions only a remedy that would change its figures. Here, every one is of interest. */
+/* Flags every sensor that could be unlocked. A run flags only those that would change its
+ * figures. */
 static void flag_remedies(const GArray *channels, json_t *flags)
 {
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
@@ -32,8 +33,7 @@ static void flag_no_sensor(const Sensors *sensors, json_t *flags)
                    "container /sys/class/powercap and /sys/devices/virtual/powercap");
 }
 
-/* A channel has had its chance once it has a value, or has had three periods in which to get one.
- */
+/* Whether to keep waiting for a channel that has no value yet. It gets three of its periods. */
 static gboolean awaits_a_value(const GArray *channels, const Meter *meter, int64_t elapsed_ns)
 {
     for (guint i = 0; i < channels->len && elapsed_ns < LONGEST_SURVEY_NS; i++) {

@@ -12,11 +12,13 @@
 
 #include "base/clock.h"
 
-/* Slurm signals a job's processes one by one, so the witness's turn may be a moment later. */
+/* Slurm signals a job's processes one by one, so the probe may get its signal a moment after we
+ * do. */
 #define STRAGGLER_NS (10 * NS_PER_MS)
 #define ANSWER_MS 2000
 
-/* pkill and killall must not match it, or a signal for joulery alone would seem to be for all. */
+/* Renames the probe. If pkill or killall matched it, a signal meant for joulery alone would look
+ * like one for the whole group. */
 static void disguise(void)
 {
     static const char name[] = "signal-witness";

@@ -1,6 +1,4 @@
 # Code that is loaded into users' programs. It links libc alone and exports only what it marks.
-include(CMakePackageConfigHelpers)
-
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
@@ -43,8 +41,9 @@ install(FILES ${version_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/joulery)
 # Of the library folders, lib is the one that CMake searches on every distribution.
 set(package_folder lib/cmake/joulery)
 install(EXPORT joulery NAMESPACE joulery:: FILE joulery-config.cmake DESTINATION ${package_folder})
-# Until 1.0, a new minor version may change the API.
-write_basic_package_version_file(joulery-config-version.cmake COMPATIBILITY SameMinorVersion)
+# Until 1.0, any minor version may change the API. Raise this when one does.
+set(oldest_compatible_version 0.1)
+configure_file(joulery-config-version.cmake.in joulery-config-version.cmake @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/joulery-config-version.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)

@@ -4,7 +4,7 @@
 
 #include "plan/knapsack.h"
 
-/* Whether there is an answer at all does not depend on the caller's limit. */
+/* The work allowed for finding any feasible answer, which the caller's limit does not reduce. */
 #define FEASIBILITY_WORK 200000000
 
 static void knapsack_clear(Knapsack *knapsack)
@@ -40,20 +40,20 @@ static int common_divisor(int a, int b)
 /* Leaves out the options that cannot fit or help, and tightens the limits to what can be used. */
 static Knapsack knapsack_of(const AllocationProblem *problem)
 {
-    int most_items = problem->n_claims;
-    for (int i = 0; i < problem->n_claims; i++)
-        most_items += problem->claims[i].n_options;
+    int most_items = problem->n_jobs;
+    for (int i = 0; i < problem->n_jobs; i++)
+        most_items += problem->jobs[i].n_options;
     Item limit = {problem->nodes, round(problem->budget_w * 1e6)}, most = {0};
-    Knapsack knapsack = knapsack_new(problem->n_claims, most_items, limit);
+    Knapsack knapsack = knapsack_new(problem->n_jobs, most_items, limit);
     int n = 0, grain = 0;
-    for (int i = 0; i < problem->n_claims; i++) {
-        const AllocationJob *claim = &problem->claims[i];
+    for (int i = 0; i < problem->n_jobs; i++) {
+        const AllocationJob *entry = &problem->jobs[i];
         Item largest = {0};
-        if (!claim->is_required)
+        if (!entry->is_required)
             knapsack.items[n++] = (Item){0};
-        for (int k = claim->first; k < claim->first + claim->n_options; k++) {
+        for (int k = entry->first; k < entry->first + entry->n_options; k++) {
             Item item = item_of(&problem->options[k]);
-            if (!item_fits(item, limit) || (!claim->is_required && item.value <= 0))
+            if (!item_fits(item, limit) || (!entry->is_required && item.value <= 0))
                 continue;
             knapsack.items[n++] = item;
             largest = (Item){MAX(largest.nodes, item.nodes), MAX(largest.power_uw, item.power_uw)};
@@ -113,8 +113,8 @@ static AllocationStatus find_feasible(Knapsack *knapsack)
                                           : ALLOCATION_UNDECIDED;
 }
 
-/* Gives what the answer leaves unused to any job that gains from it. The gap would otherwise let a
- * job of little value wait beside idle nodes. */
+/* Gives unused nodes and watts to any job that gains from them. Without this, the tolerated gap
+ * could leave a job of little value waiting beside idle nodes. */
 static void fill(Knapsack *knapsack)
 {
     Item left = item_minus(knapsack->limit, knapsack_total(knapsack, knapsack->best));
@@ -130,12 +130,12 @@ static void fill(Knapsack *knapsack)
     knapsack->best_value = knapsack_total(knapsack, knapsack->best).value;
 }
 
-static int find_option(const AllocationProblem *problem, const AllocationJob *claim, Item chosen)
+static int find_option(const AllocationProblem *problem, const AllocationJob *entry, Item chosen)
 {
-    if (!claim->is_required && chosen.value == 0)
+    if (!entry->is_required && chosen.value == 0)
         return ALLOCATE_NONE;
     for (int k = 0;; k++) {
-        Item item = item_of(&problem->options[claim->first + k]);
+        Item item = item_of(&problem->options[entry->first + k]);
         if (item.value == chosen.value && item_fits(item, chosen))
             return k;
     }
@@ -152,9 +152,9 @@ AllocationResult allocate(const AllocationProblem *problem)
     if (!knapsack_search(&knapsack, prices, problem->gap, NAN, problem->work_limit))
         status = ALLOCATION_LIMITED;
     fill(&knapsack);
-    for (int i = 0; i < problem->n_claims; i++) {
-        AllocationJob *claim = &problem->claims[i];
-        claim->choice = find_option(problem, claim, knapsack.items[knapsack.best[i]]);
+    for (int i = 0; i < problem->n_jobs; i++) {
+        AllocationJob *entry = &problem->jobs[i];
+        entry->choice = find_option(problem, entry, knapsack.items[knapsack.best[i]]);
     }
     return (AllocationResult){status, knapsack.best_value,
                               MAX(knapsack.bound, knapsack.best_value)};

@@ -16,7 +16,7 @@ typedef struct {
     double value;
 } Option;
 
-/* A job, whose options are a stretch of the problem's. */
+/* A job. Its options are consecutive entries in the problem's array. */
 typedef struct {
     int first, n_options;
     gboolean is_required; /* it must get one of them, as a running job must */
@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct {
     const Option *options;
-    AllocationJob *claims;
-    int n_claims;
+    AllocationJob *jobs;
+    int n_jobs;
     int nodes;
     double budget_w;
     double gap;        /* stop once the bound is within this part of the value: 1e-4 is 0.01% */

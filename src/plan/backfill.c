@@ -31,7 +31,7 @@ static void outlook_advance(FreeResources *outlook, const Snapshot *snapshot, do
     outlook->time_s = time_s;
 }
 
-/* The least free power while a job runs that starts then. */
+/* The lowest free power during a job that starts at the given time. */
 static double headroom_w(const Snapshot *snapshot, FreeResources outlook, double time_s)
 {
     const Budget *budget = &snapshot->site.budget;
@@ -46,7 +46,7 @@ static double headroom_w(const Snapshot *snapshot, FreeResources outlook, double
     return snapshot_usable_w(snapshot, least_w);
 }
 
-/* What others may use and leave the first job in the queue its start. */
+/* The resources that later jobs may use without delaying the first job in the queue. */
 typedef struct {
     double start_s;
     int spare_nodes;
@@ -98,7 +98,7 @@ static int find_shape(const Snapshot *snapshot, const PlanJob *job, const Reserv
     return found;
 }
 
-/* The next job from `at` on that might fit, going by the queue's own figures. */
+/* The next job from `at` on that might fit, judged by the figures cached in the queue. */
 static guint next_candidate(const Snapshot *snapshot, guint at, const Reservation *reservation)
 {
     const Queued *queue = (Queued *)snapshot->queue->data;

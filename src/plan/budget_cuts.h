@@ -5,7 +5,7 @@
 
 #define CUTS_REMEMBERED 16
 
-/* Start it with its first two members, and again whenever a job changes size. */
+/* Initialise it with its first two members, and again whenever a job changes size. */
 typedef struct {
     const Planner *planner;
     const Snapshot *snapshot;

@@ -10,7 +10,8 @@
 #define WORK_UNIT_S 86400.0
 #define QUEUED_PART 0.75 /* a start cannot be taken back, as a size or a cap can */
 
-/* A fixed patience would turn into first come, first served just when the order matters most. */
+/* How long a job may wait grows with the backlog. A fixed limit would degrade to first come,
+ * first served just when the order matters most. */
 #define BACKLOG_PART 0.55
 
 ValueBasis job_value_appraise(const Planner *planner, const Snapshot *snapshot)

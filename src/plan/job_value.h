@@ -3,7 +3,7 @@
 
 #include "plan/planner.h"
 
-/* What all the jobs of one decision are judged by. */
+/* What the values of all jobs in one decision are computed from. */
 typedef struct {
     const Planner *planner;
     double now_s;

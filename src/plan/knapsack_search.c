@@ -102,7 +102,7 @@ static void find_start(BeamSearch *search, Prices prices)
     search->top = item_profit(&search->start_excess, prices);
 }
 
-/* The bound that would settle it. */
+/* A bound this low would end the search. */
 static double enough(const BeamSearch *search)
 {
     double value = search->knapsack->best_value;

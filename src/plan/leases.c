@@ -20,7 +20,7 @@ static double holdable_w(const LeasedNode *leased, double power_w)
     return CLAMP(power_w, leased->floor_w, leased->peak_w);
 }
 
-/* What a holding comes to at some time, apart from any raised lease. */
+/* The most that a node may hold at some time, not counting any raised lease. */
 static double base_w(const LeasedNode *leased, const Holding *holding, double time_s)
 {
     if (time_s >= holding->lowered_until_s)
@@ -75,8 +75,8 @@ void leases_add(Leases *leases, LeasedNode *leased, double now_s)
     charge(leases, leased, now_s);
 }
 
-/* Others' raised leases may rely on this node's being lowered, so until those have ended it is
- * entitled to nothing. */
+/* Other nodes' raised leases may rely on this node's lowered one. So it gets no more until those
+ * have ended. */
 void leases_recover(Leases *leases, LeasedNode *leased, double fallback_w, double until_s,
                     double now_s)
 {
@@ -130,8 +130,8 @@ static void find_room(Leases *leases, const LeasedNode *leased, double now_s, do
                   MIN(all->lowest_w - all->fallbacks_w, rack->lowest_w - rack->fallbacks_w);
 }
 
-/* What the last terms give a node from now on was counted when they were granted, so it can always
- * be given again. */
+/* The node's last terms were already charged when they were granted, so renewing them is always
+ * safe. */
 LeaseTerms leases_grant(Leases *leases, LeasedNode *leased, double now_s)
 {
     double room_w = 0, fallback_room_w = 0;

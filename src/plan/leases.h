@@ -1,4 +1,4 @@
-/* The books of a power budget that is handed out as leases. It holds at every future instant,
+/* The state of a power budget that is handed out as leases. It holds at every future instant,
  * whichever messages are lost from now on:
  *
  * - A node without a lease goes to its fallback, and the fallbacks fit the lowest budget.
@@ -8,8 +8,8 @@
  *
  * When a node reports:
  *
- *     leases_acknowledge(leases, lessee, held_id, held_fallback_w, now_s);
- *     Terms terms = leases_grant(leases, lessee, now_s);        and reply with them
+ *     leases_acknowledge(leases, node, held_id, held_fallback_w, now_s);
+ *     LeaseTerms terms = leases_grant(leases, node, now_s);   and reply with them
  *
  * The node must take only the reply to its latest report. It counts a raised lease from when it
  * sent the report, and a lowered one from when the reply came.
@@ -80,7 +80,7 @@ void leases_sweep(Leases *leases, double now_s);
 void leases_acknowledge(Leases *leases, LeasedNode *leased, guint64 id, double fallback_w,
                         double now_s);
 
-/* As much of what it wants as is safe. */
+/* Grants the node as much of its wanted cap as is safe. */
 LeaseTerms leases_grant(Leases *leases, LeasedNode *leased, double now_s);
 
 /* For a node that is known to be off, and to draw this much. It counts as a lowered lease. */

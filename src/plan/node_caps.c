@@ -22,7 +22,7 @@ static GPtrArray *sorted(CappedNode *nodes, size_t n, GCompareFunc order)
     return list;
 }
 
-/* How many from `first` on are of its group. */
+/* How many nodes, from `first` on, are in the same group as that one. */
 static guint group_size(const GPtrArray *list, guint first, GCompareFunc order)
 {
     guint end = first;
@@ -41,7 +41,7 @@ static Consumer *divide(CappedNode *const *group, guint n, double budget_w)
     return consumers;
 }
 
-/* A job keeps as much of its plan as its nodes have a use for. */
+/* A job keeps as many of its planned watts as its nodes can use. */
 static void move_within_jobs(CappedNode *nodes, size_t n)
 {
     g_autoptr(GPtrArray) list = sorted(nodes, n, by_job);
@@ -59,7 +59,7 @@ static void move_within_jobs(CappedNode *nodes, size_t n)
     }
 }
 
-/* What a node would get of its rack's budget is the most that it gets of the cluster's. */
+/* A node's part of the cluster's budget is limited to what it would get of its rack's budget. */
 static Consumer *divide_nested(CappedNode *nodes, size_t n, const double *limits_w)
 {
     g_autoptr(GPtrArray) list = sorted(nodes, n, by_rack);
@@ -76,7 +76,7 @@ static Consumer *divide_nested(CappedNode *nodes, size_t n, const double *limits
     return divide((CappedNode **)list->pdata, list->len, limits_w[0]);
 }
 
-void node_caps_run(CappedNode *nodes, size_t n, const double *limits_w)
+void node_caps_divide(CappedNode *nodes, size_t n, const double *limits_w)
 {
     move_within_jobs(nodes, n);
 

@@ -10,6 +10,6 @@ typedef struct {
     int rack;         /* an index into the limits; 0 for none */
 } CappedNode;
 
-/* Sets each cap. Watts that a node is not using go first to the held-back nodes of its own job,
- * and then to any others. `limits_w` are the cluster's, and then the racks'. */
-void node_caps_run(CappedNode *nodes, size_t n, const double *limits_w);
+/* Sets each node's cap. Watts that a node is not using go first to the throttled nodes of the
+ * same job, and then to any others. `limits_w` has the cluster's limit, and then the racks'. */
+void node_caps_divide(CappedNode *nodes, size_t n, const double *limits_w);

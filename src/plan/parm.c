@@ -6,7 +6,8 @@
 #include "plan/budget_cuts.h"
 #include "plan/job_value.h"
 
-/* The queued jobs on offer could fill the machine so many times over, or are this many. */
+/* Queued jobs are offered to the allocator until they could fill the machine QUEUE_COVER times,
+ * or until there are this many. */
 #define QUEUE_COVER 2
 #define LEAST_CANDIDATES 8
 
@@ -22,8 +23,8 @@ typedef struct {
     PlanResult result;
 
     GArray *options, *shapes; /* of Option, and the index of each one's shape */
-    GArray *claims;
-    GPtrArray *jobs; /* one for each claim */
+    GArray *allocation_jobs;
+    GPtrArray *jobs; /* one for each entry */
 
     GArray *held; /* of Running: the jobs that this decision leaves as they are */
     ValueBasis basis;
@@ -44,8 +45,8 @@ static double reserved_s(const ParmPass *round)
     return round->result.reserved ? round->result.reserved_s : INFINITY;
 }
 
-/* The most nodes on which a queued job may run past the reservation. It takes its least shape out
- * of what the reserved job will leave, and must be able to go back to that. */
+/* The most nodes on which a queued job may run past the reservation. Its smallest shape must fit
+ * in what the reserved job leaves free, and it must be able to shrink to that shape. */
 static int take_spare(ParmPass *round, const PlanJob *job)
 {
     const Shape *least = job->shapes;
@@ -75,10 +76,10 @@ static const Option *offer(ParmPass *round, PlanJob *job, gboolean is_required)
     gboolean is_free = is_queued || may_resize(round, job);
     int most_late = is_queued ? take_spare(round, job) : 0;
     JobValue worth = job_value_of(&round->basis, job);
-    AllocationJob claim = {
+    AllocationJob entry = {
         .first = (int)round->options->len, .n_options = 0, .is_required = is_required};
-    g_array_set_size(round->options, claim.first + job->n_shapes);
-    g_array_set_size(round->shapes, claim.first + job->n_shapes);
+    g_array_set_size(round->options, entry.first + job->n_shapes);
+    g_array_set_size(round->shapes, entry.first + job->n_shapes);
     double pause_s = 0;
     for (int i = 0; i < job->n_shapes; i++) {
         const Shape *shape = &job->shapes[i];
@@ -89,18 +90,18 @@ static const Option *offer(ParmPass *round, PlanJob *job, gboolean is_required)
         }
         if (!is_allowed || (is_queued && !may_start(round, job, shape, most_late)))
             continue;
-        int at = claim.first + claim.n_options++;
+        int at = entry.first + entry.n_options++;
         g_array_index(round->shapes, int, at) = i;
         g_array_index(round->options, Option, at) =
             (Option){shape->nodes, snapshot_shape_w(snapshot, shape),
                      job_value_at(&worth, shape->speed, pause_s)};
     }
-    g_array_set_size(round->options, claim.first + claim.n_options);
-    if (claim.n_options == 0)
+    g_array_set_size(round->options, entry.first + entry.n_options);
+    if (entry.n_options == 0)
         return NULL;
-    g_array_append_val(round->claims, claim);
+    g_array_append_val(round->allocation_jobs, entry);
     g_ptr_array_add(round->jobs, job);
-    const Option *least = &g_array_index(round->options, Option, claim.first);
+    const Option *least = &g_array_index(round->options, Option, entry.first);
     if (is_required) {
         round->room_nodes -= least->nodes;
         round->room_w -= least->power_w;
@@ -126,8 +127,9 @@ static int by_end(const void *a, const void *b)
     return (x->end_s > y->end_s) - (x->end_s < y->end_s);
 }
 
-/* When the required jobs leave room for another at its least, and what is spare then. Those that
- * are about to start are taken to run in their least shape. */
+/* When the running and required jobs leave room for this job's smallest shape. Also sets the
+ * nodes and watts that are spare then. Jobs about to start are assumed to take their smallest
+ * shape. */
 static double expected_start_s(ParmPass *round, const PlanJob *job)
 {
     const Snapshot *snapshot = round->snapshot;
@@ -135,8 +137,8 @@ static double expected_start_s(ParmPass *round, const PlanJob *job)
     g_array_append_vals(ends, round->held->data, round->held->len);
     for (guint i = 0; i < round->jobs->len; i++) {
         const PlanJob *other = round->jobs->pdata[i];
-        const Option *least = &g_array_index(round->options, Option,
-                                             g_array_index(round->claims, AllocationJob, i).first);
+        const Option *least = &g_array_index(
+            round->options, Option, g_array_index(round->allocation_jobs, AllocationJob, i).first);
         double left_s =
             plan_job_work_s(other, snapshot->now_s) / other->shapes[MAX(other->shape, 0)].speed;
         g_array_append_vals(ends,
@@ -210,21 +212,22 @@ static void offer_queue(ParmPass *round)
     }
 }
 
-/* Applies the choices that take no more than a job has, or else the others. */
+/* With `is_freeing`, applies the choices that need no more nodes or watts than the job has.
+ * Without it, applies the rest. */
 static void apply(ParmPass *round, gboolean is_freeing, GArray *decisions)
 {
     for (guint i = 0; i < round->jobs->len; i++) {
-        AllocationJob *claim = &g_array_index(round->claims, AllocationJob, i);
-        if (claim->choice == ALLOCATE_NONE)
+        AllocationJob *entry = &g_array_index(round->allocation_jobs, AllocationJob, i);
+        if (entry->choice == ALLOCATE_NONE)
             continue;
         PlanJob *job = round->jobs->pdata[i];
-        int shape = g_array_index(round->shapes, int, claim->first + claim->choice);
+        int shape = g_array_index(round->shapes, int, entry->first + entry->choice);
         const Shape *from = job->shape == PLAN_QUEUED ? &(Shape){0} : &job->shapes[job->shape];
         const Shape *to = &job->shapes[shape];
         if (is_freeing && (to->nodes > from->nodes || snapshot_shape_w(round->snapshot, to) >
                                                           snapshot_shape_w(round->snapshot, from)))
             continue;
-        claim->choice = ALLOCATE_NONE;
+        entry->choice = ALLOCATE_NONE;
         /* Jobs that start or grow were checked against the cuts only one at a time. */
         if (to->nodes > from->nodes &&
             !budget_cuts_allow(&round->cuts, job, plan_job_lowest_cap(job, shape)))
@@ -255,8 +258,8 @@ static double next_resize_s(const ParmPass *round)
     return first_s;
 }
 
-/* Offers the running jobs, and takes those that are held out of the problem's limits. All are
- * revised while the budget is not met. */
+/* Offers the running jobs to the allocator. Jobs that keep their shape are subtracted from the
+ * problem's limits instead. While the budget is exceeded, all are offered. */
 static void offer_running(ParmPass *round, AllocationProblem *problem)
 {
     const Snapshot *snapshot = round->snapshot;
@@ -282,7 +285,7 @@ PlanResult parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisio
 {
     g_autoptr(GArray) options = g_array_sized_new(FALSE, FALSE, sizeof(Option), 1024);
     g_autoptr(GArray) shapes = g_array_sized_new(FALSE, FALSE, sizeof(int), 1024);
-    g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(AllocationJob));
+    g_autoptr(GArray) allocation_jobs = g_array_new(FALSE, FALSE, sizeof(AllocationJob));
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Running));
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     double budget_w = budget_at_w(&snapshot->site.budget, snapshot->now_s);
@@ -297,21 +300,21 @@ PlanResult parm_step(const Planner *planner, Snapshot *snapshot, GArray *decisio
                       .result = {.again_s = INFINITY, .reserved = NULL, .reserved_s = NAN},
                       .options = options,
                       .shapes = shapes,
-                      .claims = claims,
+                      .allocation_jobs = allocation_jobs,
                       .jobs = jobs,
                       .held = held,
                       .basis = job_value_appraise(planner, snapshot),
                       .cuts = {.planner = planner, .snapshot = snapshot}};
     offer_running(&round, &problem);
-    guint n_running = claims->len;
+    guint n_running = allocation_jobs->len;
     offer_queue(&round);
 
     problem.options = (Option *)options->data;
-    problem.claims = (AllocationJob *)claims->data;
-    problem.n_claims = (int)claims->len;
+    problem.jobs = (AllocationJob *)allocation_jobs->data;
+    problem.n_jobs = (int)allocation_jobs->len;
     round.result.is_over_budget = isnan(allocate(&problem).value);
-    for (guint i = 0; round.result.is_over_budget && i < claims->len; i++)
-        problem.claims[i].choice = i < n_running ? 0 : ALLOCATE_NONE;
+    for (guint i = 0; round.result.is_over_budget && i < allocation_jobs->len; i++)
+        problem.jobs[i].choice = i < n_running ? 0 : ALLOCATE_NONE;
     apply(&round, TRUE, decisions);
     apply(&round, FALSE, decisions);
     round.result.again_s = next_resize_s(&round);

@@ -3,7 +3,7 @@
  *     Planner planner = planner_default(PLANNER_PARM);
  *     g_auto(Snapshot) snapshot = snapshot_new(&site, now_s);
  *     snapshot_add(&snapshot, &job);                       for each job, with shapes_list's shapes
- *     Verdict verdict = planner_step(&planner, &snapshot, decisions);
+ *     PlanResult result = planner_step(&planner, &snapshot, decisions);
  *
  * The decisions keep to the nodes and the budget now, and leave a way to keep to each later step of
  * the budget without stopping a job, provided that no job outlasts its estimate.

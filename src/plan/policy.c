@@ -8,7 +8,8 @@
 
 #define DEFAULT_MAX_SLOWDOWN 0.10
 
-/* The chance of keeping the limit that a settled pick needs, and the runs that come before one. */
+/* SURE is the chance of keeping the slowdown limit that a final pick needs. The trial runs come
+ * before that pick. */
 #define SURE 0.75
 #define TRIAL_RUNS 3
 
@@ -16,8 +17,8 @@
 #define TRIAL_CHANCE 0.05
 #define TRIAL_OVERSHOOT 1.5
 
-/* An application can be unlike all others. So a modest step down that its own runs call safe may be
- * tried whatever the forecast says, and is given this chance. */
+/* An application can be unlike all the known ones. So a modest step down may be tried, whatever
+ * the forecast says, if the application's own runs suggest that it is safe. */
 #define MODEST_STEP 0.8
 #define OWN_TREND_CHANCE 0.25
 
@@ -107,7 +108,8 @@ static double chance_within(const Forecast *forecast, double limit_s)
     return 0.5 * erfc(log(forecast->time_s / limit_s) / (forecast->time_spread * G_SQRT2));
 }
 
-/* The time if the same part of it goes on following the setting as did between two runs. */
+/* Extrapolates the time, assuming that the same part of it follows the setting as did between
+ * two earlier runs. */
 static double extrapolate_s(const Forecast *base, const Forecast *run, double setting)
 {
     double along = (base->setting / setting - 1) / (base->setting / run->setting - 1);
@@ -158,7 +160,7 @@ guint policy_pick(const Policy *policy, const GArray *forecasts, guint default_i
                             : chance_within(forecast, limit_s);
         double saving = (cost(policy, FORECAST(forecasts, known)) - cost(policy, forecast)) /
                         cost(policy, base);
-        /* The root favours bold trials, which teach more. */
+        /* The square root favours larger steps, from which more is learned. */
         if (chance >= (n_tried < TRIAL_RUNS ? TRIAL_CHANCE : SURE) &&
             sqrt(chance) * saving > best_gain) {
             best = i;

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* One that draws more than this part of its cap is taken to want more. */
+/* A consumer that draws more than this part of its cap is assumed to be throttled. */
 #define WATTS_HELD_BACK 0.95
 
 typedef struct {
@@ -12,12 +12,13 @@ typedef struct {
     double power_w;      /* NAN if not known */
 } Consumer;
 
-/* The cap that it has a use for. */
+/* The cap that a consumer could make use of. */
 double watts_wanted(const Consumer *consumer);
 
-/* Shares out a budget. One that draws less than its cap keeps a little headroom, those that are
- * held back get the rest, each the same part of its range, and what is left after that is spread.
- * The caps never sum to more than the budget, unless the minimums do. */
+/* Divides a budget among consumers. One that draws less than its cap keeps a little headroom.
+ * Throttled ones share the rest, each getting the same part of its range, and anything still
+ * left is spread over all. The caps never add up to more than the budget, unless the minimums
+ * do. */
 void watts_divide(Consumer *consumers, size_t n, double budget_w);
 
 /* The next cap for a processor whose busiest CPU ran for the part `busiest` of the time. It creeps

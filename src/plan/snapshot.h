@@ -33,7 +33,7 @@ typedef struct {
     double start_delay_s; /* the longest that a job can wait for its nodes to wake */
 } Site;
 
-/* These two hold copies of what the planner's inner loops read. */
+/* These two cache what the planner's inner loops read. */
 typedef struct {
     int least_nodes;
     float least_time_s;
@@ -66,7 +66,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
 void snapshot_add(Snapshot *snapshot, PlanJob *job);
 void snapshot_remove(Snapshot *snapshot, const PlanJob *job);
 
-/* What a shape counts above idle nodes. */
+/* The power that a shape adds to that of idle nodes. */
 static inline double snapshot_shape_w(const Snapshot *snapshot, const Shape *shape)
 {
     return shape->nodes * (shape->cap_w + snapshot->site.base_w - snapshot->site.idle_w);

@@ -136,7 +136,8 @@ static double read_thread(ProbedProcess *probed, guint thread, const SampleInter
     return states->inside_s;
 }
 
-/* A region that outlasts its host is inside it no longer. */
+/* A region that is still open when its enclosing state ends is no longer counted inside that
+ * state. */
 static void follow_hosts(ProbedProcess *probed, Profile *profile)
 {
     for (guint i = 1; i < probed->states->len; i++) {
@@ -154,7 +155,8 @@ static void follow_hosts(ProbedProcess *probed, Profile *profile)
     }
 }
 
-/* Ranks run side by side. Other processes are taken to follow each other, as far as they can. */
+/* Ranks run side by side. Other processes are assumed to run one after another, as far as the
+ * elapsed time allows. */
 static void give_elapsed(ProbedProcess *probed, const SampleInterval *step)
 {
     double step_s = (double)(step->to_tick - step->from_tick) * step->tick_s;
@@ -221,7 +223,7 @@ double probed_process_sample(ProbedProcess *probed, Profile *profile, const Samp
     if (!probed_process_is_rank(probed))
         return held_s;
 
-    /* A rank has its part of the node whether or not it says what it is doing. */
+    /* A rank gets its share of the node even if it reports no state. */
     int64_t alive = (int64_t)(now - MAX(file->start_tick, step->from_tick));
     double alive_s = (double)MAX(alive, 0) * step->tick_s;
     local_at(probed, 0)->in_profile = PROFILE_COMPUTE;

@@ -123,7 +123,8 @@ void profile_sample(Profile *profile, double time_s, gboolean is_last)
     double length_s = time_s - profile->sampled_s;
     profile->sampled_s = time_s;
 
-    /* A thread that reports late can take time back from a state. That is owed until later. */
+    /* A thread that reports late can reduce a state's time. The deficit is carried to later
+     * samples. */
     double shares_s = 0;
     for (guint i = 0; i < profile->states->len; i++)
         shares_s += MAX(profile_at(profile, i)->share_s, 0);

@@ -76,7 +76,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 /* Finds or adds a state. Past PROFILE_MAX_STATES it gives PROFILE_ROOT. */
 guint profile_state(Profile *profile, guint parent, const ProbeState *key, const char *text);
 
-/* Divides the time since the last sample by the states' shares; with none, it is the root's. */
+/* Divides the time since the last sample in proportion to the states' shares. If no state has a
+ * share, the root gets it. */
 void profile_sample(Profile *profile, double time_s, gboolean is_last);
 
 /* Gives the gauges' totals at a sample. Samples settle in order. */

@@ -136,7 +136,8 @@ static void sample(RegionTracker *tracker, int64_t now_ns, gboolean is_last)
     double before_s = ns_to_s(tracker->sampled_ns - tracker->start_ns);
     double now_s = ns_to_s(now_ns - tracker->start_ns);
 
-    /* A profile that has had no news has no samples: all of that time is its root's. */
+    /* Until a process reports, the profile has no samples, and all of that time belongs to its
+     * root. */
     if (has_news && !tracker->is_active)
         profile_sample(tracker->of_threads, before_s, FALSE);
     tracker->is_active |= has_news;

@@ -1,9 +1,9 @@
 /* Follows the regions of one job on one node. Until a process reports, a sample costs a few stores.
  *
- *     Watch *watch = region_tracker_new(folder, gauges, start_ns);
- *     region_tracker_sample(watch, now_ns);                      at each sample
- *     region_tracker_settle(watch, then_ns, totals);             for each sample, later
- *     region_tracker_finish(watch, end_ns, gauges, record, &error);
+ *     RegionTracker *tracker = region_tracker_new(folder, gauges, start_ns);
+ *     region_tracker_sample(tracker, now_ns);                      at each sample
+ *     region_tracker_settle(tracker, then_ns, totals);             for each sample, later
+ *     region_tracker_finish(tracker, end_ns, gauges, record, &error);
  */
 #pragma once
 
@@ -27,6 +27,7 @@ void region_tracker_settle(RegionTracker *tracker, int64_t time_ns, const GaugeT
 gboolean region_tracker_finish(RegionTracker *tracker, int64_t end_ns, const GArray *gauges,
                                json_t *record, GError **error);
 
-/* Appends flags for what the job's processes met, and for probes that were asked for in vain. */
+/* Appends flags for problems that the job's processes met, and for probes that were requested
+ * and never attached. */
 void region_tracker_flags(const RegionTracker *tracker, gboolean openmp, gboolean mpi,
                           json_t *flags);

@@ -65,7 +65,8 @@ static gboolean write_all(int fd, const char *data, ssize_t size)
     return TRUE;
 }
 
-/* Returns how much it read. When our reader has gone, the command loses its own too. */
+/* Returns how many bytes it read. If our own output has been closed, the command's is closed
+ * too. */
 static ssize_t pump(WorkCounter *work_counter, OutputStream *stream)
 {
     char data[CHUNK];

@@ -63,7 +63,7 @@ static json_t *conduct(Lab lab, const char *xs, const char *ys)
                   space_add_values(spec.space, VARIABLE_ENV, "Y", y, NULL));
     lab = (Lab){lab.program, lab.noise, lab.seed, spec, random, counts};
     g_auto(Study) study = {&spec, lab.seed + 1, try_point, &lab};
-    study_conduct(&study);
+    study_run(&study);
     return result_new(&study, "id");
 }
 

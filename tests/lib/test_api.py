@@ -102,14 +102,16 @@ int main(void) { printf("%s %d %d", JOULERY_VERSION, JOULERY_VERSION_NUMBER, jou
     assert python("print(joulery.__version__, joulery.version())") == [text, number]
 
 
-@pytest.mark.parametrize("minor_step, is_found", [(0, True), (-1, False), (1, False)])
-def test_cmake_takes_only_the_same_minor_version(joulery, tmp_path, minor_step, is_found):
-    major, minor = divmod(version_number(joulery) // 100, 100)
+@pytest.mark.parametrize(
+    "wanted, is_found", [("", 1), ("0.1", 1), ("0.0.1", 0), ("{}.{}", 1), ("{}.{}.99", 0)]
+)
+def test_cmake_takes_the_versions_whose_api_is_whole(joulery, tmp_path, wanted, is_found):
+    version = wanted.format(*divmod(version_number(joulery) // 100, 100))
     shutil.copy(BUILD / "src" / "lib" / "joulery-config-version.cmake", tmp_path)
     (tmp_path / "joulery-config.cmake").touch()
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(user NONE)\n"
-        f"find_package(joulery {major}.{minor + minor_step} QUIET PATHS . NO_DEFAULT_PATH)\n"
+        f"find_package(joulery {version} QUIET PATHS . NO_DEFAULT_PATH)\n"
         'message(STATUS "found=${joulery_FOUND}")\n'
     )
     assert f"found={int(is_found)}" in output_of("cmake", ".", cwd=tmp_path)

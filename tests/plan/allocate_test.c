@@ -9,12 +9,12 @@ static double best_from(const AllocationProblem *problem, int job, int nodes, do
 {
     if (nodes > problem->nodes || power_w > problem->budget_w)
         return -INFINITY;
-    if (job == problem->n_claims)
+    if (job == problem->n_jobs)
         return 0;
-    const AllocationJob *claim = &problem->claims[job];
-    double best = claim->is_required ? -INFINITY : best_from(problem, job + 1, nodes, power_w);
-    for (int k = 0; k < claim->n_options; k++) {
-        const Option *option = &problem->options[claim->first + k];
+    const AllocationJob *entry = &problem->jobs[job];
+    double best = entry->is_required ? -INFINITY : best_from(problem, job + 1, nodes, power_w);
+    for (int k = 0; k < entry->n_options; k++) {
+        const Option *option = &problem->options[entry->first + k];
         best = fmax(best, option->value + best_from(problem, job + 1, nodes + option->nodes,
                                                     power_w + option->power_w));
     }
@@ -24,12 +24,12 @@ static double best_from(const AllocationProblem *problem, int job, int nodes, do
 static void check_choices(const AllocationProblem *problem, double value)
 {
     Option total = {0};
-    for (int i = 0; i < problem->n_claims; i++) {
-        const AllocationJob *claim = &problem->claims[i];
-        g_assert_true(claim->choice != ALLOCATE_NONE || !claim->is_required);
-        if (claim->choice == ALLOCATE_NONE)
+    for (int i = 0; i < problem->n_jobs; i++) {
+        const AllocationJob *entry = &problem->jobs[i];
+        g_assert_true(entry->choice != ALLOCATE_NONE || !entry->is_required);
+        if (entry->choice == ALLOCATE_NONE)
             continue;
-        const Option *option = &problem->options[claim->first + claim->choice];
+        const Option *option = &problem->options[entry->first + entry->choice];
         total = (Option){total.nodes + option->nodes, total.power_w + option->power_w,
                          total.value + option->value};
     }
@@ -45,16 +45,16 @@ static void every_answer_is_feasible_and_within_its_bound(void)
     int n_infeasible = 0;
     for (int i = 0; i < 20000; i++) {
         Option options[MOST_JOBS * MOST_OPTIONS];
-        AllocationJob claims[MOST_JOBS];
+        AllocationJob jobs[MOST_JOBS];
         for (size_t k = 0; k < G_N_ELEMENTS(options); k++)
             options[k] = (Option){g_rand_int_range(random, 0, 9), g_rand_int_range(random, 0, 30),
                                   i % 2 ? g_rand_int_range(random, -2, 9) : g_rand_double(random)};
         for (int k = 0; k < MOST_JOBS; k++)
-            claims[k] = (AllocationJob){MOST_OPTIONS * g_rand_int_range(random, 0, MOST_JOBS),
-                                        g_rand_int_range(random, 1, MOST_OPTIONS + 1),
-                                        g_rand_int_range(random, 0, 3) == 0};
+            jobs[k] = (AllocationJob){MOST_OPTIONS * g_rand_int_range(random, 0, MOST_JOBS),
+                                      g_rand_int_range(random, 1, MOST_OPTIONS + 1),
+                                      g_rand_int_range(random, 0, 3) == 0};
         AllocationProblem problem = {options,
-                                     claims,
+                                     jobs,
                                      g_rand_int_range(random, 0, MOST_JOBS + 1),
                                      g_rand_int_range(random, 0, 25),
                                      g_rand_int_range(random, 0, 80),

@@ -228,7 +228,7 @@ static void unused_watts_go_to_the_same_job_first(void)
         {{50, 200, 100, 40}, 100, 1},
         {{50, 200, 100, 100}, 100, 2},
     };
-    node_caps_run(nodes, 3, (double[]){300});
+    node_caps_divide(nodes, 3, (double[]){300});
     assert_close(nodes[0].node.cap_w, 150, 1e-4);
     assert_close(nodes[1].node.cap_w, 50, 1e-4);
     assert_close(nodes[2].node.cap_w, 100, 1e-4);
@@ -241,7 +241,7 @@ static void a_full_rack_leaves_its_watts_to_others(void)
         {{50, 200, 100, 100}, 150, 1, 1},
         {{50, 200, 100, 100}, 100, 2},
     };
-    node_caps_run(nodes, 3, (double[]){400, 220});
+    node_caps_divide(nodes, 3, (double[]){400, 220});
     assert_close(nodes[0].node.cap_w + nodes[1].node.cap_w, 220, 1e-4);
     assert_close(nodes[2].node.cap_w, 180, 1e-4);
 }

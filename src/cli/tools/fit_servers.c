@@ -146,7 +146,8 @@ static Validation try_the_future(const GArray *servers)
     return trial;
 }
 
-/* The whole fit, margins too, is redone without the CPU models that it is tried on. */
+/* Cross-validation: the whole fit, with its margins, is repeated without the CPU models that it
+ * is tested on. */
 static json_t *validate(const GArray *servers)
 {
     Validation trials[] = {

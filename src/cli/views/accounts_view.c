@@ -16,23 +16,23 @@ typedef struct {
 static AccountsTable sheet_new(const json_t *accounts, const char *before, const char *after)
 {
     const json_t *bill = json_object_get(json_object_get(accounts, "total"), "bill");
-    AccountsTable sheet = {NULL, json_object_get(bill, "cost") != NULL,
+    AccountsTable table = {NULL, json_object_get(bill, "cost") != NULL,
                            json_object_get(bill, "carbon_g") != NULL};
-    g_autofree char *align = g_strconcat(before, "r", sheet.has_cost ? "r" : "",
-                                         sheet.has_carbon ? "r" : "", after, NULL);
-    sheet.grid = text_grid_new(g_intern_string(align));
-    return sheet;
+    g_autofree char *align = g_strconcat(before, "r", table.has_cost ? "r" : "",
+                                         table.has_carbon ? "r" : "", after, NULL);
+    table.grid = text_grid_new(g_intern_string(align));
+    return table;
 }
 
-static void add_energy_headings(const AccountsTable *sheet, const json_t *accounts)
+static void add_energy_headings(const AccountsTable *table, const json_t *accounts)
 {
-    text_grid_cell(sheet->grid, "kWh");
-    if (sheet->has_cost)
-        text_grid_cell(sheet->grid, "%s",
+    text_grid_cell(table->grid, "kWh");
+    if (table->has_cost)
+        text_grid_cell(table->grid, "%s",
                        json_get_string(json_object_get(json_object_get(accounts, "total"), "bill"),
                                        "currency", "COST"));
-    if (sheet->has_carbon)
-        text_grid_cell(sheet->grid, "kg CO2e");
+    if (table->has_carbon)
+        text_grid_cell(table->grid, "kg CO2e");
 }
 
 /* Small figures keep three digits, and large ones are never given an exponent. */
@@ -44,33 +44,33 @@ static void add_figure(TextGrid *grid, double value)
     text_grid_cell(grid, "%.*f", decimals, value);
 }
 
-static void add_energy(const AccountsTable *sheet, const json_t *row)
+static void add_energy(const AccountsTable *table, const json_t *row)
 {
     const json_t *bill = json_object_get(row, "bill");
-    add_figure(sheet->grid, json_get_number(row, "energy_kwh"));
-    if (sheet->has_cost)
-        add_figure(sheet->grid, json_get_number(bill, "cost"));
-    if (sheet->has_carbon)
-        add_figure(sheet->grid, json_get_number(bill, "carbon_g") / 1e3);
+    add_figure(table->grid, json_get_number(row, "energy_kwh"));
+    if (table->has_cost)
+        add_figure(table->grid, json_get_number(bill, "cost"));
+    if (table->has_carbon)
+        add_figure(table->grid, json_get_number(bill, "carbon_g") / 1e3);
 }
 
-static void add_saving(const AccountsTable *sheet, const json_t *row)
+static void add_saving(const AccountsTable *table, const json_t *row)
 {
     if (json_get_number(row, "saved_j") != 0)
-        add_figure(sheet->grid, json_get_number(row, "saved_j") / J_PER_KWH);
+        add_figure(table->grid, json_get_number(row, "saved_j") / J_PER_KWH);
     else
-        text_grid_cell(sheet->grid, "%s", "");
+        text_grid_cell(table->grid, "%s", "");
 }
 
 static void print_jobs(const json_t *accounts, FILE *stream)
 {
-    AccountsTable sheet = sheet_new(accounts, "lllllrr", "rl");
-    g_autoptr(TextGrid) grid = sheet.grid;
+    AccountsTable table = sheet_new(accounts, "lllllrr", "rl");
+    g_autoptr(TextGrid) grid = table.grid;
     for (const char *const *name =
              (const char *[]){"JOB", "USER", "ACCOUNT", "TAG", "STARTED", "TIME", "NODES", NULL};
          *name; name++)
         text_grid_cell(grid, "%s", *name);
-    add_energy_headings(&sheet, accounts);
+    add_energy_headings(&table, accounts);
     text_grid_cell(grid, "SAVED kWh");
     text_grid_cell(grid, "COVERS");
     const json_t *jobs = json_object_get(accounts, "jobs");
@@ -84,8 +84,8 @@ static void print_jobs(const json_t *accounts, FILE *stream)
             text_grid_cell(grid, "%s", json_get_string(job, *key, ""));
         text_grid_cell(grid, "%s", quantity_format(figures.time_s, UNIT_S).text);
         text_grid_cell(grid, "%d", figures.n_nodes);
-        add_energy(&sheet, job);
-        add_saving(&sheet, job);
+        add_energy(&table, job);
+        add_saving(&table, job);
         text_grid_cell(grid, "%s, %s%s%s", json_get_string(job, "covers", ""),
                        BASIS_NAMES[figures.total.job.basis],
                        json_is_true(json_object_get(job, "is_whole")) ? "" : ", incomplete",
@@ -96,12 +96,12 @@ static void print_jobs(const json_t *accounts, FILE *stream)
 
 static void print_groups(const json_t *accounts, const char *by, FILE *stream)
 {
-    AccountsTable sheet = sheet_new(accounts, "lr", "rl");
-    g_autoptr(TextGrid) grid = sheet.grid;
+    AccountsTable table = sheet_new(accounts, "lr", "rl");
+    g_autoptr(TextGrid) grid = table.grid;
     g_autofree char *heading = g_ascii_strup(by, -1);
     text_grid_cell(grid, "%s", heading);
     text_grid_cell(grid, "JOBS");
-    add_energy_headings(&sheet, accounts);
+    add_energy_headings(&table, accounts);
     text_grid_cell(grid, "SAVED kWh");
     text_grid_cell(grid, "COVERS");
     const json_t *groups = json_object_get(accounts, "groups");
@@ -112,8 +112,8 @@ static void print_groups(const json_t *accounts, const char *by, FILE *stream)
             json_get_number(group, "estimated_j") / MAX(json_get_number(group, "energy_j"), 1e-9);
         text_grid_cell(grid, "%s", *name ? name : "(none)");
         text_grid_cell(grid, "%.0f", json_get_number(group, "jobs"));
-        add_energy(&sheet, group);
-        add_saving(&sheet, group);
+        add_energy(&table, group);
+        add_saving(&table, group);
         text_grid_cell(grid, "%s, %.0f%% measured", json_get_string(group, "covers", ""),
                        100 - 100 * estimated);
     }
@@ -129,13 +129,13 @@ static void print_totals(const json_t *accounts, FILE *stream)
                                           {"total", "the cluster"}};
     const json_t *cluster = json_object_get(accounts, "cluster"),
                  *total = json_object_get(accounts, "total");
-    AccountsTable sheet = sheet_new(accounts, "l", "");
-    g_autoptr(TextGrid) grid = sheet.grid;
+    AccountsTable table = sheet_new(accounts, "l", "");
+    g_autoptr(TextGrid) grid = table.grid;
     text_grid_cell(grid, "TOTAL");
-    add_energy_headings(&sheet, accounts);
+    add_energy_headings(&table, accounts);
     for (size_t i = 0; i < (cluster ? G_N_ELEMENTS(rows) : 1); i++) {
         text_grid_cell(grid, "%s", rows[i][1]);
-        add_energy(&sheet, cluster ? json_object_get(cluster, rows[i][0]) : total);
+        add_energy(&table, cluster ? json_object_get(cluster, rows[i][0]) : total);
     }
     text_grid_print(grid, "", stream);
     if (json_get_number(total, "saved_j") != 0)

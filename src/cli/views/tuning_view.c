@@ -43,7 +43,8 @@ static void print_titled(const TextGrid *grid, const char *title, FILE *stream)
     text_grid_print(grid, "  ", stream);
 }
 
-/* A level's values. They are named where the dimension's own name does not say what they are. */
+/* Appends a level's values, with their variables' names where the dimension's name does not
+ * identify them. */
 static void append_level(GString *line, json_t *level, const char *dimension, gboolean is_first)
 {
     const char *name = NULL, *separator = "";
@@ -158,7 +159,7 @@ static void print_front(const json_t *points, gboolean is_guided, FILE *stream)
                      stream);
 }
 
-/* "unset" needs its dimension. */
+/* The word "unset" is shown with its dimension's name. */
 static void add_level(TextGrid *grid, const json_t *row, const char *key)
 {
     gboolean is_bare = !strchr(text_of(row, key), '=');

@@ -1,8 +1,10 @@
-/* The site's accounts: the daemons' records as ordinary runs in a store, and a database that
- * indexes them and keeps their summaries when the runs are pruned. docs/formats.md has its tables.
+/* The site's accounts. The daemons' records are kept as ordinary runs in a store. A database
+ * indexes them, and keeps their summaries after the runs are pruned. docs/formats.md has its
+ * tables.
  *
- * Each operation takes the books as `data`, and a document, and gives one, or NULL and an error, so
- * that any can be put in a worker's queue. One thread at a time may use the books.
+ * Each operation takes the Accounting as `data` and a JSON document, and returns a document, or
+ * NULL and an error. So any of them can be queued for a worker thread. Only one thread at a time
+ * may call them.
  */
 #pragma once
 
@@ -17,12 +19,12 @@ Accounting *accounting_open(const char *path, const char *store, GError **error)
 void accounting_close(Accounting *accounting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounting, accounting_close)
 
-/* {"record", "trace"}: files a node's record with the others of its job's attempt, unless it has
- * been filed before. It is on disk when this returns. Gives what accounting_settle gives. */
-json_t *accounting_take_record(gpointer data, json_t *parcel, GError **error);
+/* Stores a node's {"record", "trace"} with the other records of the same job attempt, unless it
+ * is stored already. It is on disk when this returns. Returns the same as accounting_settle. */
+json_t *accounting_take_record(gpointer data, json_t *delivery, GError **error);
 
-/* An array of what is known of attempts apart from their records. Each has a "job_id", a "start_s"
- * and perhaps an "attempt" and an "end_s". What it says replaces what was said before. */
+/* Takes an array of Slurm's facts about job attempts, which replace earlier ones. Each has a
+ * "job_id" and a "start_s", and may have an "attempt" and an "end_s". */
 json_t *accounting_label(gpointer data, json_t *labels, GError **error);
 
 /* Brings the summaries up to date, and gives an array of those that changed. */

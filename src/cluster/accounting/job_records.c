@@ -1,4 +1,5 @@
-/* From records and labels to runs, and from runs to the rows that are billed. */
+/* Stores the nodes' records and Slurm's labels as runs, and derives each run's row in the
+ * accounts. */
 #include <string.h>
 
 #include "base/error.h"
@@ -16,8 +17,8 @@
 /* A run with more parts than this is merged by the next accounting_settle, and not after each. */
 #define FEW_PARTS 16
 
-/* Ids come round again, and a record that the controller never steered has no attempt, so time
- * decides too. The slack is for the clocks of the nodes. */
+/* Slurm reuses job ids, and a record has no attempt number if the controller never answered for
+ * the job. So times must match too, with some slack for the nodes' clocks. */
 static const char FIND_ATTEMPT[] =
     "SELECT key, run, labels FROM jobs JOIN documents USING (key) WHERE job_id = :job_id"
     "  AND coalesce(attempt = :attempt, 1)"
@@ -43,7 +44,7 @@ static json_t *find_or_add(Accounting *accounting, json_t *labels, GError **erro
     return json_pack("{sI}", "key", (json_int_t)sqlite3_last_insert_rowid(accounting->db));
 }
 
-/* `is_weak` labels only fill in what is not known. */
+/* With `is_weak`, the labels fill gaps and replace nothing. */
 static gboolean merge_labels(Accounting *accounting, json_t *row, json_t *labels, gboolean is_weak,
                              GError **error)
 {
@@ -75,16 +76,16 @@ json_t *accounting_label(gpointer data, json_t *labels, GError **error)
                                                         : NULL;
 }
 
-/* What a record says of its job, for when the scheduler has not said it. */
+/* Labels taken from a node's record, for use until the scheduler gives its own. */
 static json_t *labels_of_record(const json_t *record)
 {
-    g_autoptr(json_t) wishes = energy_options_parse(json_get_string(record, "wishes", ""));
+    g_autoptr(json_t) options = energy_options_parse(json_get_string(record, "wishes", ""));
     double start_s = json_get_number(record, "start_unix_us") / 1e6;
     const char *id = json_get_string(record, "job_id", "");
     uid_t uid = (uid_t)json_get_number(record, "uid");
     return json_pack("{ss sO* sI so sO* sO* sf sf s[ss]}", "job_id", id, "attempt",
                      json_object_get(record, "attempt"), "uid", (json_int_t)uid, "user",
-                     json_text(user_name(uid)), "tag", json_object_get(wishes, "tag"),
+                     json_text(user_name(uid)), "tag", json_object_get(options, "tag"),
                      "unmetered_w", json_object_get(record, "unmetered_w"), "start_s", start_s,
                      "end_s", start_s + fmax(figures_read(record).time_s, 0), "command", "job", id);
 }
@@ -104,17 +105,17 @@ static char *folder_of(Accounting *accounting, json_t *row, const json_t *labels
     return folder;
 }
 
-/* If the books are not written after this, the next delivery replaces the same files. */
-static gboolean write_part(const char *folder, json_t *parcel, int number, GError **error)
+/* If the transaction fails after this, the next delivery overwrites the same files. */
+static gboolean write_part(const char *folder, json_t *delivery, int number, GError **error)
 {
-    json_t *record = json_object_get(parcel, "record");
+    json_t *record = json_object_get(delivery, "record");
     g_autofree char *name = g_strdup(json_get_string(record, "node", ""));
     g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
     g_autofree char *stem = number > 1 ? g_strdup_printf("%s/%s~%d", folder, name, number)
                                        : g_build_filename(folder, name, NULL);
     g_autofree char *record_path = g_strconcat(stem, ".json", NULL);
     g_autofree char *trace_path = g_strconcat(stem, ".csv", NULL);
-    const char *trace = json_get_string(parcel, "trace", NULL);
+    const char *trace = json_get_string(delivery, "trace", NULL);
     json_object_set_new(record, "id", json_string(strrchr(folder, '/') + 1));
     return (g_mkdir_with_parents(folder, 0700) == 0 ||
             error_system(error, "cannot make %s", folder)) &&
@@ -123,9 +124,9 @@ static gboolean write_part(const char *folder, json_t *parcel, int number, GErro
            json_save(record, record_path, error) && file_sync(record_path, error);
 }
 
-static gboolean file_part(Accounting *accounting, json_t *parcel, double *n_parts, GError **error)
+static gboolean file_part(Accounting *accounting, json_t *delivery, double *n_parts, GError **error)
 {
-    json_t *record = json_object_get(parcel, "record");
+    json_t *record = json_object_get(delivery, "record");
     g_autoptr(json_t) labels = labels_of_record(record);
     g_autoptr(json_t) part =
         json_pack("{sO sO sO sf sO sO}", "job_id", json_object_get(labels, "job_id"), "node",
@@ -153,14 +154,14 @@ static gboolean file_part(Accounting *accounting, json_t *parcel, double *n_part
         "SELECT count(*) AS parts, sum(node = :node) AS own FROM parts WHERE job = :key",
         json_incref(part), error);
     *n_parts = json_get_number(json_array_get(counts, 0), "parts");
-    return counts && write_part(folder, parcel,
+    return counts && write_part(folder, delivery,
                                 (int)json_get_number(json_array_get(counts, 0), "own"), error);
 }
 
-json_t *accounting_take_record(gpointer data, json_t *parcel, GError **error)
+json_t *accounting_take_record(gpointer data, json_t *delivery, GError **error)
 {
     Accounting *accounting = data;
-    const json_t *record = json_object_get(parcel, "record");
+    const json_t *record = json_object_get(delivery, "record");
     if (json_get_number(record, "format") != RUN_FORMAT || !*json_get_string(record, "node", "") ||
         !json_get_string(record, "id", NULL) || !json_get_string(record, "job_id", NULL)) {
         error_input(error, "not a job's record of format %d; upgrade the controller", RUN_FORMAT);
@@ -168,14 +169,15 @@ json_t *accounting_take_record(gpointer data, json_t *parcel, GError **error)
     }
     double n_parts = 0;
     gboolean is_filed = database_do(accounting->db, "BEGIN", NULL, error) &&
-                        file_part(accounting, parcel, &n_parts, error);
+                        file_part(accounting, delivery, &n_parts, error);
     if (!database_end(accounting->db, is_filed, error))
         return NULL;
     json_t *settled = n_parts <= FEW_PARTS ? accounting_settle(accounting, NULL, NULL) : NULL;
     return settled ? settled : json_array();
 }
 
-/* Against what the tag's runs at the default had used, when the setting was chosen. */
+/* The energy saved, against what the tag's runs at the default setting had used when this run's
+ * setting was chosen. */
 static double saved_j(const json_t *summary)
 {
     double usual_j = json_get_number(json_object_get(summary, "policy"), "default_energy_j");

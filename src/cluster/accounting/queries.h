@@ -1,6 +1,6 @@
-/* Questions to the books. Each opens the database for itself, so any number can run at once.
+/* Queries of the accounts. Each opens the database for itself, so any number can run at once.
  *
- * With a "uid", a question sees only that user's jobs.
+ * A query with a "uid" sees only that user's jobs.
  */
 #pragma once
 

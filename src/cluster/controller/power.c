@@ -154,7 +154,7 @@ static double *divide_fallbacks(Cluster *cluster, const double *lowest_w)
             nodes[n].node.max_w = leased->peak_w;
         n++;
     }
-    node_caps_run(nodes, n, lowest_w);
+    node_caps_divide(nodes, n, lowest_w);
     double *fallbacks_w = g_new0(double, cluster->leases.nodes->len + 1);
     for (guint i = 0; i < n; i++)
         fallbacks_w[i] = floor(nodes[i].node.cap_w + 1e-3);
@@ -194,7 +194,7 @@ static void divide_caps(Cluster *cluster, double *limits_w)
         n++;
     }
     limits_w[0] -= cluster->promised_w;
-    node_caps_run(nodes, n, limits_w);
+    node_caps_divide(nodes, n, limits_w);
     n = 0;
     FOR_EACH_NODE (cluster, node)
         node->advised_w = floor(nodes[n++].node.cap_w + 1e-3);

@@ -9,8 +9,8 @@
 #define SAME_BUSY 0.04
 #define LEAST_SPAN 0.2
 
-/* Margins, assumed: for programs unlike our loads, for a split into parts that no sensor saw, for
- * the loads that the steps never reached, and for a drive. */
+/* Assumed margins of error: for programs unlike our loads, for parts that no sensor measured
+ * separately, for loads outside the measured range, and for a drive. */
 #define MARGIN 0.1
 #define MARGIN_SPLIT 0.4
 #define MARGIN_UNREACHED 0.3
@@ -31,7 +31,7 @@ static int compare_knots(gconstpointer a, gconstpointer b)
     return (left > right) - (left < right);
 }
 
-/* Power does not fall as load rises, so neighbours that say otherwise are pooled, as noise. */
+/* Power cannot fall as load rises. Neighbouring points where it does are noise, and are pooled. */
 static GArray *find_knots(const GArray *steps, const double *power_w)
 {
     GArray *knots = g_array_new(FALSE, FALSE, sizeof(Knot));
@@ -55,7 +55,8 @@ static GArray *find_knots(const GArray *steps, const double *power_w)
     return knots;
 }
 
-/* Beyond the knots, the line through the first and the last is carried on. */
+/* Interpolates between the knots, and extrapolates along the line through the first and the
+ * last. */
 static double through_knots(const GArray *knots, double busy)
 {
     const Knot *from = &g_array_index(knots, Knot, 0), *to = from + knots->len - 1;
@@ -119,7 +120,8 @@ static gboolean all_are_known(const GArray *steps, size_t offset)
     return TRUE;
 }
 
-/* What the whole leaves after the measured parts is dealt out as the general model would. */
+/* Divides the node's power, less the measured parts, among the other parts in the general
+ * model's proportions. */
 static void split_whole(Calibration *calibration, const PowerCurve *whole,
                         const MachineFacts *machine)
 {
@@ -152,7 +154,7 @@ static void split_whole(Calibration *calibration, const PowerCurve *whole,
     calibration->high = whole->high;
 }
 
-/* The cost of each operation and byte, none negative, from the power above idle. */
+/* Fits the non-negative energy of each operation and byte to the power above idle. */
 static DriveActivity fit_costs(const GArray *steps, const double *extra_w, const char *drive)
 {
     static const double scales[DRIVE_TERMS] = {1e3, 1e3, 1e8, 1e8};

@@ -9,7 +9,7 @@
 #define LEAST_STEP_S 10
 #define READINGS_PER_STEP 10
 
-/* A figure of which more than this was bridged or modelled cannot teach a model. */
+/* A step cannot be used for fitting if more than this part of its energy was estimated. */
 #define MOST_ESTIMATED 0.02
 
 static double measured_w(const Total *total, double time_s)

@@ -37,7 +37,8 @@ typedef struct {
 /* Runs the load that `step` has the kind and level of, lets it settle, and fills in the rest. */
 gboolean step_run(const LoadRunner *runner, LoadStep *step, GError **error);
 
-/* The most that was measured: the node, else its processors, memory and cards. NAN if nothing. */
+/* The widest measured power: the node's, else that of its processors, memory and cards. NAN if
+ * nothing was measured. */
 double step_power_w(const LoadStep *step);
 
 /* What the best meter covers: "node", "cpu", or NULL where there is none. */

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     Activity *activity;
-    ColumnStats *tallies;
+    ColumnStats *stats;
     int64_t due_ns;
 } ActivityObserver;
 
@@ -33,11 +33,11 @@ static gpointer watch_open(G_GNUC_UNUSED const Recording *recording, G_GNUC_UNUS
     return g_new0(ActivityObserver, 1);
 }
 
-static void begin(ActivityObserver *watch, const Recording *recording)
+static void begin(ActivityObserver *observer, const Recording *recording)
 {
-    watch->activity = activity_open(recording->sensors);
-    const GArray *columns = activity_columns(watch->activity);
-    watch->tallies = g_new0(ColumnStats, columns->len);
+    observer->activity = activity_open(recording->sensors);
+    const GArray *columns = activity_columns(observer->activity);
+    observer->stats = g_new0(ColumnStats, columns->len);
     json_t *described = json_array();
     for (guint i = 0; i < columns->len; i++) {
         const ActivityColumn *column = &g_array_index(columns, ActivityColumn, i);
@@ -49,52 +49,52 @@ static void begin(ActivityObserver *watch, const Recording *recording)
     json_object_set_new(recording->record, "activity_columns", described);
 }
 
-static const int64_t *take_sample(ActivityObserver *watch, int64_t now_ns)
+static const int64_t *take_sample(ActivityObserver *observer, int64_t now_ns)
 {
-    const int64_t *values = activity_read(watch->activity, now_ns);
-    for (guint i = 0; i < activity_columns(watch->activity)->len; i++) {
-        ColumnStats *tally = &watch->tallies[i];
+    const int64_t *values = activity_read(observer->activity, now_ns);
+    for (guint i = 0; i < activity_columns(observer->activity)->len; i++) {
+        ColumnStats *column_stats = &observer->stats[i];
         if (values[i] != ACTIVITY_UNKNOWN)
-            *tally = (ColumnStats){.latest = values[i],
-                                   .highest = MAX(tally->highest, values[i]),
-                                   .sum = tally->sum + (double)values[i],
-                                   .count = tally->count + 1};
+            *column_stats = (ColumnStats){.latest = values[i],
+                                          .highest = MAX(column_stats->highest, values[i]),
+                                          .sum = column_stats->sum + (double)values[i],
+                                          .count = column_stats->count + 1};
     }
     return values;
 }
 
 static void watch_before_flush(gpointer state, const Recording *recording, int64_t now_ns)
 {
-    ActivityObserver *watch = state;
-    if (now_ns < watch->due_ns)
+    ActivityObserver *observer = state;
+    if (now_ns < observer->due_ns)
         return;
-    if (!watch->activity)
-        begin(watch, recording);
-    run_writer_set_cells(recording->writer, now_ns, take_sample(watch, now_ns));
-    watch->due_ns = now_ns + PERIOD_NS;
+    if (!observer->activity)
+        begin(observer, recording);
+    run_writer_set_cells(recording->writer, now_ns, take_sample(observer, now_ns));
+    observer->due_ns = now_ns + PERIOD_NS;
 }
 
-static const ColumnStats *tally_of(const ActivityObserver *watch, const char *name)
+static const ColumnStats *tally_of(const ActivityObserver *observer, const char *name)
 {
-    const GArray *columns = activity_columns(watch->activity);
+    const GArray *columns = activity_columns(observer->activity);
     for (guint i = 0; i < columns->len; i++) {
         if (strcmp(g_array_index(columns, ActivityColumn, i).name, name) == 0)
-            return watch->tallies[i].count > 0 ? &watch->tallies[i] : NULL;
+            return observer->stats[i].count > 0 ? &observer->stats[i] : NULL;
     }
     return NULL;
 }
 
-static json_t *mean_of(const ColumnStats *tally)
+static json_t *mean_of(const ColumnStats *column_stats)
 {
-    return tally ? json_real(tally->sum / tally->count) : NULL;
+    return column_stats ? json_real(column_stats->sum / column_stats->count) : NULL;
 }
 
-static json_t *highest_of(const ColumnStats *tally)
+static json_t *highest_of(const ColumnStats *column_stats)
 {
-    return tally ? json_real((double)tally->highest) : NULL;
+    return column_stats ? json_real((double)column_stats->highest) : NULL;
 }
 
-/* The board's energy, or -1 if none of it is in the job's share. */
+/* A GPU board's energy, or -1 if none of it is in the job's share. */
 static double energy_if_given_j(const Recording *recording, const Gpu *gpu)
 {
     const GArray *channels = recording->sensors->channels;
@@ -119,17 +119,17 @@ static gboolean is_allocated(const Recording *recording, const Gpu *gpu)
            gpus_are_allocated(gpu->vendor, &measured_job);
 }
 
-static const ColumnStats *gpu_tally(const ActivityObserver *watch, const Gpu *gpu,
+static const ColumnStats *gpu_tally(const ActivityObserver *observer, const Gpu *gpu,
                                     const char *column)
 {
-    return tally_of(watch, channel_text("%s/%s", activity_gpu_name(gpu), column));
+    return tally_of(observer, channel_text("%s/%s", activity_gpu_name(gpu), column));
 }
 
-static gboolean is_board_idle(const ActivityObserver *watch, const GPtrArray *gpus, int board)
+static gboolean is_board_idle(const ActivityObserver *observer, const GPtrArray *gpus, int board)
 {
     for (guint i = 0; i < gpus->len; i++) {
         const Gpu *gpu = gpus->pdata[i];
-        const ColumnStats *busy = gpu_tally(watch, gpu, "busy_percent");
+        const ColumnStats *busy = gpu_tally(observer, gpu, "busy_percent");
         if (gpu->board == board && !gpu->is_hidden &&
             (!busy || busy->count < LEAST_IDLE_SAMPLES || busy->highest > IDLE_PERCENT))
             return FALSE;
@@ -137,7 +137,7 @@ static gboolean is_board_idle(const ActivityObserver *watch, const GPtrArray *gp
     return TRUE;
 }
 
-static json_t *describe_gpus(const ActivityObserver *watch, const Recording *recording)
+static json_t *describe_gpus(const ActivityObserver *observer, const Recording *recording)
 {
     const GPtrArray *gpus = recording->sensors->gpus;
     json_t *list = json_array();
@@ -145,18 +145,18 @@ static json_t *describe_gpus(const ActivityObserver *watch, const Recording *rec
     double idle_j = 0;
     for (guint i = 0; i < gpus->len; i++) {
         const Gpu *gpu = gpus->pdata[i];
-        const ColumnStats *busy = gpu_tally(watch, gpu, "busy_percent");
+        const ColumnStats *busy = gpu_tally(observer, gpu, "busy_percent");
         if (!busy)
             continue;
         double energy_j = energy_if_given_j(recording, gpu);
-        gboolean is_idle =
-            energy_j >= 0 && is_allocated(recording, gpu) && is_board_idle(watch, gpus, gpu->board);
+        gboolean is_idle = energy_j >= 0 && is_allocated(recording, gpu) &&
+                           is_board_idle(observer, gpus, gpu->board);
         idle_j += is_idle && !json_object_get(idle, gpu->name) ? energy_j : 0;
         if (is_idle)
             json_object_set(idle, gpu->name, json_true());
         json_array_append_new(list, json_pack("{ss so so* sb}", "name", activity_gpu_name(gpu),
                                               "busy_percent", mean_of(busy), "peak_memory_bytes",
-                                              highest_of(gpu_tally(watch, gpu, "memory_bytes")),
+                                              highest_of(gpu_tally(observer, gpu, "memory_bytes")),
                                               "allocated_but_idle", is_idle));
     }
     g_autoptr(json_t) names = json_join_keys(idle, ", ");
@@ -171,28 +171,29 @@ static void watch_finish(gpointer state, const Recording *recording)
 {
     static const char *const totals[] = {"disk_read_bytes", "disk_written_bytes",
                                          "net_received_bytes", "net_sent_bytes"};
-    ActivityObserver *watch = state;
-    if (!watch->activity)
+    ActivityObserver *observer = state;
+    if (!observer->activity)
         return;
-    take_sample(watch, recording->sensors->load.read_ns);
+    take_sample(observer, recording->sensors->load.read_ns);
     double capacity_us =
         1e6 * figures_read(recording->record).time_s * MAX(recording->sensors->machine.cpus, 1);
-    json_t *figures = json_pack(
-        "{sf so* so* so* so}", "cpu_percent",
-        MIN(100, 100 * (double)tally_of(watch, "cpu_busy_us")->latest / capacity_us), "cpu_mhz",
-        mean_of(tally_of(watch, "cpu_mhz")), "peak_temperature_c",
-        highest_of(tally_of(watch, "cpu_temperature_c")), "peak_memory_bytes",
-        highest_of(tally_of(watch, "memory_used_bytes")), "gpus", describe_gpus(watch, recording));
+    json_t *figures =
+        json_pack("{sf so* so* so* so}", "cpu_percent",
+                  MIN(100, 100 * (double)tally_of(observer, "cpu_busy_us")->latest / capacity_us),
+                  "cpu_mhz", mean_of(tally_of(observer, "cpu_mhz")), "peak_temperature_c",
+                  highest_of(tally_of(observer, "cpu_temperature_c")), "peak_memory_bytes",
+                  highest_of(tally_of(observer, "memory_used_bytes")), "gpus",
+                  describe_gpus(observer, recording));
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-        json_object_set_new(figures, totals[i], highest_of(tally_of(watch, totals[i])));
+        json_object_set_new(figures, totals[i], highest_of(tally_of(observer, totals[i])));
     json_object_set_new(recording->record, "activity", figures);
 }
 
 static void watch_close(gpointer state)
 {
-    g_autofree ActivityObserver *watch = state;
-    g_clear_pointer(&watch->activity, activity_close);
-    g_free(watch->tallies);
+    g_autofree ActivityObserver *observer = state;
+    g_clear_pointer(&observer->activity, activity_close);
+    g_free(observer->stats);
 }
 
 const Observer ACTIVITY_OBSERVER = {

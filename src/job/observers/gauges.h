@@ -18,7 +18,7 @@ typedef struct {
 Gauges *gauges_new(const GArray *channels);
 void gauges_free(Gauges *gauges);
 
-/* Brings the totals up to the ledger's latest sample. */
+/* Brings the totals up to the accumulator's latest sample. */
 void gauges_read(Gauges *gauges, const Accumulator *accumulator);
 
 /* Sets their ranges from the components of a finished record. */

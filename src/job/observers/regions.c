@@ -82,7 +82,8 @@ static void publish(Regions *regions, const Recording *recording, int64_t now_ns
     Point now = {now_ns, 0}, before = regions->published;
     for (Component component = 0; component < N_COMPONENTS; component++)
         now.value += job_uj[component] / 1e6;
-    /* A burst must not be carried forward for long, since the figure cannot fall back. */
+    /* Extrapolation is kept short, because the published energy can never be corrected
+     * downwards. */
     double recent_w = (now.value - before.value) / ns_to_s(now_ns - before.time_ns);
     double mean_w = now.value / ns_to_s(now_ns - regions->start_ns);
     probe_folder_publish(regions->folder, now_ns, now.value, CLAMP(recent_w, 0, 2 * mean_w));

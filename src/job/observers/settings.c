@@ -14,7 +14,8 @@
 #include "runs/store/figures.h"
 #include "runs/store/record.h"
 
-/* A job that ends within this part of its time from the scheduler's limit was ended by that. */
+/* A job that ends this close to the scheduler's time limit, as a part of its own time, is taken
+ * to have hit the limit. */
 #define NEAR_LIMIT 0.02
 
 typedef struct {

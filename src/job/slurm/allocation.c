@@ -8,7 +8,7 @@
 #include "runs/store/store.h"
 #include "runs/store/summary.h"
 
-/* What the first node's record says for the whole run. */
+/* The members of the first node's record that are passed to the other nodes. */
 static const char *const LABELS[] = {"settings", "policy", "workload"};
 
 struct Allocation {
@@ -96,7 +96,7 @@ void allocation_stop(Allocation *allocation, int exit_status)
         overlap_step_send(allocation->step, json_pack("{si}", "exit_status", exit_status));
 }
 
-/* A node that is no part of the run may still know that its settings were not kept. */
+/* This node's record is left out of the run, but its flags about lost settings still apply. */
 static void pass_on_flags(const json_t *from, json_t *to)
 {
     flags_copy_with_effect(json_object_get(to, "flags"), json_object_get(from, "flags"),

@@ -22,10 +22,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Allocation, allocation_free)
 
 /* These all take NULL too. */
 
-/* What this node's recorder joins the others by. */
+/* The launch that this node's recorder must join, to be in one run with the other nodes. */
 const Launch *allocation_launch(const Allocation *allocation);
 
-/* Whether the others have the whole job, as when srun is typed on a login node. */
+/* Whether the job runs only on other nodes, as when srun is typed on a login node. */
 gboolean allocation_is_elsewhere(const Allocation *allocation);
 
 /* Starts the others' records, with the labels and settings of this node's. */

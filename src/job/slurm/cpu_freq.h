@@ -7,7 +7,7 @@
 
 typedef struct SlurmClock SlurmClock;
 
-/* This node's clocks, in the form of steering_ask_offer. */
+/* This node's available clocks, in the form that job_settings_ask_offer returns. */
 json_t *slurm_clock_offer(Sysroot *root, GError **error);
 
 /* Holds the clock on the allocation's nodes or, within a step, on this one. Fails unless each node

@@ -55,7 +55,7 @@ static gboolean check_release(GError **error)
            error_failed(error, "that takes the srun of Slurm 22.05 or later");
 }
 
-/* Ctrl-C is for the job. */
+/* Moves srun to a process group of its own, so that Ctrl-C reaches only the job. */
 static void set_apart(G_GNUC_UNUSED gpointer data)
 {
     sigset_t none;
@@ -167,7 +167,8 @@ gboolean overlap_step_finish(OverlapStep *step)
     int64_t deadline_ns = clock_now_ns() + END_PATIENCE_S * NS_PER_S;
     while (listen_until(step, step->n_ready > 0 ? deadline_ns : 0))
         continue;
-    /* While its output is open it has not been reaped, so the number is still its own. */
+    /* While srun's output is open, srun has not been reaped, so its process id cannot have been
+     * reused. */
     if (step->output >= 0) {
         kill(step->pid, SIGTERM);
         close(step->output);

@@ -14,7 +14,8 @@ typedef struct OverlapStep OverlapStep;
 OverlapStep *overlap_step_start(char *const *nodes, const char *option, const char *role,
                                 GError **error);
 
-/* Whether all tasks were ready in time, and the extremes of their numbers. */
+/* Whether all tasks were ready in time. Also gives the least and the greatest N that they
+ * reported. */
 gboolean overlap_step_is_ready(const OverlapStep *step, double *least, double *most);
 
 /* To every task. Takes the message. */

@@ -16,7 +16,8 @@ typedef struct {
     double cost;
 } EffectSample;
 
-/* One predictor: a level against the base or, as a trend, the way from the base to the level. */
+/* One predictor of the regression: a level against the base level or, for a trend, the distance
+ * between the two. */
 typedef struct {
     int axis, base, level;
     gboolean is_trend;
@@ -30,7 +31,7 @@ static void add_sample(GArray *samples, const Study *study, GridPoint point, dou
             samples, &(EffectSample){grid_place(space->axes, space->n_axes, point), cost}, 1);
 }
 
-/* From the lowest cost. */
+/* The points that were tried, from the lowest cost up. */
 static GArray *sample_points(const Study *study)
 {
     GArray *samples = g_array_new(FALSE, FALSE, sizeof(EffectSample));
@@ -148,8 +149,8 @@ static json_t *estimate(const Space *space, const GArray *samples, gboolean pref
     return fit ? g_steal_pointer(&effects) : NULL;
 }
 
-/* Repeats say nothing of what the model leaves out, so they count singly only where the points are
- * too few. */
+/* Repeats of a point do not reveal the model's own error, so they count as separate observations
+ * only when there are too few points. */
 json_t *effects_estimate(const Study *study)
 {
     g_autoptr(GArray) points = sample_points(study), trials = sample_trials(study);

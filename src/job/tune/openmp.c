@@ -12,11 +12,12 @@
 
 #define PARALLEL "^(GOMP_parallel|GOMP_teams|__kmpc_fork_)"
 #define TASKS "^(GOMP_task|__kmpc_omp_task|__kmpc_taskloop)"
-/* Clang calls one function for every schedule but static, so its loops can only be suspected. */
+/* Clang calls one function for every schedule except static, so we can only guess whether a loop
+ * uses schedule(runtime). */
 #define RUNTIME_LOOPS "^(GOMP_.*loop.*_runtime|GOMP_loop_(ull_)?start|__kmpc_dispatch_init)"
 
-/* Each level is "NAME=VALUE ...". One that sets nothing is added: both runtimes wait in a way of
- * their own then, which is neither active nor passive. */
+/* Each level is "NAME=VALUE ...". A level that sets nothing is added, because both runtimes'
+ * default way of waiting is neither active nor passive. */
 static const struct {
     const char *name;
     const char *import;    /* that the program must have */
@@ -72,8 +73,8 @@ static gboolean offer(Space *space, const char *name, json_t *levels, GError **e
     return space_add(space, VARIABLE_ENV, name, g_steal_pointer(&owned), error);
 }
 
-/* Powers of two, and the quarters of the CPUs that we may use. A runtime takes them all by itself,
- * which puts the default on the grid. */
+/* Powers of two, and quarters of the CPUs that we may use. A runtime uses all of them by
+ * default, so the default is one of the levels. */
 static json_t *thread_levels(void)
 {
     cpu_set_t allowed;

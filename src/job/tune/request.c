@@ -103,7 +103,8 @@ static gboolean add_rows(const TuneRequest *request, Space *space, json_t *named
                                (TableOptions){.decimal = request->decimal}, error);
 }
 
-/* A dimension that nothing reads would be searched in vain. Scripts can read any. */
+/* Refuses a parameter that the command never uses. A script may read any of them from its
+ * environment. */
 static gboolean check_params_are_used(const TuneSpec *spec, json_t *named, GError **error)
 {
     const Space *space = spec->space;
@@ -122,7 +123,8 @@ static gboolean check_params_are_used(const TuneSpec *spec, json_t *named, GErro
     return TRUE;
 }
 
-/* Elsewhere, braces may be the command's own. Here they are far more likely a column's name. */
+/* With a table of rows, a {NAME} that matches no column is most likely a mistake, so it is
+ * refused. */
 static gboolean check_columns_are_there(const TuneSpec *spec, GError **error)
 {
     g_autoptr(json_t) named = template_names(spec->command);

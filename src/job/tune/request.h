@@ -1,4 +1,4 @@
-/* From the user's words, in options or in a file, to a brief. */
+/* From the user's options or file to the specification of a search. */
 #pragma once
 
 #include "job/tune/spec.h"
@@ -18,11 +18,11 @@ typedef struct {
 void tune_request_clear(TuneRequest *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TuneRequest, tune_request_clear)
 
-/* Takes from the file what the options left open. `entries` are those that filled the request, and
- * their names are the keys of [tune]. Sets `command` if it is empty. */
+/* Fills in from the file whatever the options did not give. The keys of [tune] are the names in
+ * `entries`. Sets `command` if it is empty. */
 gboolean tune_request_read_file(TuneRequest *request, const GOptionEntry *entries, GStrv *command,
                                 GError **error);
 
-/* Makes all of the brief that needs no look at the machine or the program. It lasts as long as the
- * request, and has its command already. */
+/* Fills in the parts of `spec` that do not depend on the machine or the program. `spec` must
+ * have its command already, and lasts as long as the request. */
 gboolean tune_request_parse(const TuneRequest *request, TuneSpec *spec, GError **error);

@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
 /* Builds a point, unless the latest build serves for it. */
 gboolean runner_build(Runner *runner, GridPoint point, GError **error);
 
-/* Returns the trial, whatever its outcome, or NULL if we were interrupted. It has hung after
- * `timeout_s`, and is hopeless beyond the limits. */
+/* Returns the trial, whatever its outcome, or NULL if we were interrupted. The command is ended
+ * as hung after `timeout_s`, or once it passes the limits and so cannot win. */
 json_t *runner_try(Runner *runner, GridPoint point, const char *role, double timeout_s,
                    JobLimits limits);
 

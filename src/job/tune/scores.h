@@ -22,7 +22,7 @@ typedef struct {
 Scores scores_new(void);
 void scores_clear(Scores *scores);
 
-/* The trial must outlast the standings. */
+/* The trial must outlast the scores. */
 void scores_add(Scores *scores, const TuneSpec *spec, json_t *trial);
 
 /* NULL if the point was not tried. */

@@ -31,8 +31,8 @@ static json_t *try_point(void *data, GridPoint point, const char *role, double t
                : NULL;
 }
 
-json_t *session_hold(const TuneSpec *spec, Sensors *sensors, Runner *runner, gboolean is_fresh,
-                     GError **error)
+json_t *tune_session_run(const TuneSpec *spec, Sensors *sensors, Runner *runner, gboolean is_fresh,
+                         GError **error)
 {
     g_autoptr(json_t) machine = json_object();
     sensors_describe_machine(sensors, machine);
@@ -53,7 +53,7 @@ json_t *session_hold(const TuneSpec *spec, Sensors *sensors, Runner *runner, gbo
                            .seed = (guint32)json_get_number(trial_log.start, "seed"),
                            .try = try_point,
                            .data = &session};
-    study_conduct(&study);
+    study_run(&study);
     progress_bar_finish(&session.progress);
     if (session.failure) {
         g_propagate_error(error, session.failure);

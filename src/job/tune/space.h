@@ -12,7 +12,7 @@
 
 #define SPACE_MAX_LEVELS 10000
 
-/* The command as it would run without us, where that is no point of the grid. */
+/* The command with nothing set, for when that is not a point of the grid. */
 #define POINT_AS_IS ((GridPoint)-1)
 
 typedef enum {

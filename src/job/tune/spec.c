@@ -28,7 +28,8 @@ double tune_spec_cost(const TuneSpec *spec, double energy_j, double time_s)
     return (spec->goal == GOAL_TIME ? 1 : energy_j) * (spec->goal == GOAL_ENERGY ? 1 : time_s);
 }
 
-/* Trials of a program say nothing of the one that has replaced it. */
+/* The programs' identities are part of the digest, so that a rebuilt program starts a new
+ * search. */
 static json_t *stamp_programs(const TuneSpec *spec)
 {
     json_t *stamps = json_array();

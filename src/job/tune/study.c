@@ -8,8 +8,8 @@
 #define HOPELESS 1.5 /* times the leader's cost, or the longest time allowed */
 #define GRACE_S 0.5  /* in which a cold start could look hopeless */
 
-/* A trial has hung after this many times the slowest so far, or twice the CPUs, which is what one
- * thread in place of all could cost. */
+/* A trial counts as hung after this many times the slowest trial so far. The factor is at least
+ * twice the number of CPUs, since one thread in place of all can be that slow. */
 #define HUNG 20
 #define LEAST_TIMEOUT_S 10
 
@@ -77,7 +77,8 @@ static const json_t *attempt(StudyState *state, GridPoint point, const char *rol
     return trial_is_ok(trial) ? trial : NULL;
 }
 
-/* With no default that works, a slowdown counts from the fastest. */
+/* The longest time that --max-slowdown allows. If the default failed, it counts from the fastest
+ * point. */
 static double longest_allowed_s(const StudyState *state)
 {
     const Scores *scores = &state->study->scores;
@@ -186,7 +187,7 @@ static GridPoint pick_winner(const StudyState *state)
     return score ? score->point : NO_POINT;
 }
 
-/* Of no pairs if it could not be finished. */
+/* Runs the winner against the default. The result has no pairs if it could not be finished. */
 static Confirmation hold_confirmation(StudyState *state, GridPoint winner)
 {
     enum {
@@ -263,7 +264,7 @@ static void take_profiles(StudyState *state)
         confirm(state);
 }
 
-/* A small budget goes on exploring first. */
+/* With few runs to spend, exploration comes before confirmation. */
 static void divide_budget(StudyState *state)
 {
     const TuneSpec *spec = state->spec;
@@ -285,7 +286,7 @@ static void divide_budget(StudyState *state)
     state->budget = state->planned = runs;
 }
 
-void study_conduct(Study *study)
+void study_run(Study *study)
 {
     const TuneSpec *spec = study->spec;
     g_autoptr(Search) search = search_new(spec->space->axes, spec->space->n_axes, study->seed);

@@ -1,7 +1,7 @@
-/* The course of a search: the default, the exploration, the confirmation and the profiles.
+/* The stages of a search: the default, the exploration, the confirmation and the profiles.
  *
- * Its choices depend on the seed and the trials alone. So it resumes by starting again, and taking
- * the trials that it asks for from the journal for as long as they last.
+ * Its choices depend only on the seed and the trials. So it resumes by starting again, and
+ * taking its trials from the trial log until that runs out.
  */
 #pragma once
 
@@ -34,9 +34,9 @@ typedef struct {
 } Study;
 
 /* Fills in all that follows `data`. */
-void study_conduct(Study *study);
+void study_run(Study *study);
 void study_clear(Study *study);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Study, study_clear)
 
-/* The sound point with the highest cost, or NULL. */
+/* The point with the highest cost among those that never failed, or NULL. */
 const PointScore *study_worst(const Study *study);

@@ -1,4 +1,5 @@
-/* The trials of an unfinished search, a line each, in a file that is named after its brief. */
+/* The trials of an unfinished search, one on each line, in a file named after the digest of its
+ * specification. */
 #pragma once
 
 #include "base/json.h"

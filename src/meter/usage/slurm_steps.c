@@ -116,7 +116,7 @@ void slurm_steps_close(SlurmSteps *steps)
     g_free(steps);
 }
 
-void slurm_steps_glance(SlurmSteps *steps, int64_t now_ns)
+void slurm_steps_poll(SlurmSteps *steps, int64_t now_ns)
 {
     if (now_ns < steps->glance_due_ns)
         return;

@@ -19,4 +19,4 @@ void slurm_steps_close(SlurmSteps *steps);
 double slurm_steps_cpu_s(SlurmSteps *steps, ProcessVisitor visit, gpointer data);
 
 /* Polls the steps if the budget allows. It is cheap to call often. */
-void slurm_steps_glance(SlurmSteps *steps, int64_t now_ns);
+void slurm_steps_poll(SlurmSteps *steps, int64_t now_ns);

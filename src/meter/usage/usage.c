@@ -166,10 +166,10 @@ void job_usage_count(JobUsage *usage)
     load->job_s = MAX(load->job_s, spent.cpu_s);
 }
 
-void job_usage_glance(JobUsage *usage, int64_t now_ns)
+void job_usage_poll(JobUsage *usage, int64_t now_ns)
 {
     if (usage->steps)
-        slurm_steps_glance(usage->steps, now_ns);
+        slurm_steps_poll(usage->steps, now_ns);
 }
 
 GHashTable *job_usage_pids(const JobUsage *usage)

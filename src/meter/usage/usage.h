@@ -24,7 +24,7 @@ void job_usage_end_root(JobUsage *usage, pid_t root, const ResourceUse *spent);
 void job_usage_count(JobUsage *usage);
 
 /* Polls tasks that could exit before the next count. It is cheap to call often. */
-void job_usage_glance(JobUsage *usage, int64_t now_ns);
+void job_usage_poll(JobUsage *usage, int64_t now_ns);
 
 /* The job's pids at the last count. The table belongs to `usage`. */
 GHashTable *job_usage_pids(const JobUsage *usage);

@@ -10,7 +10,7 @@ typedef struct {
 
 typedef GPtrArray EventQueue;
 
-/* Adds an appointment, or moves it. */
+/* Adds a job's end to the queue, or moves it. */
 void event_queue_set(EventQueue *queue, EndEvent *event, double time_s);
 
 /* The time of the first, or INFINITY. */

@@ -54,8 +54,8 @@ static void append_value(GString *text, const char *key, const json_t *value)
         g_string_append_printf(text, "%s %.10g", key, number);
 }
 
-/* A setting is named if it is the policy, or two cases differ in it. Defaults of PARM that other
- * policies merely lack are no difference. */
+/* A case's name has its policy, and each setting in which the cases differ. PARM's defaults do
+ * not count as a difference from a policy that lacks those settings. */
 static json_t *name_of(const GArray *cases, json_t *labels)
 {
     static const char *const QUIET[] = {"objective",         "alpha",      "patience_s",

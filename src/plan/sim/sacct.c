@@ -26,7 +26,7 @@ enum {
     N_COLUMNS
 };
 
-/* Each with its alternatives, the best first. */
+/* The accepted headings of each column, the preferred one first. */
 static const char *const COLUMNS[N_COLUMNS][3] = {
     [ID] = {"JobID", "JobIDRaw"},
     [SUBMIT] = {"Submit"},

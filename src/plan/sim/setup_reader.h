@@ -3,7 +3,7 @@
 
 #include "plan/sim/setup.h"
 
-/* As with a table, the first failure stays and the rest is skipped. */
+/* The first failure is kept, and later reads do nothing. */
 typedef struct {
     const char *const *words;
     const JobLog *log;

@@ -35,7 +35,7 @@ typedef struct {
     gboolean keeps_history;
 } Scenario;
 
-/* A time that a job spent at one size and cap. */
+/* A period that a job spent at one size and cap. */
 typedef struct {
     guint job; /* its index in the log */
     int nodes;

@@ -21,7 +21,7 @@ static const char *const COLUMNS[] = {"job|job_id",    "running", "nodes",
 void option_table_free(OptionTable *table)
 {
     g_ptr_array_unref(table->names);
-    g_array_unref(table->claims);
+    g_array_unref(table->jobs);
     g_array_unref(table->options);
     g_free(table);
 }
@@ -57,16 +57,16 @@ static Option read_option(Table *table, const int *at)
 /* Brings each job's options together, in the order of their rows. */
 static void gather(OptionTable *result, const GArray *rows, const GArray *owners)
 {
-    AllocationJob *claims = (AllocationJob *)result->claims->data;
-    for (int i = 0, first = 0; i < (int)result->claims->len; i++) {
-        claims[i].first = first;
-        first += claims[i].n_options;
-        claims[i].n_options = 0;
+    AllocationJob *jobs = (AllocationJob *)result->jobs->data;
+    for (int i = 0, first = 0; i < (int)result->jobs->len; i++) {
+        jobs[i].first = first;
+        first += jobs[i].n_options;
+        jobs[i].n_options = 0;
     }
     g_array_set_size(result->options, rows->len);
     for (guint row = 0; row < rows->len; row++) {
-        AllocationJob *claim = &claims[g_array_index(owners, guint, row)];
-        g_array_index(result->options, Option, claim->first + claim->n_options++) =
+        AllocationJob *entry = &jobs[g_array_index(owners, guint, row)];
+        g_array_index(result->options, Option, entry->first + entry->n_options++) =
             g_array_index(rows, Option, row);
     }
 }
@@ -95,20 +95,20 @@ OptionTable *option_table_read(const char *path, TableOptions reading, GError **
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
         if (!number) {
             g_ptr_array_add(result->names, g_strdup(name));
-            g_array_append_val(result->claims, first);
+            g_array_append_val(result->jobs, first);
             number = result->names->len;
             g_hash_table_insert(numbers, result->names->pdata[number - 1],
                                 GUINT_TO_POINTER(number));
         }
         guint owner = number - 1;
-        AllocationJob *claim = &g_array_index(result->claims, AllocationJob, owner);
+        AllocationJob *entry = &g_array_index(result->jobs, AllocationJob, owner);
         Option option = read_option(table, at);
-        claim->n_options++;
+        entry->n_options++;
         g_array_append_val(rows, option);
         g_array_append_val(owners, owner);
         if (!*name)
             table_reject(table, at[JOB], "must name the job");
-        if (claim->is_required != first.is_required)
+        if (entry->is_required != first.is_required)
             table_reject(table, at[RUNNING], "differs from the earlier rows of job %s", name);
     }
     if (!table_finish(table, error))

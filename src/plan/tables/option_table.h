@@ -6,7 +6,7 @@
 
 typedef struct {
     GPtrArray *names; /* of the jobs, in order of appearance */
-    GArray *claims;   /* a Claim for each */
+    GArray *jobs;     /* an AllocationJob for each */
     GArray *options;
 } OptionTable;
 

@@ -76,7 +76,8 @@ static int by_sample_and_width(const void *a, const void *b)
                                   : (x->width > y->width) - (x->width < y->width);
 }
 
-/* Each sample keeps the runs of its commonest width, or in a tie of the fuller. */
+/* Each sample keeps only the runs with its most common number of ranks on a node. In a tie, the
+ * larger number wins. */
 static GPtrArray *collection_finish(Collection *collection)
 {
     g_array_sort(collection->runs, by_sample_and_width);
@@ -198,7 +199,7 @@ static double width_of(const char *size, double nodes)
     return g_ascii_strtod(size, NULL) * (comma ? g_ascii_strtod(comma + 1, NULL) : 1) / nodes;
 }
 
-/* Its time is 0 if it failed, or was steered by more than a clock and a CPU cap. */
+/* The time is 0 if the run failed, or had any setting besides a clock and a CPU cap. */
 static ScalingRun run_of(const json_t *summary, double sockets)
 {
     g_auto(TagScope) scope = tag_scope_of_run(summary);

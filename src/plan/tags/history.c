@@ -2,13 +2,13 @@
 
 #include <math.h>
 
-/* A run that is off by more than this factor from what earlier ones allow is of another workload.
- */
+/* A run whose time is off by more than this factor from what earlier runs allow is taken to be a
+ * different workload. */
 #define CHANGE 1.25
 #define RUNS_PER_SETTING 5
 
-/* Real work is never this alike at two speeds, unless the counters show that it is the same work.
- */
+/* Times this close at two speeds mean that a time limit ends the job, unless the counters show
+ * that it did the same work. */
 #define SAME_TIME 0.005
 #define SAME_TIME_JITTER_S 0.03
 #define SAME_WORK 0.01

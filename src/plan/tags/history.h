@@ -17,5 +17,5 @@ typedef struct {
     gboolean has_changed;     /* earlier runs were of another workload, and are left out */
 } TagHistory;
 
-/* `lessons` are from the oldest to the newest. The caller frees `runs`. */
+/* `tag_runs` go from the oldest to the newest. The caller frees the result's `runs`. */
 TagHistory tag_history_from(const GArray *tag_runs, SettingKind kind, double default_setting);

@@ -15,7 +15,8 @@ static Policy policy_of_run(const json_t *summary, SettingKind kind)
     return policy;
 }
 
-/* A tag that never ran under a policy has no list of settings but the learned one and its own. */
+/* A tag that never ran under a policy has no list of available settings. It gets the learned
+ * model's, and those that it ran at. */
 static void complete_scope(TagScope *scope, const char *store, const json_t *runs)
 {
     if (scope->default_setting > 0)
@@ -112,8 +113,8 @@ static void add_to_means(json_t *means, const json_t *overview)
     }
 }
 
-/* The least EDP, among the settings that every tag has: it saves energy only where that costs
- * less in time, which a site pays for too. */
+/* Recommends the setting with the least EDP among those that every tag has. EDP saves energy
+ * only where that costs less in time, which the site also pays for. */
 static void recommend(json_t *group)
 {
     json_t *best = NULL, *mean = NULL;

@@ -28,7 +28,7 @@ TagScope tag_scope_of_run(const json_t *summary);
 
 gboolean tag_scope_has_run(const TagScope *scope, const json_t *summary);
 
-/* What a run teaches, with the whole node's power. */
+/* What a tag can learn from a run. The power is that of one whole node. */
 TagRun tag_scope_run(const TagScope *scope, const json_t *summary);
 
 /* Whether a sensor showed the power that the control acts on. */

@@ -6,9 +6,10 @@
 #include "profile/attribution/powers.h"
 #include "profile/attribution/updates.h"
 
-/* Over less than this many updates, a reading's age matters more than the states do. */
+/* A window group spans at least this many counter updates. Over fewer, the age of a reading
+ * matters more than the states do. */
 #define UPDATES_PER_STRETCH 12
-/* The part of its effect by which a fit may be off, in ways that its residuals do not show. */
+/* The relative error that a fit may have without it showing in the residuals. */
 #define UNSEEN_ERROR 0.045
 
 enum {
@@ -147,7 +148,7 @@ typedef struct {
     double length_s, counted, charged;
 } WindowGroup;
 
-/* A total as it would have been at a sample if readings had no age. */
+/* A total as it would have been if the counter had updated exactly at the sample. */
 static double fresh(const ColumnLayout *layout, const double *totals, guint i)
 {
     if (i == 0 || i == layout->occupancy->n_windows)
@@ -199,8 +200,8 @@ static double share_out(const WindowGroup *stretch, const ColumnLayout *layout, 
     return predicted;
 }
 
-/* What the fit leaves unexplained in a stretch could belong to any of its states, and wherever a
- * state comes or goes, the counter is up to an update behind. */
+/* Adds two uncertainties. What the fit leaves unexplained could belong to any state in the
+ * group. And wherever a state starts or ends, the counter lags by up to one update. */
 static void add_doubt(const WindowGroup *stretch, const ColumnLayout *layout, const Powers *powers,
                       double predicted, double *last_part, Attribution *result)
 {

@@ -49,7 +49,8 @@ Portion attribution_portion(const Attribution *attribution, const guint *states,
     for (guint d = 0; d < ATTRIBUTION_DRAWS; d++)
         of_fit +=
             pow(sum_over(attribution->draws[d], states, n_states) - value, 2) / ATTRIBUTION_DRAWS;
-    /* What these states gain, the others lose, so the doubt is no more than the others'. */
+    /* The total is fixed, so these states' error cannot be larger than that of all the other
+     * states. */
     double own = sum_over(attribution->variance, states, n_states), others = -own;
     for (guint state = 0; state < attribution->n_states; state++)
         others += attribution->variance[state];

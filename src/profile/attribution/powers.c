@@ -53,7 +53,7 @@ static double neighbourhood(const Problem *problem, guint w, double *row)
                 row);
 }
 
-/* A window as the fit sees it. */
+/* A window's values with the slow drift taken out, as the fit uses them. */
 static double calmed(const Problem *problem, guint w, double *row)
 {
     double *around = g_newa(double, problem->k + 1);
@@ -197,7 +197,8 @@ static void score(Problem *problem, const double *power, double doubt)
             problem->scores[w * BLOCKS / problem->windows * k + j] += row[j] * residual / length_s;
     }
     filter_rows(problem, problem->scores, BLOCKS);
-    /* A few windows can always be fitted well, so four more are taken to be in `doubt`. */
+    /* A few windows can always be fitted well, so the noise estimate adds four imaginary ones
+     * with the error `doubt`. */
     problem->noise = (squares + 4 * doubt) / (MAX(problem->windows, k) - k + 4);
 }
 

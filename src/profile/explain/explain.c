@@ -32,7 +32,8 @@ static json_t *explain_rank(const StateEnergy *energy, int rank, const double *s
             g_array_append_val(waits, time->state);
         }
     }
-    /* Ranks in the same state are taken to draw the same power, so its range is theirs. */
+    /* Ranks in the same state are assumed to draw the same power, so each gets that state's
+     * relative range. */
     Portion total = state_energy_energy(energy, all), wait = state_energy_energy(energy, waits);
     double of_total = total.value > 0 ? energy_j / total.value : 0;
     double of_wait = wait.value > 0 ? wait_j / wait.value : 0;

@@ -25,7 +25,7 @@ static const KindNames NAMES[STATE_KINDS] = {
     [STATE_MPI_CALL] = {"mpi", "mpi-other"},
 };
 
-/* A kind of each interval, as a thread meets them. */
+/* One kind of state for each interval, in the order in which a thread meets them. */
 static const StateKind IN_ORDER[] = {
     STATE_OUTSIDE, STATE_FORK,         STATE_WORK,          STATE_TASK_CREATE,
     STATE_TASK,    STATE_TASK_SUSPEND, STATE_TASK_COMPLETE, STATE_LOCK,
@@ -61,7 +61,8 @@ static gboolean has_name(StateKind kind)
     return kind == STATE_USER || kind == STATE_MPI_WAIT || kind == STATE_MPI_CALL;
 }
 
-/* Where the runtime gives no address, or the compiler no function, the construct around it does. */
+/* If the runtime gives no address, or the debug information no function, those of the enclosing
+ * construct are used. */
 static SourceLocation locate(const Profile *profile, Symbols *symbols, guint state,
                              const SourceLocation *outer)
 {

@@ -65,7 +65,8 @@ static Portion portion_of(const Attribution *attribution, const GArray *states)
     return attribution_portion(attribution, (guint *)states->data, states->len);
 }
 
-/* With the gauges' own doubt, which is independent of the fit's. Ratios add in quadrature. */
+/* Widens a range by the sensors' own uncertainty. That is independent of the fit's, so the
+ * ratios add in quadrature. */
 static Portion widened(Portion portion, double low, double high)
 {
     double value = portion.value;

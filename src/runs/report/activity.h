@@ -17,7 +17,7 @@ typedef struct {
     Grid *sums;  /* for each name: its value times the time for which it is known, and that time */
 } ActivityGrid;
 
-/* Of the parts of a bundle. A `step_us` of 0 is that of the samples. */
+/* For the parts of a group. A `step_us` of 0 means the samples' own step. */
 ActivityGrid *activity_grid_of(const StoredRun *run, const SeriesGroup *group,
                                const GPtrArray *names, int64_t step_us, GError **error);
 void activity_grid_free(ActivityGrid *grid);

@@ -5,7 +5,7 @@
 
 json_t *comparison_new(const json_t *sides);
 
-/* The same sides can be compared by eye, but not by a check: their hardware or bases differ, or a
+/* Fails if the sides are not fit for an automatic check: their hardware or bases differ, or a
  * run failed or is incomplete. */
 gboolean comparison_check_fair(const json_t *comparison, GError **error);
 

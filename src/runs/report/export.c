@@ -10,7 +10,7 @@
 #define SUM_STEPS 10000
 #define LEAST_SUM_STEP_US 20000
 
-/* A channel that adds to a strand. */
+/* A channel that adds to a series. */
 typedef struct {
     guint series, channel;
 } SeriesChannel;

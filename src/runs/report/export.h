@@ -12,7 +12,7 @@ typedef enum {
 typedef struct {
     ExportFormat format;
     FILE *stream;
-    const char *folder;  /* if set, each strand goes to a CSV file of its own there instead */
+    const char *folder;  /* if set, each series goes to a CSV file of its own there instead */
     int64_t interval_us; /* 0: a server's own samples, and round steps for sums of servers */
 } ExportOptions;
 
@@ -23,5 +23,5 @@ gboolean export_traces(const StoredRun *run, const GPtrArray *groups, const Expo
 gboolean export_activity(const StoredRun *run, const GPtrArray *groups,
                          const ExportOptions *options, GError **error);
 
-/* One row for each strand, as CSV or JSON. */
+/* One row for each series, as CSV or JSON. */
 void export_summary(const StoredRun *run, const GPtrArray *groups, const ExportOptions *options);

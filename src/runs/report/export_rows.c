@@ -13,7 +13,7 @@
 #define NUMBERS_BYTES 256 /* more than the numbers and the keys of any row */
 #define PHASES_PID 1
 
-/* What all rows of a strand have in common, ready to copy. */
+/* The text that all rows of a series have in common, ready to copy. */
 typedef struct {
     char *text;
     size_t length;
@@ -168,7 +168,7 @@ gboolean export_rows_begin_group(ExportRows *rows, const SeriesGroup *group, GEr
     return TRUE;
 }
 
-/* The start of a row, which is the same for every strand. */
+/* The start of a row, which is the same for every series. */
 static char *put_times(char *out, ExportFormat format, int64_t from_us, int64_t to_us)
 {
     if (format == EXPORT_PERFETTO)
@@ -225,7 +225,7 @@ void export_rows_add_counter(ExportRows *rows, const char *name, int64_t time_us
 
 gboolean export_rows_end_group(ExportRows *rows, GError **error)
 {
-    /* A counter holds its value until the next, so the last needs one after it. */
+    /* In Perfetto a counter keeps its value until the next, so a closing value follows the last. */
     g_autofree double *zeros = g_new0(double, rows->labels->len);
     if (rows->options.format == EXPORT_PERFETTO)
         export_rows_add(rows, rows->end_us, rows->end_us + 1, zeros);

@@ -14,7 +14,7 @@ void export_rows_close(ExportRows *rows);
 
 gboolean export_rows_begin_group(ExportRows *rows, const SeriesGroup *group, GError **error);
 
-/* A row for each strand of the bundle, with the energy that it used in a stretch of time. */
+/* A row for each series of the group, with the energy that it used in an interval. */
 void export_rows_add(ExportRows *rows, int64_t from_us, int64_t to_us, const double *energy_uj);
 
 /* For Perfetto: a value that is not power. NAN is passed over. */

@@ -1,4 +1,4 @@
-/* A run by cluster, rack, server, package and core. */
+/* A run's power series by cluster, rack, server, package and core. */
 #pragma once
 
 #include "runs/report/traces.h"
@@ -24,7 +24,7 @@ typedef struct {
     double energy_j, job_energy_j;
 } PowerSeries;
 
-/* Strands that come from the same traces: the cluster's, a rack's, or those within a server. */
+/* The series that come from the same traces: the cluster's, a rack's, or those within a server. */
 typedef struct {
     const char *name;
     GArray *parts; /* of size_t: the run's parts */
@@ -37,8 +37,8 @@ typedef struct {
     gboolean is_recursive;
 } Selection;
 
-/* An array of bundles. A level that was not measured is an error. */
+/* An array of SeriesGroup. A level that was not measured is an error. */
 GPtrArray *hierarchy_select(const StoredRun *run, const Selection *selection, GError **error);
 
-/* Whether a channel adds to a strand that has a `part`. */
+/* Whether a channel adds to a series that has a `part`. */
 gboolean series_has_channel(const PowerSeries *series, const GArray *channels, guint index);

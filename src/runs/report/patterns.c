@@ -27,8 +27,8 @@ json_t *patterns_intervals(const json_t *runs)
     return json_object_size(intervals) > 1 ? json_incref(intervals) : NULL;
 }
 
-/* The runs' power over their mean, less one, in equal parts of each. Returns its root mean square,
- * or NAN if a run is too short. */
+/* Sets `shape` to the runs' power relative to their mean, minus one, in STEPS equal parts of
+ * each run. Returns its root mean square, or NAN if a run is too short. */
 static double shape_of(const json_t *runs, double shape[STEPS])
 {
     double sum = 0, squares = 0;

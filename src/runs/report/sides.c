@@ -12,8 +12,9 @@
 
 #define NAME_WIDTH 60
 
-/* Repeats that were cut short are not looked for beyond this many other runs. */
-#define STRANGERS_BETWEEN_REPEATS 1000
+/* The search for the rest of an interrupted group of repeats stops after this many unrelated
+ * runs. */
+#define MOST_RUNS_BETWEEN_REPEATS 1000
 
 json_t *side_new(const char *name)
 {
@@ -117,12 +118,12 @@ static void add_repeats(json_t *side, const char *store)
         g_ptr_array_add(later, g_strdup(folder));
 
     double missing = json_get_number(json_object_get(named, "repeat"), "of");
-    for (guint i = later->len, strangers = 0;
-         i-- > 0 && missing > 0 && strangers++ < STRANGERS_BETWEEN_REPEATS;) {
+    for (guint i = later->len, n_unrelated = 0;
+         i-- > 0 && missing > 0 && n_unrelated++ < MOST_RUNS_BETWEEN_REPEATS;) {
         g_autoptr(json_t) summary = summary_load(later->pdata[i], NULL);
         if (strcmp(group_of(summary), group_of(named)) != 0)
             continue;
-        strangers = 0;
+        n_unrelated = 0;
         missing--;
         if (is_sound(summary) &&
             !json_equal(json_object_get(summary, "id"), json_object_get(named, "id")))
@@ -130,7 +131,7 @@ static void add_repeats(json_t *side, const char *store)
     }
 }
 
-/* Whoever names two runs of one group means those runs. */
+/* A run stands for its whole group of repeats, unless the user named two runs of that group. */
 static gboolean stands_for_its_repeats(const json_t *sides, const json_t *side)
 {
     size_t n_naming = 0;

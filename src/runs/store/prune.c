@@ -41,7 +41,7 @@ PrunePlan prune_plan(const char *store, double before_unix_s, double most_bytes)
     gboolean is_full = FALSE;
     for (const char *folder; (folder = store_walk_next(walk));) {
         const char *id = strrchr(folder, '/') + 1;
-        /* What joulery did not name or make is not its to delete. */
+        /* Only folders that are named like a run are ever deleted. */
         if (strlen(id) != strlen(oldest) || !g_ascii_isdigit(*id) ||
             g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
             continue;

@@ -208,7 +208,8 @@ static void replay_trace(TraceReader *trace, Accumulator *accumulator)
     }
 }
 
-/* The trace gives each channel's energy. How far to trust it is as the record last said. */
+/* Each channel's energy comes from the trace. Its basis and relative range are those that the
+ * record last had. */
 static void rebuild_figures(json_t *record, const char *trace_path)
 {
     g_autoptr(GArray) channels = record_channels(record);

@@ -14,8 +14,8 @@ json_t *record_new(const char *node, char *const *command, gint64 unix_us);
 /* A channel's description, as records and `joulery sensors` give it. */
 json_t *record_describe_channel(const GArray *channels, guint index);
 
-/* Sets the channels and all figures, from each channel's total and the ledger. Adds the flags that
- * follow from the figures to the record's own. */
+/* Sets the channels and all figures, from each channel's total and the accumulator. Also adds
+ * any flags that follow from the figures. */
 void record_set_figures(json_t *record, const Total *totals, Accumulator *accumulator);
 
 /* The arranged channels that a record describes. */

@@ -94,7 +94,8 @@ char *store_join_run(const char *store, const char *launch, int attempt, gint64 
             folder = follow(store, link);
         if (folder && time(NULL) - status.st_mtime < LAUNCH_LIFE_S)
             return g_steal_pointer(&folder);
-        /* Removing the link would race with other nodes, so all go on to another name. */
+        /* Removing a stale link would race with other nodes, so every node moves on to the next
+         * name instead. */
         g_autofree char *next = g_strconcat(launch, "+", NULL);
         return store_join_run(store, next, attempt, unix_us, error);
     }
@@ -312,7 +313,7 @@ gboolean store_remove_run(const char *folder, GError **error)
     }
     if (rmdir(folder) != 0)
         return error_system(error, "cannot delete %s", folder);
-    /* Its day goes too, unless that has other runs. */
+    /* The folder of its day is removed too, if that is now empty. */
     g_autofree char *day = g_path_get_dirname(folder);
     rmdir(day);
     return TRUE;

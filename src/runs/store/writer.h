@@ -1,8 +1,7 @@
-/* Writes one node's part of a run: the meter's totals into the trace and the ledger, and the
- * record.
+/* Writes one node's part of a run: its trace and its record.
  *
- * Nothing here fails. What cannot be stored becomes a flag in the record, which is whole in memory
- * whatever happens on disk.
+ * Nothing here fails. What cannot be stored becomes a flag in the record, which stays whole in
+ * memory whatever happens on disk.
  */
 #pragma once
 
@@ -39,7 +38,7 @@ void run_writer_set_cells(RunWriter *writer, int64_t time_ns, const int64_t *val
 /* The job's part of each channel, for the samples that are not flushed yet. */
 double *run_writer_weights(RunWriter *writer);
 
-/* Has a function called after each sample enters the ledger, when its totals are final. */
+/* Sets a function to call after each sample enters the accumulator, when its totals are final. */
 typedef void (*SampleListener)(const Accumulator *accumulator, gpointer data);
 void run_writer_listen(RunWriter *writer, SampleListener listener, gpointer data);
 
