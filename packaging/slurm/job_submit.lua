@@ -16,7 +16,7 @@ local function given(number)
 end
 
 -- The plugin's options. A user can set the variable by hand, so only its own letters are kept.
-local function wishes_of(job)
+local function options_of(job)
     for _, variable in pairs(job.spank_job_env or {}) do
         local text = variable:match("^SPANK_JOULERY=(.*)") or variable:match("^JOULERY=(.*)")
         if text then
@@ -26,9 +26,9 @@ local function wishes_of(job)
     return ""
 end
 
-local function changes_settings(wishes)
+local function changes_settings(options)
     for _, key in ipairs(SETTINGS) do
-        local value = ("," .. wishes):match("," .. key .. "=([^,]*)")
+        local value = ("," .. options):match("," .. key .. "=([^,]*)")
         if value and value ~= "none" then
             return true
         end
@@ -37,7 +37,7 @@ local function changes_settings(wishes)
 end
 
 -- For how long to keep a job back for the controller, which says so while a budget binds.
-local function gate_s()
+local function hold_s()
     local file = io.open(FOLDER .. "/gate")
     if not file then
         return nil
@@ -67,19 +67,19 @@ local function is_planned(job, least, most)
 end
 
 function joulery.submit(job)
-    local wishes = wishes_of(job)
-    if changes_settings(wishes) then
+    local options = options_of(job)
+    if changes_settings(options) then
         job.shared = 0
     end
     local least = given(job.min_nodes) and job.min_nodes or 0
     local most = given(job.max_nodes) and job.max_nodes or least
     local words = { job.admin_comment }
-    if wishes ~= "" then
-        table.insert(words, "joulery=" .. wishes)
+    if options ~= "" then
+        table.insert(words, "joulery=" .. options)
     end
 
-    local seconds = gate_s()
-    if (seconds or wishes:find("malleable=")) and is_planned(job, least, most) then
+    local seconds = hold_s()
+    if (seconds or options:find("malleable=")) and is_planned(job, least, most) then
         local begin = given(job.begin_time) and job.begin_time or 0
         local plan = string.format("joulery_plan=min=%d,max=%d,begin=%d", least, most, begin)
         if given(job.num_tasks) then
@@ -100,10 +100,10 @@ end
 
 -- The controller would take a near begin time for its own, and a past one jumps its queue.
 function joulery.modify(request, job, uid)
-    local seconds = gate_s()
-    local is_gated = (job.admin_comment or ""):find("joulery_plan=%S*begin=")
+    local seconds = hold_s()
+    local is_held = (job.admin_comment or ""):find("joulery_plan=%S*begin=")
         and not job.admin_comment:find(",size=")
-    if seconds and is_gated and uid ~= 0 and uid == job.user_id and given(request.begin_time)
+    if seconds and is_held and uid ~= 0 and uid == job.user_id and given(request.begin_time)
         and request.begin_time < os.time() + 2 * seconds then
         slurm.log_user("joulery starts this job within the power budget; a new start time must be "
             .. "at least %d s away", 2 * seconds)

@@ -55,10 +55,28 @@ def ask(joulery, command):
     return joulery.json(*shlex.split(command))
 
 
+def by_name(rows):
+    return {(row["group"], row["name"], row.get("kind"), row["unit"]): row for row in rows}
+
+
+def corrected(now, then):
+    """The two documents, after the corrections that CHANGELOG.md lists."""
+    if "rows" in then and "sides" in then:
+        # A comparison's "power" was the node's, which now has a row of its own.
+        rows = [dict(r, name="node power") if r["name"] == "power" else r for r in then["rows"]]
+        return dict(now, rows=by_name(now["rows"])), dict(then, rows=by_name(rows))
+    if "workload" in then and (len(then["nodes"]) > 1 or "runs" in then):
+        # It was that of one node or run, and is now their mean.
+        workload = {key: value for key, value in then["workload"].items() if key != "unmetered_w"}
+        return now, dict(then, workload=workload)
+    return now, then
+
+
 def assert_holds(now, then, where=""):
     """Every value that a release printed is still there. Objects may have gained keys."""
     if isinstance(then, dict):
         assert isinstance(now, dict) and not then.keys() - now.keys(), f"{where} has lost keys"
+        now, then = corrected(now, then)
         for key in then.keys() - PROSE:
             assert_holds(now[key], then[key], f"{where}.{key}")
     elif isinstance(then, list):
