@@ -27,6 +27,13 @@ typedef struct {
     GPtrArray *sweeps;
 } Learning;
 
+static void learning_clear(Learning *learning)
+{
+    tag_scope_clear(&learning->scope);
+    g_ptr_array_unref(learning->sweeps);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Learning, learning_clear)
+
 static gboolean run_kernel(Learning *learning, char **command, double setting, Observation *run,
                            GError **error)
 {
@@ -132,7 +139,8 @@ int main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    Learning learning = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    g_auto(Learning)
+        learning = {.sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     double time_s = 2;
     Sysroot *root = NULL;
     if (!cli_parse(&USAGE, entries, &argc, &argv, &error) ||
