@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,11 @@ INHERITED = (
     "ZE_",
     "XDG_",
 )
+
+# After `make test &` or nohup these are ignored, and so they would be in every program under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 class Joulery:
