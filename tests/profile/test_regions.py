@@ -211,7 +211,7 @@ def test_the_libraries_need_only_libc_and_hide_their_insides():
         needed = [line.split("[")[1] for line in dynamic.splitlines() if "NEEDED" in line]
         assert all(name.startswith(("libc.", "libdl.", "libpthread.", "ld-")) for name in needed)
         symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True)
-        public = ("joulery_", "GOMP_", "omp_set_", "ompt_start_tool", "MPI_", "mpi_")
+        public = ("joulery_", "JOULERY_0.", "GOMP_", "omp_set_", "ompt_start_tool", "MPI_", "mpi_")
         assert all(symbol.startswith(public) for symbol in symbols.split())
 
 

@@ -14,8 +14,8 @@ from readers import READERS, furnish, sample_of
 FOLDER = ROOT / "tests" / "released"
 RELEASES = sorted(path.name for path in FOLDER.glob("[0-9]*"))
 
-# Sentences may be reworded in any release.
-PROSE = {"message", "reason", "advice", "line"}
+# Any release may reword its sentences, and gives its own version.
+CHANGING = {"message", "reason", "advice", "version"}
 
 # With a build step, a search is not tied to the dates of the machine's programs.
 SEARCH = ["tune", "--build", "true", "--param", "A=1..9", "--random", "--runs", "6", "--timeout"]
@@ -77,7 +77,7 @@ def assert_holds(now, then, where=""):
     if isinstance(then, dict):
         assert isinstance(now, dict) and not then.keys() - now.keys(), f"{where} has lost keys"
         now, then = corrected(now, then)
-        for key in then.keys() - PROSE:
+        for key in then.keys() - CHANGING:
             assert_holds(now[key], then[key], f"{where}.{key}")
     elif isinstance(then, list):
         assert isinstance(now, list) and len(now) == len(then), f"{where}: {now} was {then}"
