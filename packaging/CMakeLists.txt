@@ -3,10 +3,12 @@
 install(CODE [[
   string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/TGZ/.*" /opt/joulery prefix ${CMAKE_INSTALL_PREFIX})
   string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/[^/]+/[^/]+" "" prefix ${prefix})]])
+# Each is written straight to its place, since several installs may share one build folder.
 foreach(unit jouleryd joulery-agent joulery-cluster)
-  install(CODE "configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in\"
-                               \"${CMAKE_CURRENT_BINARY_DIR}/${unit}.service\" @ONLY)")
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service DESTINATION lib/systemd/system)
+  install(CODE "
+    set(path \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}.service\")
+    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in\" \"\$ENV{DESTDIR}\${path}\" @ONLY)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${path}\")")
 endforeach()
 install(FILES joulery.sysusers DESTINATION lib/sysusers.d RENAME joulery.conf)
 install(DIRECTORY slurm DESTINATION share/joulery USE_SOURCE_PERMISSIONS)
