@@ -60,9 +60,15 @@ const FlagInfo FLAGS[N_FLAGS] = {
     [FLAG_HIDDEN_GPUS] = {"hidden-gpus", "A whole-node meter includes GPUs that the job cannot "
                                          "read, so none of 'other' is in the job's share"},
     [FLAG_IDLE_GPUS] = {"idle-gpus", "GPUs that the job was given sat idle. They are in its share"},
-    [FLAG_TASKS_UNSEEN] =
-        {"tasks-unseen",
-         "The tasks of srun are in no cgroup, and /proc hides them. The job's share is too low"},
+    [FLAG_TASKS_UNSEEN] = {"tasks-unseen", "Some of the job's CPU time cannot be seen, so its "
+                                           "share is too low. The message says why"},
+    [FLAG_END_UNSEEN] = {"end-unseen",
+                         "The meter was stopped when the command ended. The time and energy reach "
+                         "to when it was continued",
+                         EFFECT_MISSES_ENERGY},
+    [FLAG_LEFT_RUNNING] =
+        {"left-running",
+         "The command left processes running. Their energy after its end is not counted"},
     [FLAG_STORAGE_UNMETERED] = {"storage-unmetered",
                                 "The job used a network file system whose server was not measured. "
                                 "The totals leave the server out"},

@@ -6,12 +6,15 @@
 #include "cli/find_run.h"
 #include "cli/views/summary_view.h"
 #include "cli/views/tuning_view.h"
+#include "meter/usage/launch.h"
 #include "runs/store/searches.h"
 #include "runs/store/store.h"
 #include "runs/store/summary.h"
 
-/* Longer than a node goes between reports. */
-#define STILL_S 90
+/* How long the figures of a live run can stand still. A meter on this node writes twice a second.
+ * Those of other nodes come through reports or a network file system's cache. */
+#define LOCAL_STILL_S 3
+#define REMOTE_STILL_S 90
 
 static const Usage USAGE = {
     .name = "show",
@@ -31,12 +34,20 @@ static json_t *load(const char *store, const char *name, GError **error)
     return folder ? summary_load(folder, error) : NULL;
 }
 
+static int most_still_s(const json_t *summary)
+{
+    g_auto(GStrv) nodes = json_to_strv(json_object_get(summary, "nodes"));
+    gboolean is_local = g_strv_length(nodes) == 1 && strcmp(nodes[0], launch_node_name()) == 0 &&
+                        !json_object_get(summary, "uid");
+    return is_local ? LOCAL_STILL_S : REMOTE_STILL_S;
+}
+
 /* Prints a running job's progress, and returns its last summary. Takes the first. A killed run
  * never completes, so this also stops when the figures no longer change. */
 static json_t *follow(json_t *summary, const char *store, const char *name, GError **error)
 {
     double time_s = 0, energy_j = 0;
-    for (int n_still = 0; summary && n_still < STILL_S; n_still++) {
+    for (int n_still = 0; summary && n_still < most_still_s(summary); n_still++) {
         RunFigures figures = figures_read(summary);
         if (figures.is_complete)
             break;

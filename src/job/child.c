@@ -25,6 +25,7 @@ struct Child {
     SignalProbe probe;
     int64_t signal_probe_due_ns;
     int64_t overdue_ns;
+    int64_t awake_ns;   /* when we last knew that the command was running and we were not stopped */
     GHashTable *spared; /* the processes that were there before child_limit */
     ChildEnd end;
 };
@@ -107,7 +108,8 @@ gboolean child_start(Child *child, char **command, char **environment, GError **
         return error_failed(error, "cannot run '%s': %s%s", command[0], g_strerror(cause),
                             cause == ENOENT ? advice_on(command[0]) : "");
     }
-    child->signal_probe_due_ns = clock_now_ns() + PROBE_AFTER_NS;
+    child->awake_ns = clock_now_ns();
+    child->signal_probe_due_ns = child->awake_ns + PROBE_AFTER_NS;
     return TRUE;
 }
 
@@ -132,13 +134,20 @@ static gboolean has_reached_child(Child *child, const siginfo_t *info)
     return is_for_group && getpgid(child->pid) == getpgrp();
 }
 
+/* SIGCONT is blocked, so it is still pending just after we have been continued. */
+static gboolean was_continued(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGCONT);
+}
+
 /* Stops us as SIGTSTP would have, so that the shell sees the job stop. */
 static void stop_self(void)
 {
-    sigset_t stop, pending;
-    sigpending(&pending);
-    if (sigismember(&pending, SIGCONT))
+    if (was_continued())
         return;
+    sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
     raise(SIGTSTP);
@@ -158,7 +167,7 @@ static void pass_on(Child *child, const siginfo_t *info)
         stop_self();
 }
 
-static void note_process(pid_t pid, const char *name G_GNUC_UNUSED, gpointer set)
+static void note_process(pid_t pid, G_GNUC_UNUSED const ProcessStatus *status, gpointer set)
 {
     g_hash_table_add(set, GINT_TO_POINTER(pid)); /* NOLINT(performance-no-int-to-ptr) */
 }
@@ -226,10 +235,17 @@ gboolean child_wait(Child *child, int64_t deadline_ns)
     int64_t wait_ns = MIN(deadline_ns, child->signal_probe_due_ns) - now_ns;
     struct timespec patience = ns_to_timespec(CLAMP(wait_ns, 0, 3600 * NS_PER_S));
     siginfo_t info;
-    if (sigtimedwait(&child->handled, &info, &patience) < 0)
+    if (sigtimedwait(&child->handled, &info, &patience) < 0) {
+        if (errno == EAGAIN)
+            child->awake_ns = now_ns;
         return FALSE;
-    if (info.si_signo == SIGCHLD)
-        return reap(child);
+    }
+    if (info.si_signo == SIGCHLD) {
+        gboolean has_ended = reap(child);
+        if (has_ended && was_continued())
+            child->end.unseen_s = ns_to_s(clock_now_ns() - child->awake_ns);
+        return has_ended;
+    }
     pass_on(child, &info);
     return FALSE;
 }

@@ -16,6 +16,7 @@ typedef struct {
     int status;          /* as a shell gives it: 128 + N after signal N */
     int interrupt;       /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that we got, or 0 */
     gboolean is_overdue; /* its time ran out */
+    double unseen_s;     /* if we were stopped: how much earlier it may have ended than we saw */
 } ChildEnd;
 
 typedef struct Child Child;

@@ -2,10 +2,14 @@
 
 #include <unistd.h>
 
+#include "base/quantity.h"
 #include "job/recorder.h"
 #include "job/slurm/allocation.h"
 #include "profile/work_counter.h"
 #include "runs/store/summary.h"
+
+/* An end that is seen less late than this is not worth a flag. */
+#define NOTABLE_DELAY_S 0.25
 
 static gboolean has_used_too_much(const Recording *recording, const JobLimits *limits)
 {
@@ -49,6 +53,12 @@ JobResult job_run(Sensors *sensors, const JobOptions *options, GError **error)
         child_end_tree(child);
     g_clear_pointer(&work_counter, work_counter_finish);
 
+    if (child_end(child).unseen_s > NOTABLE_DELAY_S) {
+        g_autofree char *message = g_strdup_printf(
+            "joulery was stopped when the command ended, so the run may be up to %s too long",
+            quantity_format(child_end(child).unseen_s, UNIT_S).text);
+        run_writer_flag(recorder_recording(recorder)->writer, FLAG_END_UNSEEN, message);
+    }
     allocation_stop(allocation, child_end(child).status);
     recorder_finish(recorder, child_end(child).status);
     g_autoptr(json_t) records = allocation_records(allocation, record);

@@ -35,7 +35,7 @@ static gboolean has_started(const NodeMeter *meter)
     return json_array_size(meter->numbers) > 0;
 }
 
-static void welcome(NodeMeter *meter, ConnectedRank *rank, const json_t *message)
+static void add_rank(NodeMeter *meter, ConnectedRank *rank, const json_t *message)
 {
     job_usage_add_root(meter->usage, rank->link->peer, json_object_get(message, "environment"));
     recorder_join(meter->recorder, rank->link->peer);
@@ -46,7 +46,7 @@ static void welcome(NodeMeter *meter, ConnectedRank *rank, const json_t *message
     rank_socket_send(rank->link, json_pack("{sO}", "handout", recorder_handout(meter->recorder)));
 }
 
-static void see_off(NodeMeter *meter, ConnectedRank rank, const json_t *message)
+static void remove_rank(NodeMeter *meter, ConnectedRank rank, const json_t *message)
 {
     ResourceUse spent = {json_get_number(message, "cpu_s"), json_get_number(message, "io_bytes")};
     int status = message ? (int)json_get_number(message, "exit_status") : STATUS_KILLED;
@@ -64,19 +64,19 @@ static void see_off(NodeMeter *meter, ConnectedRank rank, const json_t *message)
         rank_socket_close(rank.link);
 }
 
-static void hear(NodeMeter *meter, guint index)
+static void read_message(NodeMeter *meter, guint index)
 {
     ConnectedRank *rank = &g_array_index(meter->ranks, ConnectedRank, index), copy = *rank;
     g_autoptr(json_t) message = rank_socket_receive(rank->link, MESSAGE_PATIENCE_S);
     if (message && rank->number < 0) {
-        welcome(meter, rank, message);
+        add_rank(meter, rank, message);
         return;
     }
     g_array_remove_index(meter->ranks, index);
     if (copy.number < 0)
         rank_socket_close(copy.link);
     else
-        see_off(meter, copy, message);
+        remove_rank(meter, copy, message);
 }
 
 /* Returns FALSE if nothing happened before the deadline. */
@@ -97,7 +97,7 @@ static gboolean wait_for_ranks(NodeMeter *meter, int listener, int64_t deadline_
         g_array_append_val(meter->ranks, ((ConnectedRank){link, -1}));
     for (guint i = n; i-- > 0;) {
         if (fds[i].revents)
-            hear(meter, i);
+            read_message(meter, i);
     }
     return TRUE;
 }

@@ -60,7 +60,8 @@ Recorder *recorder_new(Sensors *sensors, const JobOptions *options, JobUsage *us
         .place = {.store = options->store,
                   .launch = launch ? launch->key : NULL,
                   .rank = launch ? launch->rank : 0,
-                  .job_id = launch_job_id()},
+                  .job_id = launch_job_id(),
+                  .is_reusable = !usage},
         .handout = json_object(),
         .observer_states = g_ptr_array_new(),
         .sensors_period_ns = sensors_longest_period_ns(sensors),
@@ -169,6 +170,7 @@ static void weigh(Recorder *recorder, int64_t now_ns)
     job_usage_weigh(recorder->usage, recording->meter, recording->start_ns, now_ns,
                     run_writer_weights(recording->writer));
     job_usage_describe(recorder->usage, recording->record);
+    run_writer_set_cpu_time(recording->writer, job_usage_cpu_s(recorder->usage));
 }
 
 static void flush(Recorder *recorder, int64_t now_ns)

@@ -21,7 +21,7 @@
  * like one for the whole group. */
 static void disguise(void)
 {
-    static const char name[] = "signal-witness";
+    static const char name[] = SIGNAL_PROBE_NAME;
     char block[4096];
     size_t length = 0;
     int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
@@ -32,7 +32,7 @@ static void disguise(void)
     prctl(PR_SET_NAME, name);
 }
 
-G_GNUC_NORETURN static void testify(int socket)
+G_GNUC_NORETURN static void answer_questions(int socket)
 {
     disguise();
     /* It must not keep the job's pipes open, should we be killed. */
@@ -57,7 +57,7 @@ void signal_probe_start(SignalProbe *probe)
     pid_t pid = fork();
     close(ends[pid == 0 ? 0 : 1]);
     if (pid == 0)
-        testify(ends[1]);
+        answer_questions(ends[1]);
     if (pid < 0)
         close(ends[0]);
     else

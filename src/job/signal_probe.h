@@ -9,6 +9,8 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#define SIGNAL_PROBE_NAME "signal-witness"
+
 typedef struct {
     pid_t pid; /* 0 while there is none */
     int socket;

@@ -15,6 +15,21 @@ static double newly_used(double *so_far, double total, double limit)
     return step;
 }
 
+/* The part of the machine whose idle power the job pays for. All runs' parts add up to 1 at most.
+ */
+static double held_part(const Share *share, double own_busy)
+{
+    double kept = 1 - share->neighbours.ceded;
+    double elsewhere = share->neighbours.allocated_cpus / share->cpus;
+    if (share->allocated_cpus > 0) {
+        /* Quotas can promise more CPUs than there are. */
+        double allocated = MIN(1, share->allocated_cpus / share->cpus);
+        return kept * allocated / MAX(1, allocated + elsewhere);
+    }
+    double unallocated = MAX(0, 1 - elsewhere);
+    return MIN(own_busy + kept * MAX(0, unallocated - share->busy), unallocated);
+}
+
 void share_update(Share *share, const Use *use)
 {
     double time_s = use->elapsed_s - share->before.elapsed_s;
@@ -37,14 +52,17 @@ void share_update(Share *share, const Use *use)
     share->before = *use;
 
     share->busy = (job_s + others_s) / capacity_s;
-    share->held = share->allocated_cpus > 0 ? MIN(1, share->allocated_cpus / share->cpus)
-                                            : 1 - others_s / capacity_s;
+    share->held = held_part(share, job_s / capacity_s);
     share->used = share->busy > 0 ? job_s / (job_s + others_s) : share->held;
     share->io_used = moved_bytes > 0 ? 1 - others_bytes / moved_bytes : job_bytes > 0;
     if (share->others_are_unseen)
         share->used = MIN(share->held, job_s / capacity_s);
-    if (share->allocated_cpus >= share->cpus)
-        share->used = share->io_used = 1;
+    /* A job that was given the whole machine pays for all that happens on it, while no other run
+     * can claim some of that. */
+    if (share->allocated_cpus >= share->cpus) {
+        share->used = 1 - share->neighbours.present * (1 - share->used);
+        share->io_used = 1 - share->neighbours.present * (1 - share->io_used);
+    }
 }
 
 double share_of(const Share *share, const Channel *channel, double power_w)

@@ -1,6 +1,7 @@
 /* A job's share of a machine: active power by use, idle power by allocation.
  *
  * A job with no allocation is charged for the idle power of whatever other processes leave unused.
+ * Runs that have the same allocation, or that have none, split its idle power evenly.
  */
 #pragma once
 
@@ -13,6 +14,14 @@ typedef struct {
     double machine_io_bytes, job_io_bytes;
 } Use;
 
+/* The other measured runs on the machine, as means over an interval. All are 0 for a lone run. */
+typedef struct {
+    double present;        /* the part of the interval in which there was any */
+    double ceded;          /* the part of the job's allocation that went to runs sharing it */
+    double gpus_ceded;     /* the same for the GPUs that the job may use */
+    double allocated_cpus; /* in allocations other than the job's */
+} Neighbours;
+
 /* Starts zeroed, apart from the first four fields. */
 typedef struct {
     int cpus;
@@ -20,6 +29,7 @@ typedef struct {
     double idle_over_peak[N_COMPONENTS]; /* each component's idle power, as a part of its peak */
     gboolean others_are_unseen;          /* a container that is shown only its own CPUs */
 
+    Neighbours neighbours; /* the caller sets them before each update */
     Use before;
     double others_cpu_s, others_io_bytes; /* the use attributed to other processes so far */
 

@@ -67,7 +67,7 @@ void node_job_sample(NodeJob *job, int64_t now_ns)
     run_writer_sample(job->writer, now_ns, is_kept);
 }
 
-static void note_pid(pid_t pid, G_GNUC_UNUSED const char *name, gpointer pids)
+static void note_pid(pid_t pid, G_GNUC_UNUSED const ProcessStatus *status, gpointer pids)
 {
     g_hash_table_add(pids, GINT_TO_POINTER(pid));
 }

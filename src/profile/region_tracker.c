@@ -166,6 +166,11 @@ void region_tracker_sample(RegionTracker *tracker, int64_t now_ns)
     sample(tracker, now_ns, FALSE);
 }
 
+gboolean region_tracker_is_active(const RegionTracker *tracker)
+{
+    return tracker->is_active;
+}
+
 void region_tracker_settle(RegionTracker *tracker, int64_t time_ns, const GaugeTotal *totals)
 {
     tracker->settled_s = ns_to_s(time_ns - tracker->start_ns);

@@ -19,6 +19,9 @@ void region_tracker_free(RegionTracker *tracker);
 
 void region_tracker_sample(RegionTracker *tracker, int64_t now_ns);
 
+/* Whether any process has reported a region, a mark or work. */
+gboolean region_tracker_is_active(const RegionTracker *tracker);
+
 /* Gives the gauges' totals at a sample, once they are final. */
 void region_tracker_settle(RegionTracker *tracker, int64_t time_ns, const GaugeTotal *totals);
 

@@ -35,6 +35,56 @@ static void test_without_an_allocation_a_job_holds_what_is_left(void)
     assert_close(job_w(0, 2, 4), 50 + 100, 1e-4);
 }
 
+static double held_beside(double allocated_cpus, double job_cpus, double other_cpus,
+                          Neighbours neighbours)
+{
+    Share share = machine(allocated_cpus);
+    share.neighbours = neighbours;
+    share_update(&share, &(Use){1e6, 1e6 * (job_cpus + other_cpus), 1e6 * job_cpus});
+    return share_of(&share, &CPU, 1);
+}
+
+/* Runs in up to three allocations, and runs with none, beside work that nobody measures. */
+static void test_shares_never_add_up_to_more_than_the_node(void)
+{
+    enum {
+        N_GROUPS = 4,
+        MOST_RUNS = 5
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int trial = 0; trial < 2000; trial++) {
+        double cpus[N_GROUPS] = {0}, busy[N_GROUPS][MOST_RUNS] = {{0}};
+        double allocated = 0, all_busy = 0, sum = 0;
+        int n_runs[N_GROUPS];
+        for (int group = N_GROUPS - 1; group >= 0; group--) {
+            n_runs[group] = g_rand_int_range(random, 1, MOST_RUNS + 1);
+            cpus[group] = group ? g_rand_int_range(random, 1, 3) : 0;
+            allocated += cpus[group];
+            for (int run = 0; run < n_runs[group]; run++) {
+                busy[group][run] = g_rand_boolean(random) * g_rand_double_range(random, 0.3, 1) *
+                                   (group ? cpus[group] : 7 - allocated) / n_runs[group];
+                all_busy += busy[group][run];
+            }
+        }
+        all_busy += g_rand_boolean(random);
+        for (int group = 0; group < N_GROUPS; group++) {
+            Neighbours neighbours = {.present = 1,
+                                     .ceded = 1 - 1.0 / n_runs[group],
+                                     .allocated_cpus = allocated - cpus[group]};
+            for (int run = 0; run < n_runs[group]; run++)
+                sum += held_beside(cpus[group], busy[group][run], all_busy - busy[group][run],
+                                   neighbours);
+        }
+        g_assert_cmpfloat(sum, <=, 1 + 1e-6);
+    }
+}
+
+static void test_quotas_that_promise_too_much_are_scaled_down(void)
+{
+    assert_close(held_beside(4, 0, 0, (Neighbours){.present = 1, .allocated_cpus = 12}), 0.25,
+                 1e-9);
+}
+
 static void test_no_tick_between_samples_gives_a_finite_share(void)
 {
     Share share = machine(0);
@@ -108,6 +158,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_active_power_goes_by_use_and_idle_by_allocation);
     ADD_TEST(test_without_an_allocation_a_job_holds_what_is_left);
+    ADD_TEST(test_shares_never_add_up_to_more_than_the_node);
+    ADD_TEST(test_quotas_that_promise_too_much_are_scaled_down);
     ADD_TEST(test_no_tick_between_samples_gives_a_finite_share);
     ADD_TEST(test_ticks_never_push_a_share_past_the_whole);
     ADD_TEST(test_writes_that_reach_the_drive_late_are_still_the_jobs);

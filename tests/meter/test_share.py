@@ -1,6 +1,10 @@
 """A job's share of a node that it does not have to itself, on a made-up /proc and cgroup tree."""
 
+import json
+import subprocess
+
 import pytest
+from conftest import wait_until
 
 CPUS = 64
 
@@ -55,6 +59,15 @@ def test_it_holds_next_to_nothing_of_a_node_that_others_fill(joulery, node):
             {"cpuset.cpus.effective": "0-7,32-39"},
         ),
         (1, "/slurm/uid_1000/job_7/step_batch", "/slurm/uid_1000/job_7", {"cpuset.cpus": "16-31"}),
+        (
+            1,
+            "/pbspro.service/jobid/123.server",
+            "/pbspro.service/jobid/123.server",
+            {"cpuset.cpus": "0-15"},
+        ),
+        (2, "/pbs_jobs.service/jobs/7/step", "/pbs_jobs.service/jobs/7", {"cpuset.cpus": "0-15"}),
+        (2, "/unknown/batch-7/tasks", "/unknown/batch-7", {"cpuset.cpus.effective": "0-15"}),
+        (2, "/unknown/batch-7/tasks", "/unknown", {"cpu.max": "1600000 100000"}),
         (2, "/", "", {"cpu.max": "1600000 100000"}),
         (
             1,
@@ -91,3 +104,75 @@ def test_a_container_that_docker_starts_for_the_job_counts(joulery, node):
     )
     docker.chmod(0o755)
     assert node.run(joulery, "./docker run image")[0]["cpu_s"] >= 5
+
+
+@pytest.mark.parametrize("group, cpu_s", [("/pbs_jobs.service/jobid/7.a", 8), ("/user.slice", 0)])
+def test_only_a_jobs_own_cgroup_is_taken_for_its_tasks(joulery, node, group, cpu_s):
+    node.join(2, group, group, {"cpu.stat": "usage_usec 1000000", "cpu.max": "400000 100000"})
+    summary, _ = node.run(joulery, f"echo usage_usec 9000000 > root/mnt/groups{group}/cpu.stat")
+    assert summary["cpu_s"] == pytest.approx(cpu_s, abs=0.5)
+
+
+class Waiting:
+    """A run whose command waits until it is told to end."""
+
+    def __init__(self, joulery, root, name, env=None):
+        self.export = joulery.folder / f"{name}.json"
+        command = ["run", "--sysroot", root, "--export-json", self.export, "sh", "-c", "echo; cat"]
+        self.process = joulery.start(*command, stdin=subprocess.PIPE, env=env)
+        self.process.stdout.readline()
+
+    def end(self):
+        self.process.communicate("")
+        return json.loads(self.export.read_text())
+
+
+def test_runs_on_one_node_split_its_idle_power(joulery, node):
+    others = [Waiting(joulery, node.root, n) for n in range(7)]
+    assert node.run(joulery, "sleep 0.3")[1] == pytest.approx(1 / 8, abs=0.01)
+    for other in others[1:]:
+        other.end()
+    assert node.run(joulery, "sleep 0.3")[1] == pytest.approx(1 / 2, abs=0.01)
+    others[0].process.kill()
+    others[0].process.communicate("")
+    wait_until(lambda: node.run(joulery, "sleep 0.1")[1] == pytest.approx(1))
+
+
+def test_a_run_takes_nothing_of_anothers_allocation(joulery, node):
+    job = {"SLURM_CPUS_ON_NODE": 16, "SLURM_JOB_ID": 7}
+    others = [Waiting(joulery, node.root, n, job) for n in range(3)]
+    assert node.run(joulery, "sleep 0.3")[1] == pytest.approx(3 / 4, abs=0.01)
+    assert node.run(joulery, "sleep 0.3", env=job)[1] == pytest.approx(1 / 16, abs=0.01)
+    another_job = dict(job, SLURM_JOB_ID=8)
+    assert node.run(joulery, "sleep 0.3", env=another_job)[1] == pytest.approx(1 / 4, abs=0.01)
+    for other in others:
+        other.end()
+
+
+def test_a_run_inside_another_is_part_of_it(joulery, node):
+    inner = f"{joulery.path} run --sysroot root --export-json inner.json sleep 0.3"
+    assert node.run(joulery, inner)[1] == pytest.approx(1, abs=0.01)
+    summary = json.loads((joulery.folder / "inner.json").read_text())
+    assert summary["job_energy_j"] == pytest.approx(summary["energy_j"], rel=0.01)
+
+
+def test_runs_in_one_cgroup_do_not_each_claim_its_cpu_time(joulery, node):
+    files = {"cpu.stat": "usage_usec 1000000", "cpuset.cpus": "0-15"}
+    node.join(2, "/slurm/job_7/step_batch", "/slurm/job_7", files)
+    other = Waiting(joulery, node.root, "other")
+    summary, _ = node.run(joulery, "echo usage_usec 9000000 > root/mnt/groups/slurm/job_7/cpu.stat")
+    other.end()
+    assert summary["cpu_s"] < 1
+
+
+def test_runs_split_the_gpus_that_nobody_uses(joulery, emulate):
+    root = emulate("gpu").root
+    other = Waiting(joulery, root, "other")
+    gpu = joulery.run("sleep", 0.5)["components"]["gpu"]
+    own = joulery.run("sleep", 0.5, env={"CUDA_VISIBLE_DEVICES": "0"})["components"]["gpu"]
+    other.end()
+    assert gpu["job_energy_j"] == pytest.approx(gpu["energy_j"] / 2)
+    alone = joulery.run("sleep", 0.5, env={"CUDA_VISIBLE_DEVICES": "0"})["components"]["gpu"]
+    assert own["job_energy_j"] / own["energy_j"] == pytest.approx(
+        alone["job_energy_j"] / alone["energy_j"], rel=0.2
+    )

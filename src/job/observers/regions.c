@@ -4,10 +4,14 @@
 #include "job/observer.h"
 #include "job/observers/event_gauges.h"
 #include "job/observers/gauges.h"
+#include "job/standby.h"
 #include "profile/region_tracker.h"
 
 /* The power that carries a reading forward is a mean over at least this long. */
 #define POWER_WINDOW_NS (15 * NS_PER_MS)
+
+/* Flushes come twice a second, so this is every other one. */
+#define STANDBY_PERIOD_NS (750 * NS_PER_MS)
 
 typedef struct {
     ProbeFolder *folder; /* NULL after `error` */
@@ -18,6 +22,9 @@ typedef struct {
     int64_t start_ns, sampled_ns;
     double *totals_uj;
     Point published;
+    const Recording *recording;
+    Standby standby;
+    int64_t standby_due_ns;
 } Regions;
 
 static gpointer regions_open(const Recording *recording, json_t *handout)
@@ -65,6 +72,7 @@ static void regions_start(gpointer state, const Recording *recording)
     Regions *regions = state;
     if (!regions->folder)
         return;
+    regions->recording = recording;
     regions->start_ns = regions->published.time_ns = recording->start_ns;
     if (recording->options->openmp || recording->options->mpi)
         regions->events = event_gauges_open(recording->counters, regions->gauges->list);
@@ -103,16 +111,46 @@ static void regions_sample(gpointer state, const Recording *recording, int64_t n
         publish(regions, recording, now_ns);
 }
 
+/* Adds the regions to a record whose figures are set. */
+static void add_regions(Regions *regions, json_t *record)
+{
+    int64_t end_ns =
+        regions->start_ns + run_writer_accumulator(regions->recording->writer)->latest.time_ns;
+    gauges_set_ranges(regions->gauges, record);
+    region_tracker_finish(regions->tracker, end_ns, regions->gauges->list, record, &regions->error);
+}
+
+/* In the standby, after the meter was killed: adds the regions so far to the stored record. */
+static void rescue_regions(gpointer state)
+{
+    Regions *regions = state;
+    g_autofree char *path = run_writer_path(regions->recording->writer, ".json");
+    g_autoptr(json_t) record = json_load_file(path, 0, NULL);
+    if (!record)
+        return;
+    add_regions(regions, record);
+    json_save(record, path, NULL);
+    probe_folder_remove(regions->folder);
+}
+
+static void regions_flush(gpointer state, const Recording *recording, int64_t now_ns)
+{
+    Regions *regions = state;
+    /* A trial of `tune` has limits. If it is killed, it is run again. */
+    if (now_ns < regions->standby_due_ns || recording->options->limits || !regions->tracker ||
+        !region_tracker_is_active(regions->tracker) || !run_writer_folder(recording->writer))
+        return;
+    standby_renew(&regions->standby, rescue_regions, regions);
+    regions->standby_due_ns = now_ns + STANDBY_PERIOD_NS;
+}
+
 static void regions_finish(gpointer state, const Recording *recording)
 {
     Regions *regions = state;
     json_t *flags = json_object_get(recording->record, "flags");
+    standby_stop(&regions->standby);
     if (regions->tracker) {
-        int64_t end_ns =
-            regions->start_ns + run_writer_accumulator(recording->writer)->latest.time_ns;
-        gauges_set_ranges(regions->gauges, recording->record);
-        region_tracker_finish(regions->tracker, end_ns, regions->gauges->list, recording->record,
-                              &regions->error);
+        add_regions(regions, recording->record);
         region_tracker_flags(regions->tracker, recording->options->openmp, recording->options->mpi,
                              flags);
     }
@@ -125,6 +163,7 @@ static void regions_finish(gpointer state, const Recording *recording)
 static void regions_close(gpointer state)
 {
     Regions *regions = state;
+    standby_stop(&regions->standby);
     g_clear_pointer(&regions->tracker, region_tracker_free);
     g_clear_pointer(&regions->folder, probe_folder_remove);
     g_clear_pointer(&regions->events, event_gauges_close);
@@ -139,6 +178,7 @@ const Observer REGIONS_OBSERVER = {
     .prepare = regions_prepare,
     .start = regions_start,
     .sample = regions_sample,
+    .flush = regions_flush,
     .finish = regions_finish,
     .close = regions_close,
 };

@@ -20,6 +20,7 @@ struct Cgroups {
     gboolean step_only;
     const char *kind;
     double cpus;
+    char *allocation; /* what the runs that share those CPUs have in common */
     CgroupUsage own;
     GArray *containers;
 };
@@ -29,10 +30,31 @@ typedef struct {
     const char *kind;
 } CgroupPattern;
 
+/* Slurm's and LSF's jobs, Flux's and OAR's units, and containers. */
 static const CgroupPattern OWNERS[] = {
-    {"job_*", "scheduler"},    {"job.*", "scheduler"},  {"docker-*.scope", "container"},
-    {"libpod-*", "container"}, {"crio-*", "container"}, {"cri-containerd-*", "container"},
+    {"job_*", "scheduler"},
+    {"job.*", "scheduler"},
+    {"shell-*-*.service", "scheduler"},
+    {"oar-u*-j*.slice", "scheduler"},
+    {"docker-*.scope", "container"},
+    {"libpod-*", "container"},
+    {"crio-*", "container"},
+    {"cri-containerd-*", "container"},
 };
+
+/* PBS, Torque, Grid Engine, OAR and HTCondor give each job a group directly below one of these. */
+static const char *const JOB_PARENTS[] = {"*/pbs*/jobid", "*/pbs*/jobs", "/torque",   "/UGE",
+                                          "/sge",         "/oar",        "*/htcondor"};
+
+static gboolean holds_jobs(const char *path, size_t length)
+{
+    g_autofree char *parent = g_strndup(path, length);
+    for (size_t i = 0; i < G_N_ELEMENTS(JOB_PARENTS); i++) {
+        if (g_pattern_match_simple(JOB_PARENTS[i], parent))
+            return TRUE;
+    }
+    return FALSE;
+}
 
 static const char *owner_of(const char *component)
 {
@@ -47,11 +69,12 @@ static const char *owner_of(const char *component)
 static char *job_path(const Cgroups *cgroups, const char *path, const char **kind)
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
-    for (guint i = 1; parts[0] && parts[i]; i++) {
+    size_t parent_length = 0;
+    for (guint i = 1; parts[0] && parts[i]; parent_length += 1 + strlen(parts[i]), i++) {
         const char *step =
             parts[i + 1] && g_str_has_prefix(parts[i + 1], "step_") ? parts[i + 1] : NULL;
         /* Newer Slurm names a job's group with an opaque id; a step_ child identifies it. */
-        if (!(*kind = step ? "scheduler" : owner_of(parts[i])))
+        if (!(*kind = step || holds_jobs(path, parent_length) ? "scheduler" : owner_of(parts[i])))
             continue;
         if (step && cgroups->step_only && g_ascii_isdigit(step[strlen("step_")]))
             i++;
@@ -123,34 +146,74 @@ static char *job_folder(Cgroups *cgroups, const char *controller)
     return mounted_at(cgroups, controller, is_v2, own ? own : "/");
 }
 
-static double count_cpuset(Cgroups *cgroups)
+/* The folders of the groups whose limits apply to the job, from the innermost. That is a known
+ * scheduler's or container's group if there is one, and else our own. */
+static GPtrArray *limiting_folders(Cgroups *cgroups, const char *controller)
 {
-    static const char *const files[] = {"cpuset.cpus.effective", "cpuset.cpus"};
-    g_autofree char *folder = job_folder(cgroups, "cpuset");
-    for (size_t i = 0; folder && i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *list = sysroot_read(cgroups->root, "%s/%s", folder, files[i]);
-        g_autoptr(GArray) cpus = list ? cpulist_expand(list) : NULL;
-        if (cpus && cpus->len > 0)
-            return cpus->len;
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    gboolean is_v2 = FALSE;
+    const char *kind = NULL, *own = membership(cgroups, controller, &is_v2);
+    g_autofree char *path = own ? job_path(cgroups, own, &kind) : NULL;
+    if (path)
+        cgroups->kind = kind;
+    else
+        path = g_strdup(own);
+    for (char *folder; path && (folder = mounted_at(cgroups, controller, is_v2, path));) {
+        g_ptr_array_add(folders, folder);
+        g_autofree char *child = path;
+        path = strlen(child) > 1 ? g_path_get_dirname(child) : NULL;
     }
-    return G_MAXDOUBLE;
+    return folders;
 }
 
-static double count_quota(Cgroups *cgroups)
+static void limit_to(Cgroups *cgroups, double cpus, const char *allocation)
 {
-    g_autofree char *folder = job_folder(cgroups, "cpu");
-    if (!folder)
-        return G_MAXDOUBLE;
+    if (cpus > 0 && cpus < cgroups->cpus) {
+        cgroups->cpus = cpus;
+        g_free(cgroups->allocation);
+        cgroups->allocation = g_strdup(allocation);
+    }
+}
+
+/* A cpuset lies within its parent's, so the nearest group that has one decides. */
+static void limit_to_cpuset(Cgroups *cgroups)
+{
+    static const char *const files[] = {"cpuset.cpus.effective", "cpuset.cpus"};
+    g_autoptr(GPtrArray) folders = limiting_folders(cgroups, "cpuset");
+    for (guint level = 0; level < folders->len; level++) {
+        const char *folder = folders->pdata[level];
+        for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+            g_autofree char *list = sysroot_read(cgroups->root, "%s/%s", folder, files[i]);
+            g_autoptr(GArray) cpus = list ? cpulist_expand(list) : NULL;
+            if (cpus && cpus->len > 0) {
+                limit_to(cgroups, cpus->len, list);
+                return;
+            }
+        }
+    }
+}
+
+/* A group's own quota in CPUs, or 0. */
+static double read_quota(Cgroups *cgroups, const char *folder)
+{
     g_autofree char *both = sysroot_read(cgroups->root, "%s/cpu.max", folder);
     char *rest = NULL;
     double quota = both ? g_ascii_strtod(both, &rest)
                         : (double)sysroot_read_number(cgroups->root, "%s/cpu.cfs_quota_us", folder);
     if (quota <= 0)
-        return G_MAXDOUBLE;
+        return 0;
     double period =
         both ? g_ascii_strtod(rest, NULL)
              : (double)sysroot_read_number(cgroups->root, "%s/cpu.cfs_period_us", folder);
-    return period > 0 ? quota / period : G_MAXDOUBLE;
+    return period > 0 ? quota / period : 0;
+}
+
+/* The quota of every group above the job's applies too. */
+static void limit_to_quotas(Cgroups *cgroups)
+{
+    g_autoptr(GPtrArray) folders = limiting_folders(cgroups, "cpu");
+    for (guint i = 0; i < folders->len; i++)
+        limit_to(cgroups, read_quota(cgroups, folders->pdata[i]), folders->pdata[i]);
 }
 
 /* A group that has gone keeps its last figure. */
@@ -185,14 +248,20 @@ Cgroups *cgroups_open(Sysroot *root, int machine_cpus, gboolean step_only)
     cgroups->containers = g_array_new(FALSE, FALSE, sizeof(CgroupUsage));
     g_array_set_clear_func(cgroups->containers, group_clear);
 
-    double in_cpuset = count_cpuset(cgroups), by_quota = count_quota(cgroups);
+    cgroups->own.folder = job_folder(cgroups, "cpuacct");
+    cgroups->cpus = G_MAXDOUBLE;
+    limit_to_cpuset(cgroups);
+    limit_to_quotas(cgroups);
     if (!cgroups->kind && cgroups->real_root)
         machine_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
-    cgroups->cpus = MIN(in_cpuset, by_quota) < machine_cpus ? MIN(in_cpuset, by_quota) : 0;
-    cgroups->own.folder = job_folder(cgroups, "cpuacct");
+    if (cgroups->cpus >= machine_cpus) {
+        cgroups->cpus = 0;
+        g_clear_pointer(&cgroups->allocation, g_free);
+    }
 
-    /* The root of a hierarchy is the whole machine, unless it has limits. */
-    if (!cgroups->kind && cgroups->cpus > 0)
+    /* The root of a hierarchy is the whole machine, unless it has limits. Any other group of
+     * unknown origin may hold more than the job, so only its limits count. */
+    if (!cgroups->kind && cgroups->own.folder && cgroups->cpus > 0)
         cgroups->kind = "container";
     if (!cgroups->kind)
         g_clear_pointer(&cgroups->own.folder, g_free);
@@ -207,6 +276,7 @@ void cgroups_close(Cgroups *cgroups)
     g_strfreev(cgroups->mounts);
     g_array_unref(cgroups->containers);
     g_free(cgroups->own.folder);
+    g_free(cgroups->allocation);
     g_free(cgroups);
 }
 
@@ -218,6 +288,11 @@ const char *cgroups_kind(const Cgroups *cgroups)
 double cgroups_cpus(const Cgroups *cgroups)
 {
     return cgroups->cpus;
+}
+
+const char *cgroups_allocation(const Cgroups *cgroups)
+{
+    return cgroups->allocation;
 }
 
 double cgroups_cpu_s(Cgroups *cgroups)

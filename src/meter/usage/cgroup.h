@@ -21,6 +21,9 @@ const char *cgroups_kind(const Cgroups *cgroups);
 /* How many CPUs the group is limited to; 0 if it may use all. */
 double cgroups_cpus(const Cgroups *cgroups);
 
+/* A name that is the same for all processes within that limit, or NULL if there is none. */
+const char *cgroups_allocation(const Cgroups *cgroups);
+
 /* The CPU time of the job's group since it was opened. */
 double cgroups_cpu_s(Cgroups *cgroups);
 

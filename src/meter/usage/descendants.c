@@ -1,6 +1,7 @@
 #include "meter/usage/descendants.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -41,16 +42,17 @@ gboolean process_status(pid_t pid, ProcessStatus *status)
     *next = '\0';
     g_strlcpy(status->name, name + 1, sizeof status->name);
 
-    double fields[23]; /* numbered as in proc(5) */
+    uint64_t fields[34]; /* numbered as in proc(5) */
     next += strlen(") S");
     for (size_t i = 4; i < G_N_ELEMENTS(fields); i++)
-        fields[i] = (double)strtoll(next, &next, 10);
+        fields[i] = strtoull(next, &next, 10);
     double ticks_per_s = (double)sysconf(_SC_CLK_TCK);
     status->parent = (pid_t)fields[4];
-    status->own_cpu_s = (fields[14] + fields[15]) / ticks_per_s;
-    status->children_cpu_s = (fields[16] + fields[17]) / ticks_per_s;
+    status->own_cpu_s = (double)(fields[14] + fields[15]) / ticks_per_s;
+    status->children_cpu_s = (double)(fields[16] + fields[17]) / ticks_per_s;
     status->n_threads = (int)fields[20];
-    status->started_s = fields[22] / ticks_per_s;
+    status->started_s = (double)fields[22] / ticks_per_s;
+    status->ignores_sigchld = (fields[33] >> (SIGCHLD - 1) & 1) != 0;
     return TRUE;
 }
 
@@ -116,7 +118,7 @@ static void walk_process(ProcessWalk *walk, pid_t pid)
     if (!process_status(pid, &status))
         return;
     if (walk->visit)
-        walk->visit(pid, status.name, walk->data);
+        walk->visit(pid, &status, walk->data);
     if (walk_children(walk, pid, status.n_threads > 1) > 0)
         process_status(pid, &status);
     walk->spent.cpu_s += status.own_cpu_s + status.children_cpu_s;

@@ -9,19 +9,20 @@ typedef struct {
     double io_bytes; /* to and from drives */
 } ResourceUse;
 
-typedef void (*ProcessVisitor)(pid_t pid, const char *name, gpointer data);
-
-/* Leaves out the root itself. It must be a subreaper, or orphans are missed. `visit` is called for
- * each living descendant, unless it is NULL. */
-ResourceUse descendants_use(pid_t root, gboolean with_io, ProcessVisitor visit, gpointer data);
-
 typedef struct {
     char name[64];
     pid_t parent;
     int n_threads;
     double own_cpu_s, children_cpu_s;
-    double started_s; /* since boot */
+    gboolean ignores_sigchld; /* so the kernel discards the CPU time of its children */
+    double started_s;         /* since boot */
 } ProcessStatus;
+
+typedef void (*ProcessVisitor)(pid_t pid, const ProcessStatus *status, gpointer data);
+
+/* Leaves out the root itself. It must be a subreaper, or orphans are missed. `visit` is called for
+ * each living descendant, unless it is NULL. */
+ResourceUse descendants_use(pid_t root, gboolean with_io, ProcessVisitor visit, gpointer data);
 
 /* FALSE if the process is gone. */
 gboolean process_status(pid_t pid, ProcessStatus *status);

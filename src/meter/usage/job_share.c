@@ -44,6 +44,21 @@ static gboolean other_has_foreign_gpus(const JobShare *job_share, const Measured
     return has_container && has_foreign;
 }
 
+/* Runs that may use the same GPUs split those on which they have no process. */
+static void split_unused_gpus(const JobShare *job_share, const MeasuredJob *job, double *weights)
+{
+    const GArray *channels = job_share->sensors->channels;
+    g_autofree double *in_use = g_new0(double, channels->len);
+    g_autoptr(GPtrArray) no_lists = g_ptr_array_new();
+    char *empty_environment[] = {NULL};
+    g_ptr_array_add(no_lists, empty_environment);
+    sensors_share(job_share->sensors, &(MeasuredJob){no_lists, job->pids, TRUE}, in_use);
+    for (guint i = 0; i < channels->len; i++) {
+        if (channel_at(channels, i)->component == COMPONENT_GPU && weights[i] > in_use[i])
+            weights[i] -= (weights[i] - in_use[i]) * job_share->share.neighbours.gpus_ceded;
+    }
+}
+
 void job_share_weigh(JobShare *job_share, const MeasuredJob *job, const Use *use, Meter *meter,
                      int64_t now_ns, double *weights)
 {
@@ -63,4 +78,6 @@ void job_share_weigh(JobShare *job_share, const MeasuredJob *job, const Use *use
         job_share->previous_uj[i] = totals_uj[i];
     }
     sensors_share(job_share->sensors, job, weights);
+    if (job_share->share.neighbours.gpus_ceded > 0)
+        split_unused_gpus(job_share, job, weights);
 }

@@ -6,8 +6,11 @@
 #include "base/flag.h"
 #include "meter/usage/cgroup.h"
 #include "meter/usage/job_share.h"
+#include "meter/usage/launch.h"
+#include "meter/usage/other_runs.h"
 #include "meter/usage/remote_nodes.h"
 #include "meter/usage/slurm_steps.h"
+#include "meter/usage/task_clocks.h"
 
 typedef struct {
     pid_t pid;
@@ -30,6 +33,16 @@ struct JobUsage {
     double since_s, counted_io_bytes;
     ResourceUse spent;
     JobShare job_share;
+    OtherRuns *other_runs; /* from the first root on */
+
+    /* CPU time in the job's cgroup or Slurm steps beyond that of its descendants: all of it, as
+     * last counted, and the part that is this run's. */
+    double beyond_s, own_beyond_s;
+
+    /* From when a process was seen to ignore SIGCHLD. */
+    gboolean discards_cpu_time, has_tried_clocks;
+    TaskClocks *clocks;
+    double clocks_base_s;
 };
 
 static double allocated_cpus(const JobUsage *usage)
@@ -82,11 +95,23 @@ void job_usage_free(JobUsage *usage)
     g_hash_table_unref(usage->noted_pids);
     json_decref(usage->remote.nodes);
     job_share_clear(&usage->job_share);
+    g_clear_pointer(&usage->other_runs, other_runs_leave);
+    g_clear_pointer(&usage->clocks, task_clocks_close);
     g_free(usage);
+}
+
+static const char *allocation_name(const JobUsage *usage)
+{
+    if (cgroups_allocation(usage->cgroups))
+        return cgroups_allocation(usage->cgroups);
+    return launch_job_id() ? launch_job_id() : "";
 }
 
 void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables)
 {
+    if (!usage->other_runs)
+        usage->other_runs = other_runs_join(usage->sensors->root, root, allocation_name(usage),
+                                            usage->job_share.share.allocated_cpus);
     ResourceUse before = descendants_use(root, TRUE, NULL, NULL);
     g_array_append_val(usage->roots,
                        ((RootProcess){.pid = root, .first = before, .latest = before}));
@@ -118,9 +143,11 @@ void job_usage_end_root(JobUsage *usage, pid_t root, const ResourceUse *spent)
     }
 }
 
-static void note_process(pid_t pid, const char *name, gpointer data)
+static void note_process(pid_t pid, const ProcessStatus *status, gpointer data)
 {
     JobUsage *usage = data;
+    const char *name = status->name;
+    usage->discards_cpu_time |= status->ignores_sigchld;
     g_hash_table_add(usage->pids, GINT_TO_POINTER(pid));
     gboolean is_docker = strcmp(name, "docker") == 0;
     if ((!is_docker && !remote_nodes_is_launcher(name)) ||
@@ -136,12 +163,42 @@ static void note_process(pid_t pid, const char *name, gpointer data)
                                  arguments + !remote_nodes_is_launcher(arguments[0]));
 }
 
+/* The descendants' CPU time, given what /proc has of it. That misses the children of a process that
+ * ignores SIGCHLD, so from then on the kernel's event is used as well. */
+static double with_discarded_time(JobUsage *usage, double cpu_s)
+{
+    if (usage->discards_cpu_time && !usage->has_tried_clocks) {
+        usage->has_tried_clocks = TRUE;
+        usage->clocks = task_clocks_open(usage->pids);
+        usage->clocks_base_s = cpu_s;
+    }
+    return usage->clocks ? MAX(cpu_s, usage->clocks_base_s + task_clocks_cpu_s(usage->clocks))
+                         : cpu_s;
+}
+
+/* The job's cgroup and Slurm's other steps hold tasks that are not our descendants, such as srun's.
+ * When other runs share the allocation, those may be their tasks instead. They then count only for
+ * a run of srun, and in part. */
+static double cpu_s_beyond_descendants(JobUsage *usage, double descendants_s)
+{
+    double steps_s = usage->steps ? slurm_steps_cpu_s(usage->steps, note_process, usage) : 0;
+    double beyond_s = MAX(steps_s, cgroups_cpu_s(usage->cgroups) - descendants_s);
+    double ceded = usage->job_share.share.neighbours.ceded;
+    double part = ceded == 0 || usage->has_srun ? 1 - ceded : 0;
+    usage->own_beyond_s = MAX(0, usage->own_beyond_s + part * (beyond_s - usage->beyond_s));
+    usage->beyond_s = beyond_s;
+    return usage->own_beyond_s;
+}
+
 void job_usage_count(JobUsage *usage)
 {
     Load *load = &usage->sensors->load;
     gboolean with_io = load->io_bytes > usage->counted_io_bytes;
     usage->counted_io_bytes = load->io_bytes;
     g_hash_table_remove_all(usage->pids);
+    if (usage->other_runs)
+        usage->job_share.share.neighbours =
+            other_runs_take_means(usage->other_runs, clock_now_ns());
 
     ResourceUse spent = {0};
     for (guint i = 0; i < usage->roots->len; i++) {
@@ -157,11 +214,12 @@ void job_usage_count(JobUsage *usage)
         spent.cpu_s += root->latest.cpu_s - root->first.cpu_s;
         spent.io_bytes += root->latest.io_bytes - root->first.io_bytes;
     }
-    if (usage->steps)
-        spent.cpu_s += slurm_steps_cpu_s(usage->steps, note_process, usage);
-    spent.cpu_s = MAX(spent.cpu_s, cgroups_cpu_s(usage->cgroups));
+    spent.cpu_s = with_discarded_time(usage, spent.cpu_s);
+    spent.cpu_s += cpu_s_beyond_descendants(usage, spent.cpu_s);
     spent.cpu_s +=
         cgroups_containers_cpu_s(usage->cgroups, usage->n_container_clients, usage->since_s);
+    if (usage->discards_cpu_time)
+        spent.cpu_s = MAX(spent.cpu_s, usage->spent.cpu_s);
     usage->spent = spent;
     load->job_s = MAX(load->job_s, spent.cpu_s);
 }
@@ -170,6 +228,13 @@ void job_usage_poll(JobUsage *usage, int64_t now_ns)
 {
     if (usage->steps)
         slurm_steps_poll(usage->steps, now_ns);
+    if (usage->other_runs)
+        other_runs_poll(usage->other_runs, now_ns);
+}
+
+double job_usage_cpu_s(const JobUsage *usage)
+{
+    return usage->spent.cpu_s;
 }
 
 GHashTable *job_usage_pids(const JobUsage *usage)
@@ -206,6 +271,10 @@ void job_usage_flag(const JobUsage *usage, json_t *flags)
     const Share *share = &usage->job_share.share;
     if (usage->job_share.has_hidden_gpus)
         flag_add(flags, FLAG_HIDDEN_GPUS, HIDDEN_GPUS_MESSAGE);
+    if (usage->discards_cpu_time && !usage->clocks && !cgroups_kind(usage->cgroups))
+        flag_add(flags, FLAG_TASKS_UNSEEN,
+                 "a process of the job ignores SIGCHLD, so its children's CPU time is missed; "
+                 "kernel.perf_event_paranoid=2 would let joulery count it");
     if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) && !usage->steps &&
         share->allocated_cpus < share->cpus)
         flag_add(flags, FLAG_TASKS_UNSEEN,

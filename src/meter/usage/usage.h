@@ -23,8 +23,11 @@ void job_usage_end_root(JobUsage *usage, pid_t root, const ResourceUse *spent);
 /* Counts the job's CPU time and I/O, and passes the CPU time to the sensors' models. */
 void job_usage_count(JobUsage *usage);
 
-/* Polls tasks that could exit before the next count. It is cheap to call often. */
+/* Polls tasks and other runs that could end before the next count. It is cheap to call often. */
 void job_usage_poll(JobUsage *usage, int64_t now_ns);
+
+/* The job's CPU time at the last count. */
+double job_usage_cpu_s(const JobUsage *usage);
 
 /* The job's pids at the last count. The table belongs to `usage`. */
 GHashTable *job_usage_pids(const JobUsage *usage);

@@ -61,7 +61,7 @@ static void kill_for(Sandbox *sandbox, KillReason kill_reason)
         kill(-sandbox->pid, SIGKILL);
 }
 
-static void add_memory(pid_t pid, G_GNUC_UNUSED const char *name, gpointer bytes)
+static void add_memory(pid_t pid, G_GNUC_UNUSED const ProcessStatus *status, gpointer bytes)
 {
     static const char *const keys[] = {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:"};
     g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;

@@ -184,7 +184,8 @@ static double cell(const int64_t *row, int column)
     return column < 0 || row[column] == TRACE_ABSENT ? 0 : (double)row[column];
 }
 
-static void replay_trace(TraceReader *trace, Accumulator *accumulator)
+/* Returns the latest CPU time in it, or NAN. */
+static double replay_trace(TraceReader *trace, Accumulator *accumulator)
 {
     const GArray *channels = accumulator->channels;
     g_autofree int *columns = g_new(int, channels->len);
@@ -198,6 +199,8 @@ static void replay_trace(TraceReader *trace, Accumulator *accumulator)
         job_columns[component] = trace_reader_find(trace, name);
     }
 
+    int cpu_column = trace_reader_find(trace, CPU_TIME_COLUMN);
+    double cpu_s = NAN;
     g_autofree double *totals_uj = g_new(double, channels->len);
     for (const int64_t *row; (row = trace_reader_next(trace));) {
         for (guint i = 0; i < channels->len; i++)
@@ -205,7 +208,10 @@ static void replay_trace(TraceReader *trace, Accumulator *accumulator)
         accumulator_add(accumulator, (int64_t)MIN(cell(row, 0), 1e15) * NS_PER_US, totals_uj);
         for (Component component = 0; component < N_COMPONENTS; component++)
             accumulator->job_uj[component] = cell(row, job_columns[component]);
+        if (cpu_column >= 0 && row[cpu_column] != TRACE_ABSENT)
+            cpu_s = (double)row[cpu_column] / 1e6;
     }
+    return cpu_s;
 }
 
 /* Each channel's energy comes from the trace. Its basis and relative range are those that the
@@ -215,8 +221,7 @@ static void rebuild_figures(json_t *record, const char *trace_path)
     g_autoptr(GArray) channels = record_channels(record);
     g_autoptr(Accumulator) accumulator = accumulator_new(channels);
     g_autoptr(TraceReader) trace = trace_reader_open(trace_path, NULL);
-    if (trace)
-        replay_trace(trace, accumulator);
+    double cpu_s = trace ? replay_trace(trace, accumulator) : NAN;
     if (ns_to_s(accumulator->latest.time_ns) <= fmax(figures_read(record).time_s, 0))
         return;
 
@@ -233,6 +238,7 @@ static void rebuild_figures(json_t *record, const char *trace_path)
                                 .low_uj = energy_uj,
                                 .high_uj = energy_uj};
     }
+    json_object_set_new(record, "cpu_s", json_real(cpu_s));
     record_set_figures(record, totals, accumulator);
 }
 

@@ -24,6 +24,9 @@ GArray *record_channels(const json_t *record);
 /* Whether a rank of the launch was one of those that the record's meter served. */
 gboolean record_lists_rank(const json_t *record, int rank);
 
+/* The trace's column for the job's CPU time so far. It is empty in most rows. */
+#define CPU_TIME_COLUMN "job_cpu_time_us"
+
 /* The trace's column for a channel, or for the job's share of a component. */
 char *record_channel_column(const Channel *channel);
 char *record_job_column(Component component);

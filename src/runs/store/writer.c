@@ -3,9 +3,13 @@
 #include <string.h>
 
 #include "base/flag.h"
+#include "base/hostlist.h"
 #include "runs/store/record.h"
 #include "runs/store/store.h"
 #include "runs/store/trace.h"
+
+/* Allows for the nodes' clocks, and for the caches of a network file system. */
+#define CLOCK_SLACK_S 120
 
 typedef struct {
     int64_t time_ns;
@@ -30,6 +34,7 @@ struct RunWriter {
     GArray *cells; /* for rows to come: a time, then a value for each further column */
     int64_t *row, *provisional_row;
     double *totals_uj;
+    int64_t cpu_time_us, written_cpu_time_us; /* the job's, or TRACE_ABSENT */
 
     gboolean is_outdated;
     char *folder, *stem, *trace_path;
@@ -51,6 +56,7 @@ static GPtrArray *name_columns(RunWriter *writer, const GArray *channels)
         if (writer->has_component[component])
             g_ptr_array_add(names, record_job_column(component));
     }
+    g_ptr_array_add(names, g_strdup(CPU_TIME_COLUMN));
     writer->n_columns = names->len;
     return names;
 }
@@ -68,6 +74,7 @@ static void begin_trace(RunWriter *writer)
     writer->provisional_row = g_new0(int64_t, writer->names->len);
     clear_cells(writer, writer->row);
     clear_cells(writer, writer->provisional_row);
+    writer->row[writer->n_columns - 1] = TRACE_ABSENT;
     g_ptr_array_add(writer->names, NULL);
     writer->trace = trace_writer_new(g_strdupv((GStrv)writer->names->pdata));
     trace_writer_add(writer->trace, writer->row);
@@ -114,6 +121,7 @@ RunWriter *run_writer_new(const RunPlace *place, json_t *record, Meter *meter, G
     writer->cells = g_array_new(FALSE, FALSE, sizeof(int64_t));
     writer->totals_uj = g_new0(double, channels->len);
     writer->own_flags = json_array();
+    writer->cpu_time_us = writer->written_cpu_time_us = TRACE_ABSENT;
 
     g_autofree char *id = store_id_for((gint64)json_get_number(record, "start_unix_us"));
     json_object_set_new(record, "id", json_string(id));
@@ -143,6 +151,11 @@ void run_writer_sample(RunWriter *writer, int64_t time_ns, gboolean kept)
 {
     PendingSample sample = {time_ns, kept};
     g_array_append_val(writer->samples, sample);
+}
+
+void run_writer_set_cpu_time(RunWriter *writer, double cpu_s)
+{
+    writer->cpu_time_us = llround(cpu_s * 1e6);
 }
 
 double *run_writer_weights(RunWriter *writer)
@@ -194,6 +207,26 @@ static char *choose_stem(const char *folder, const char *node, int rank)
     }
 }
 
+/* Whether a named run is too old for a node to join. It is open while any of its meters runs, and
+ * for a moment afterwards to a node that it expected. */
+static gboolean is_closed_to(const char *folder, const json_t *newcomer)
+{
+    double start_s = json_get_number(newcomer, "start_unix_us") / 1e6;
+    g_auto(GStrv) stems = store_list_nodes(folder);
+    for (char **stem = stems; *stem; stem++) {
+        g_autoptr(json_t) record = record_load(folder, *stem, NULL);
+        RunFigures figures = figures_read(record);
+        g_auto(GStrv) expected =
+            hostlist_expand(json_get_string(record, "expected_nodes", ""), NULL);
+        gboolean is_expected = expected && g_strv_contains((const char **)expected,
+                                                           json_get_string(newcomer, "node", ""));
+        double end_s = json_get_number(record, "start_unix_us") / 1e6 + fmax(figures.time_s, 0);
+        if ((is_expected || !figures.is_complete) && start_s < end_s + CLOCK_SLACK_S)
+            return FALSE;
+    }
+    return *stems != NULL;
+}
+
 static void make_folder(RunWriter *writer)
 {
     const RunPlace *place = &writer->place;
@@ -211,6 +244,8 @@ static void make_folder(RunWriter *writer)
                      "the run is not kept (choose one with --store)");
             return;
         }
+        if (place->launch && place->is_reusable && is_closed_to(writer->folder, writer->record))
+            continue;
         writer->stem =
             place->launch ? choose_stem(writer->folder, node, place->rank) : g_strdup(node);
     }
@@ -248,6 +283,7 @@ static void fill_row(const RunWriter *writer, int64_t time_ns, const double *job
             column++;
         }
     }
+    row[column] = writer->cpu_time_us;
 }
 
 static void enter_samples(RunWriter *writer, int64_t settled_ns)
@@ -265,6 +301,9 @@ static void enter_samples(RunWriter *writer, int64_t settled_ns)
             writer->listener(writer->accumulator, writer->listener_data);
         if (sample.kept && (sample.time_ns - writer->start_ns) / NS_PER_US > writer->row[0]) {
             fill_row(writer, sample.time_ns, writer->accumulator->job_uj, writer->row);
+            if (writer->cpu_time_us == writer->written_cpu_time_us)
+                writer->row[writer->n_columns - 1] = TRACE_ABSENT;
+            writer->written_cpu_time_us = writer->cpu_time_us;
             take_cells(writer, sample.time_ns);
             trace_writer_add(writer->trace, writer->row);
         }

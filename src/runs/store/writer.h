@@ -10,10 +10,11 @@
 #include "meter/meter.h"
 
 typedef struct {
-    const char *store;  /* NULL keeps nothing */
-    const char *launch; /* what the nodes of this run have in common; NULL for a run of its own */
-    int rank;           /* of that launch: the one that started this meter */
-    const char *job_id; /* a scheduler's, or NULL */
+    const char *store;    /* NULL keeps nothing */
+    const char *launch;   /* what the nodes of this run have in common; NULL for a run of its own */
+    int rank;             /* of that launch: the one that started this meter */
+    const char *job_id;   /* a scheduler's, or NULL */
+    gboolean is_reusable; /* the user chose `launch`, so a run of it that is over is not joined */
 } RunPlace;
 
 typedef struct RunWriter RunWriter;
@@ -34,6 +35,9 @@ void run_writer_add_column(RunWriter *writer, const char *name);
 /* Gives those columns' values, which may be TRACE_ABSENT, for the first row from that time on.
  * Other rows have empty cells. */
 void run_writer_set_cells(RunWriter *writer, int64_t time_ns, const int64_t *values);
+
+/* Puts the job's CPU time so far in the trace, so that it survives if the meter is killed. */
+void run_writer_set_cpu_time(RunWriter *writer, double cpu_s);
 
 /* The job's part of each channel, for the samples that are not flushed yet. */
 double *run_writer_weights(RunWriter *writer);
