@@ -102,14 +102,14 @@ static const char *advice_on(const char *name)
 
 gboolean child_start(Child *child, char **command, char **environment, GError **error)
 {
+    child->awake_ns = clock_now_ns();
     int cause = spawn(child, command, environment);
     if (cause != 0) {
         child->end.status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
         return error_failed(error, "cannot run '%s': %s%s", command[0], g_strerror(cause),
                             cause == ENOENT ? advice_on(command[0]) : "");
     }
-    child->awake_ns = clock_now_ns();
-    child->signal_probe_due_ns = child->awake_ns + PROBE_AFTER_NS;
+    child->signal_probe_due_ns = clock_now_ns() + PROBE_AFTER_NS;
     return TRUE;
 }
 

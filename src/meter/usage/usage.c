@@ -45,11 +45,16 @@ struct JobUsage {
     double clocks_base_s;
 };
 
+/* A limit of unknown origin may be that of all jobs together, such as one on slurmd's service. So it
+ * gives way to what Slurm says. */
+static gboolean has_allocation_in_cgroup(const JobUsage *usage)
+{
+    return cgroups_cpus(usage->cgroups) > 0 && (cgroups_kind(usage->cgroups) || !g_getenv("SLURM_CPUS_ON_NODE"));
+}
+
 static double allocated_cpus(const JobUsage *usage)
 {
-    if (cgroups_cpus(usage->cgroups) > 0)
-        return cgroups_cpus(usage->cgroups);
-    return environment_number("SLURM_CPUS_ON_NODE", 0);
+    return has_allocation_in_cgroup(usage) ? cgroups_cpus(usage->cgroups) : environment_number("SLURM_CPUS_ON_NODE", 0);
 }
 
 JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_launch)
@@ -102,7 +107,7 @@ void job_usage_free(JobUsage *usage)
 
 static const char *allocation_name(const JobUsage *usage)
 {
-    if (cgroups_allocation(usage->cgroups))
+    if (has_allocation_in_cgroup(usage))
         return cgroups_allocation(usage->cgroups);
     return launch_job_id() ? launch_job_id() : "";
 }

@@ -25,7 +25,7 @@ GArray *record_channels(const json_t *record);
 gboolean record_lists_rank(const json_t *record, int rank);
 
 /* The trace's column for the job's CPU time so far. It is empty in most rows. */
-#define CPU_TIME_COLUMN "job_cpu_time_us"
+#define CPU_TIME_COLUMN "job_busy_us"
 
 /* The trace's column for a channel, or for the job's share of a component. */
 char *record_channel_column(const Channel *channel);
