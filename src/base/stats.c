@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* The regularised incomplete beta function I_x(a, b), with y = 1 - x given apart so that it keeps
  * its digits. The continued fraction is DLMF 8.17.22, evaluated by Lentz's method. */
@@ -62,4 +63,15 @@ MeanInterval stats_mean_interval(const double *values, size_t n)
     result.stddev = sqrt(squares / (double)(n - 1));
     result.margin = stats_t_critical(0.05, (double)(n - 1)) * result.stddev / sqrt((double)n);
     return result;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double stats_median(double *values, size_t n)
+{
+    qsort(values, n, sizeof *values, compare_doubles);
+    return (values[(n - 1) / 2] + values[n / 2]) / 2;
 }

@@ -16,3 +16,6 @@ double stats_t_p_value(double t, double df);
 
 /* Its inverse: the positive t with that two-sided p-value. */
 double stats_t_critical(double p_value, double df);
+
+/* Of one value or more. It sorts them. */
+double stats_median(double *values, size_t n);

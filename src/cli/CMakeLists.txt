@@ -14,6 +14,7 @@ endfunction()
 
 helper_command(allocate plan/tables)
 helper_command(calibrate job/calibrate runs/report cli/views SOURCES load_steps.c)
+helper_command(check job/check job/calibrate)
 helper_command(collector meter/sensors)
 helper_command(compare job runs/report model/tables cli/views)
 helper_command(cost runs/report model/tables cli/views)

@@ -27,6 +27,7 @@ static const Command COMMANDS[] = {
     {"mark", "Start a stage of a measured script", mark_main},
     {"record", "Measure a whole node, with no command", NULL},
     {"import", "Store the logs of other tools as a run", NULL},
+    {"check", "Check that this machine's sensors can be trusted", NULL},
     {"collector", "Test or control a collector (a BMC or an external meter)", NULL},
     {NULL, "Work with stored runs"},
     {"export", "Write the traces of a run for other tools", NULL},

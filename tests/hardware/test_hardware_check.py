@@ -1,5 +1,6 @@
 """tests/hardware/check passes a sound machine, and names each fault of a broken one."""
 
+import re
 import subprocess
 
 import pytest
@@ -55,20 +56,23 @@ CHECKS = [
     "parts fit the whole",
     "rapl agrees with perf",
     "nvml agrees with nvidia-smi",
+    "NVML's counter agrees with its power",
 ]
 
 
 def test_a_sound_machine_passes(emulate, check):
     result = check(emulate("gpu-acpi", PERF + "[hwmon meter]\nupdate_ms = 1\nwindow_ms = 1"))
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["ok"] * 7, result.stdout
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["ok"] * 8, result.stdout
     assert result.returncode == 0
+    assert "NVML started in" in result.stdout
+    assert re.search(r"\n  power +[0-9.]+ .?s +- +50.0 W\n", result.stdout), result.stdout
 
 
 def test_each_fault_of_a_broken_machine_is_named(emulate, check):
     machine = emulate("gpu-acpi", PERF + BROKEN)
     machine.control("freeze intel-rapl:0:0", "freeze gpu1.energy")
     result = check(machine, smi="50.00 100.00 [N/A] 90.00")
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["FAIL"] * 7, result.stdout
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["FAIL"] * 8, result.stdout
     assert "package-0/dram shows no power" in result.stdout
     assert any("gpu1" in line for line in result.stdout.splitlines() if line[:1] == " ")
     assert result.returncode == 1

@@ -45,16 +45,18 @@ struct JobUsage {
     double clocks_base_s;
 };
 
-/* A limit of unknown origin may be that of all jobs together, such as one on slurmd's service. So it
- * gives way to what Slurm says. */
+/* A limit of unknown origin may be that of all jobs together, such as one on slurmd's service. So
+ * it gives way to what Slurm says. */
 static gboolean has_allocation_in_cgroup(const JobUsage *usage)
 {
-    return cgroups_cpus(usage->cgroups) > 0 && (cgroups_kind(usage->cgroups) || !g_getenv("SLURM_CPUS_ON_NODE"));
+    return cgroups_cpus(usage->cgroups) > 0 &&
+           (cgroups_kind(usage->cgroups) || !g_getenv("SLURM_CPUS_ON_NODE"));
 }
 
 static double allocated_cpus(const JobUsage *usage)
 {
-    return has_allocation_in_cgroup(usage) ? cgroups_cpus(usage->cgroups) : environment_number("SLURM_CPUS_ON_NODE", 0);
+    return has_allocation_in_cgroup(usage) ? cgroups_cpus(usage->cgroups)
+                                           : environment_number("SLURM_CPUS_ON_NODE", 0);
 }
 
 JobUsage *job_usage_new(Sensors *sensors, char *const *command, gboolean is_launch)
