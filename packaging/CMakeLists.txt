@@ -4,7 +4,7 @@ install(CODE [[
   string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/TGZ/.*" /opt/joulery prefix ${CMAKE_INSTALL_PREFIX})
   string(REGEX REPLACE "^.*/_CPack_Packages/[^/]+/[^/]+/[^/]+" "" prefix ${prefix})]])
 # Each is written straight to its place, since several installs may share one build folder.
-foreach(unit jouleryd joulery-agent joulery-cluster)
+foreach(unit jouleryd joulery-agent joulery-cluster joulery-portal)
   install(CODE "
     set(path \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}.service\")
     configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${unit}.service.in\" \"\$ENV{DESTDIR}\${path}\" @ONLY)

@@ -43,9 +43,11 @@ def test_the_main_job_and_outside_programs_work(prefix, joulery):
         subprocess.run([ROOT / "tests/install" / script, prefix], check=True, env=joulery.env)
 
 
-def test_units_name_the_prefix(prefix):
-    unit = (prefix / "lib/systemd/system/jouleryd.service").read_text()
-    assert f"\nExecStart={prefix.parent}/first/sbin/jouleryd\n" in unit
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("packaging/*.service.in")))
+def test_every_unit_is_installed_and_names_the_prefix(prefix, name):
+    unit = (prefix / "lib/systemd/system" / name).read_text()
+    program = "sbin/jouleryd\n" if name == "jouleryd.service" else "bin/joulery "
+    assert f"\nExecStart={prefix.parent}/first/{program}" in unit
 
 
 def test_every_command_and_option_is_completed(prefix, joulery):
