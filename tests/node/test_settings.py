@@ -67,6 +67,15 @@ def test_what_took_effect_is_what_is_recorded(
     assert machine.read("emulator/requested_max_khz") == "2400000"
 
 
+def test_a_cap_does_not_switch_on_a_burst_limit_of_nothing(joulery, emulate):
+    machine = emulate("knobs", "[use]\nlevel = 1\n[rapl-limit intel-rapl:{x}]\nenabled = false")
+    before = knobs(machine.root)
+    job = hold(joulery, "--cpu-cap", "90W")
+    power_w = machine.by_component("power_w")["cpu"]
+    job.communicate()
+    assert power_w == pytest.approx(2 * 90, rel=1e-3) and knobs(machine.root) == before
+
+
 def test_only_the_named_cpus_and_the_jobs_gpus_are_set(joulery, emulate):
     root = emulate("gpu-knobs").root
     before = knobs(root)

@@ -25,8 +25,10 @@ static gboolean powercap_write(const Knob *knob, double value, gboolean is_stric
 {
     if (!knob_put(knob, LIMIT, value, error))
         return FALSE;
-    if (is_strict && saved[BURST_LIMIT] &&
-        !knob_put(knob, BURST_LIMIT, MIN(value, knob_saved_value(knob, saved, BURST_LIMIT)), error))
+    /* Enabling a zone also enables its burst limit, which is 0 W if the firmware never set it. */
+    double burst_w = saved[BURST_LIMIT] ? knob_saved_value(knob, saved, BURST_LIMIT) : -1;
+    if ((burst_w == 0 || (burst_w > 0 && is_strict)) &&
+        !knob_put(knob, BURST_LIMIT, burst_w > 0 ? MIN(value, burst_w) : value, error))
         return FALSE;
     return sysroot_read_number(knob->root, "%s", knob->files[ENABLED]) != 0 ||
            knob_put_text(knob, ENABLED, "1", error);

@@ -1,7 +1,7 @@
 /* Knobs that hold one number: power limits, and the uncore's and GPUs' clocks. */
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "devices.h"
 #include "world.h"
@@ -20,7 +20,8 @@ struct Number {
 
     Load *load; /* which it caps, or whose clock it sets */
     double units_per_w, full_clock;
-    Number *enabled, *limit; /* a zone's two files, each of which knows the other */
+    Number *enabled, *burst; /* of a zone's long-term limit */
+    Number *limit;           /* of those two */
 };
 
 static int show_number(void *number, GString *out)
@@ -37,8 +38,9 @@ static void take_effect(const Number *number)
         return;
     gboolean is_on =
         number->enabled ? number->enabled->value : number->value || !number->is_off_at_zero;
+    guint64 cap = number->burst ? MIN(number->value, number->burst->value) : number->value;
     if (number->units_per_w > 0)
-        number->load->cap_w = is_on ? fmax((double)number->value / number->units_per_w, 1e-3) : 0;
+        number->load->cap_w = is_on ? fmax((double)cap / number->units_per_w, 1e-3) : 0;
     if (number->full_clock > 0)
         number->load->clock = number->value ? (double)number->value / number->full_clock : 1;
     world_changed();
@@ -47,12 +49,12 @@ static void take_effect(const Number *number)
 static int store_number(void *data, const char *text)
 {
     Number *number = data;
-    char *end = NULL;
-    guint64 value = strtoull(text, &end, 10);
+    guint64 value = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, number->least,
+                                    number->most ? number->most : G_MAXUINT64, &value, NULL))
+        return EINVAL;
     if (number->error)
         return number->error;
-    if (end == text || *end || (number->most && (value < number->least || value > number->most)))
-        return EINVAL;
     number->value =
         (value / number->step & (number->mask ? number->mask : G_MAXUINT64)) * number->step;
     take_effect(number);
@@ -96,16 +98,22 @@ void rapl_limit_build(const Section *section)
     Number limit = {is_on || is_locked ? tdp_uw : 0, RAPL_UNIT_UW, .mask = RAPL_MASK,
                     .error = is_locked ? ENODATA : 0};
 
-    Number burst = limit;
-    burst.value = tdp_uw / 5 * 6;
-    add_number(burst, zone, "constraint_1_power_limit_uw");
-    tree_text("short_term", "%s/constraint_1_name", zone);
+    /* Only a package has a burst limit, and `enabled` switches it together with the other. */
+    if (strchr(section->id, ':') == strrchr(section->id, ':')) {
+        Number burst = limit;
+        burst.value = limit.value / 5 * 6;
+        limit.burst = add_number(burst, zone, "constraint_1_power_limit_uw");
+        tree_text("short_term", "%s/constraint_1_name", zone);
+        tree_number(2 * tdp_uw, "%s/constraint_1_max_power_uw", zone);
+    }
 
     limit.load = load_of(section);
     limit.units_per_w = 1e6;
     limit.enabled =
         add_number((Number){is_on, .most = 1, .error = is_locked ? ENOSYS : 0}, zone, "enabled");
     limit.enabled->limit = add_number(limit, zone, "constraint_0_power_limit_uw");
+    if (limit.burst)
+        limit.burst->limit = limit.enabled->limit;
     tree_text("long_term", "%s/constraint_0_name", zone);
     tree_number(tdp_uw, "%s/constraint_0_max_power_uw", zone);
     if (least_uw)
@@ -121,8 +129,8 @@ void uncore_build(const Section *section)
             max_khz = scaled(section, "max_mhz", 2400, 1e3);
     tree_number(min_khz, "%s/initial_min_freq_khz", folder);
     tree_number(max_khz, "%s/initial_max_freq_khz", folder);
-    add_number((Number){min_khz, 100000, 100000, 12700000}, folder, "min_freq_khz");
-    add_number((Number){max_khz, 100000, 100000, 12700000}, folder, "max_freq_khz");
+    add_number((Number){min_khz, 100000, 100000, 12799999}, folder, "min_freq_khz");
+    add_number((Number){max_khz, 100000, 100000, 12799999}, folder, "max_freq_khz");
 }
 
 /* [hwmon-cap N]: the limit of hwmonN. amdgpu truncates to whole watts and checks the range.
