@@ -13,6 +13,7 @@
 #define POLICIES "/sys/devices/system/cpu/cpufreq"
 #define THERMAL "/sys/class/thermal"
 #define KHZ_PER_MHZ 1e3
+#define INTEL_STEP_MHZ 100
 
 extern const KnobDriver CPUFREQ_DRIVER;
 
@@ -86,6 +87,10 @@ static void add_policy(Sysroot *root, GPtrArray *knobs, const char *name)
     int64_t max_khz = sysroot_read_number(root, "%s/cpuinfo_max_freq", folder);
     if (!cpus || max_khz <= 0)
         return;
+    /* intel_pstate, in either mode, shows any limit as it was written and runs at the step below.
+     */
+    g_autofree char *driver = sysroot_read(root, "%s/scaling_driver", folder);
+    gboolean is_intel = driver && g_str_has_prefix(driver, "intel_");
 
     knobs_add(knobs, &CPUFREQ_DRIVER, root,
               (Knob){.control = CONTROL_FREQ,
@@ -93,6 +98,7 @@ static void add_policy(Sysroot *root, GPtrArray *knobs, const char *name)
                      .min = (double)sysroot_read_number(root, "%s/cpuinfo_min_freq", folder) /
                             KHZ_PER_MHZ,
                      .max = (double)max_khz / KHZ_PER_MHZ,
+                     .step = is_intel ? INTEL_STEP_MHZ : 0,
                      .choices = read_choices(root, folder, "scaling_available_frequencies", FALSE),
                      .cpus = g_array_ref(cpus),
                      .files = {channel_text("%s/scaling_max_freq", folder),

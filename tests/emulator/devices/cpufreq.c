@@ -8,7 +8,6 @@
 #include "world.h"
 
 #define POLICIES "/sys/devices/system/cpu/cpufreq"
-#define STEP_KHZ 100000
 
 /* A write is a request that a work queue applies later. Until then reads show the old limit. */
 typedef struct {
@@ -28,13 +27,34 @@ static struct {
     long min_khz, max_khz, bios_khz;
     double delay_s;
     gboolean checks_order;
-    GStrv governors;
+    GStrv governors, table;
 } driver;
 
+static Policy *policy_of(const Limit *limit)
+{
+    return &driver.policies[((char *)limit - (char *)driver.policies) / sizeof(Policy)];
+}
+
+/* With a table, an upper limit becomes the step below it and a lower limit the step above. */
+static long resolved_khz(long khz, gboolean is_upper)
+{
+    khz = CLAMP(khz, driver.min_khz, driver.bios_khz);
+    long below_khz = 0, above_khz = 0;
+    for (char **step = driver.table; step && *step; step++) {
+        long step_khz = strtol(*step, NULL, 10);
+        below_khz = step_khz <= khz ? MAX(below_khz, step_khz) : below_khz;
+        above_khz = step_khz >= khz && (!above_khz || step_khz < above_khz) ? step_khz : above_khz;
+    }
+    return !driver.table ? khz : (is_upper && below_khz) || !above_khz ? below_khz : above_khz;
+}
+
+/* A lower limit above the upper one is kept, and shows as the upper one. */
 static long shown_khz(const Limit *limit)
 {
+    const Limit *max = &policy_of(limit)->max;
     long khz = world.now_s < limit->applies_s ? limit->old_khz : limit->khz;
-    return CLAMP(khz / STEP_KHZ * STEP_KHZ, driver.min_khz, driver.bios_khz);
+    long max_khz = world.now_s < max->applies_s ? max->old_khz : max->khz;
+    return MIN(resolved_khz(khz, limit == max), resolved_khz(max_khz, TRUE));
 }
 
 static long running_khz(const Policy *policy, long limit_khz)
@@ -48,7 +68,7 @@ static void set_clocks(void)
         double sum = 0, n = 0;
         for (int cpu = 0; cpu < cpus_count(); cpu++) {
             const Policy *policy = &driver.policies[cpu];
-            long khz = running_khz(policy, CLAMP(policy->max.khz, driver.min_khz, driver.bios_khz));
+            long khz = running_khz(policy, resolved_khz(policy->max.khz, TRUE));
             sum += cpu_package(cpu) == package ? (double)khz / (double)driver.max_khz : 0;
             n += cpu_package(cpu) == package;
         }
@@ -69,8 +89,7 @@ static int show_limit(void *limit, GString *out)
 static int store_limit(void *data, const char *text)
 {
     Limit *limit = data;
-    const Policy *policy =
-        &driver.policies[((char *)data - (char *)driver.policies) / sizeof(Policy)];
+    const Policy *policy = policy_of(limit);
     char *end = NULL;
     long khz = strtol(text, &end, 10);
     gboolean is_crossed = limit == &policy->min ? khz > policy->max.khz : khz < policy->min.khz;
@@ -180,6 +199,7 @@ void cpufreq_build(const Section *section)
     const char *governors = table
                                 ? "conservative ondemand userspace powersave performance schedutil"
                                 : "performance powersave";
+    driver.table = table ? g_strsplit(table, " ", -1) : NULL;
     driver.governors = g_strsplit(governors, " ", -1);
 
     driver.policies = g_new(Policy, cpus_count());
