@@ -159,20 +159,62 @@ def test_a_bmc_that_is_set_up_wrongly_says_how(joulery, more, mode, words):
     assert words in said and "hunter2" not in said
 
 
-def test_dcmi_gives_the_current_power_and_keeps_the_password_off_the_command_line(joulery):
+def test_a_redirect_within_the_bmc_is_followed(joulery):
+    bmc = Bmc({"1": POWER}, lambda path: None if path.endswith("/") else f"{path}/")
+    configure_bmc(joulery, bmc)
+    assert joulery("collector", "bmc", "watch", "1").stdout == "power 230 W\n"
+
+
+@pytest.mark.parametrize("is_loop, words", [(False, "set 'url'"), (True, "redirects")])
+def test_other_redirects_are_not(joulery, emulate, is_loop, words):
+    emulate("xeon2")
+    other = Bmc({"1": POWER})
+    configure_bmc(joulery, Bmc({"1": POWER}, lambda path: path if is_loop else other.url + path))
+    assert words in joulery("sensors").stdout and other.requests == []
+
+
+@pytest.fixture
+def dcmi_log(joulery):
+    """Puts a stand-in ipmi-dcmi on the path, and returns the file that logs its arguments."""
     with tempfile.TemporaryDirectory() as folder:  # which the user nobody can reach
         os.chmod(folder, 0o777)
-        program, log = Path(folder, "ipmi-dcmi"), Path(folder, "log")
-        program.write_text(IPMI_DCMI.format(log=log, watts=230))
-        program.chmod(0o755)
-        configure(
-            joulery,
-            f"[collector bmc]\ntype = ipmi\nhost = 127.0.0.1\ncredentials = {credentials(joulery)}",
-        )
-        path = {"PATH": f"{folder}:{os.environ['PATH']}"}
-        assert joulery("collector", "bmc", "watch", "1", env=path).stdout == "power 230 W\n"
-        assert "s3cr" not in log.read_text() and log.stat().st_uid != 0
-        assert r'password "s3cr\#t \"word\""' in Path(folder, "log.conf").read_text()
+
+        def install(suite=17, privilege="USER", refusal="cipher suite id unavailable"):
+            program, log = Path(folder, "ipmi-dcmi"), Path(folder, "log")
+            session = {"suite": suite, "privilege": privilege, "refusal": refusal}
+            program.write_text(IPMI_DCMI.format(log=log, watts=230, **session))
+            program.chmod(0o755)
+            account = f"host = 127.0.0.1\ncredentials = {credentials(joulery)}"
+            configure(joulery, f"[collector bmc]\ntype = ipmi\nrate = 10\n{account}")
+            joulery.env["PATH"] = f"{folder}:{os.environ['PATH']}"
+            return log
+
+        yield install
+
+
+def test_dcmi_gives_the_current_power_and_keeps_the_password_off_the_command_line(joulery, dcmi_log):
+    log = dcmi_log()
+    assert joulery("collector", "bmc", "watch", "1").stdout == "power 230 W\n"
+    assert "s3cr" not in log.read_text() and log.stat().st_uid != 0
+    assert r'password "s3cr\#t \"word\""' in log.with_suffix(".conf").read_text()
+
+
+@pytest.mark.parametrize(
+    "suite, privilege, refusal, n_refused",
+    [
+        (17, "USER", "", 0),
+        (17, "OPERATOR", "", 1),
+        (3, "USER", "cipher suite id unavailable", 1),
+        (3, "ADMIN", "connection timeout", 3),
+    ],
+)
+def test_dcmi_finds_the_session_that_a_bmc_takes_and_keeps_it(
+    joulery, dcmi_log, suite, privilege, refusal, n_refused
+):
+    log = dcmi_log(suite, privilege, refusal)
+    assert joulery("collector", "bmc", "watch", "3").stdout == "power 230 W\n" * 3
+    wanted = f"--cipher-suite-id={suite} --privilege-level={privilege}"
+    assert sum(not line.endswith(wanted) for line in log.read_text().splitlines()) == n_refused
 
 
 def test_channels_of_one_part_add_up_and_details_do_not(joulery, emulate):

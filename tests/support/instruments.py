@@ -17,6 +17,8 @@ ACCOUNT = ("monitor", 's3cr#t "word"')
 IPMI_DCMI = """#!/bin/sh
 echo "$@" >> {log}
 for word; do case $word in --config-file=*) cat "${{word#*=}}" > {log}.conf;; esac; done
+case "$*" in *--cipher-suite-id={suite}*) ;; *) echo "{refusal}" >&2; exit 1;; esac
+case "$*" in *--privilege-level={privilege}*) ;; *) echo "privilege level insufficient" >&2; exit 1;; esac
 cat <<END
 Current Power                        : {watts} Watts
 Minimum Power over sampling duration : 90 watts
@@ -112,11 +114,13 @@ class ShuntCard(Instrument):
 
 
 class Bmc(http.server.ThreadingHTTPServer):
-    """A Redfish service. `chassis` maps a name to the resources under it."""
+    """A Redfish service. `chassis` maps a name to the resources under it, and `redirect` a path
+    to where it has moved."""
 
-    def __init__(self, chassis):
+    def __init__(self, chassis, redirect=lambda path: None):
         super().__init__(("127.0.0.1", 0), RedfishHandler)
         self.url, self.requests = f"http://127.0.0.1:{self.server_port}", []
+        self.redirect = redirect
         root = "/redfish/v1/Chassis"
         self.documents = {root: {"Members": [{"@odata.id": f"{root}/{name}"} for name in chassis]}}
         for name, resources in chassis.items():
@@ -127,8 +131,14 @@ class Bmc(http.server.ThreadingHTTPServer):
 class RedfishHandler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if location := self.server.redirect(self.path):
+            self.send_response(308)
+            self.send_header("Location", location)
+            self.end_headers()
+            self.wfile.write(b"moved")
+            return
         wanted = "Basic " + base64.b64encode(":".join(ACCOUNT).encode()).decode()
-        document = self.server.documents.get(self.path)
+        document = self.server.documents.get(self.path.rstrip("/"))
         self.send_response(
             401 if self.headers["Authorization"] != wanted else 200 if document else 404
         )

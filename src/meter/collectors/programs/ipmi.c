@@ -15,6 +15,19 @@
 
 #define PROGRAM "ipmi-dcmi"
 
+/* What a session with a remote BMC asks for, in the order in which they are tried. Old BMCs lack
+ * suite 17, and new ones refuse 3. A read-only account has only the first privilege, and some BMCs
+ * give their power only to a higher one. */
+static const char *const SUITES[] = {"--cipher-suite-id=17", "--cipher-suite-id=3"};
+static const char *const PRIVILEGES[] = {"--privilege-level=USER", "--privilege-level=OPERATOR",
+                                         "--privilege-level=ADMIN"};
+
+typedef struct {
+    GPtrArray *command; /* for a remote BMC, the suite and the privilege come last */
+    gboolean is_remote, has_answered;
+    size_t suite, privilege;
+} Bmc;
+
 /* What follows the colon on the line that starts with a key, or NULL. */
 static const char *value_of(char *const *lines, const char *key)
 {
@@ -35,16 +48,47 @@ static gboolean explain_failure(char *complaint, GError **error)
     return error_failed(error, PROGRAM " gave no power%s%s", *complaint ? ": " : "", complaint);
 }
 
-static gboolean poll_bmc(gpointer command, GError **error)
+/* Moves on to another suite or privilege, if that could overcome a complaint. BMCs refuse a suite
+ * in many ways, silence among them. A wrong account is not tried in other ways, lest it be locked.
+ */
+static gboolean choose_next_session(Bmc *bmc, const char *complaint)
 {
+    if (!bmc->is_remote || bmc->has_answered || strcasestr(complaint, "password") ||
+        strcasestr(complaint, "username") || strcasestr(complaint, "config"))
+        return FALSE;
+    gboolean needs_privilege =
+        strcasestr(complaint, "privilege") && strcasestr(complaint, "insufficient");
+    if (needs_privilege ? ++bmc->privilege < G_N_ELEMENTS(PRIVILEGES)
+                        : ++bmc->suite < G_N_ELEMENTS(SUITES))
+        return TRUE;
+    bmc->suite = bmc->privilege = 0;
+    return FALSE;
+}
+
+static gboolean run_dcmi(Bmc *bmc, SubprocessResult *dcmi, GError **error)
+{
+    const char **words = (const char **)bmc->command->pdata;
+    if (bmc->is_remote) {
+        words[bmc->command->len - 3] = SUITES[bmc->suite];
+        words[bmc->command->len - 2] = PRIVILEGES[bmc->privilege];
+    }
+    return subprocess_run((gpointer)words, &(SubprocessOptions){.inherits_descriptors = TRUE}, dcmi,
+                          error);
+}
+
+static gboolean poll_bmc(gpointer data, GError **error)
+{
+    Bmc *bmc = data;
     g_auto(SubprocessResult) dcmi = {0};
-    if (!subprocess_run(command, &(SubprocessOptions){.inherits_descriptors = TRUE}, &dcmi, error))
+    if (!run_dcmi(bmc, &dcmi, error))
         return FALSE;
     g_auto(GStrv) lines = g_strsplit(dcmi.out, "\n", -1);
     const char *power = value_of(lines, "Current Power");
     const char *state = value_of(lines, "Power Measurement");
     if (!power || !g_ascii_isdigit(*power))
-        return explain_failure(dcmi.err, error);
+        return choose_next_session(bmc, dcmi.err) ? poll_bmc(bmc, error)
+                                                  : explain_failure(dcmi.err, error);
+    bmc->has_answered = TRUE;
     double power_w = g_ascii_strtod(power, NULL);
     if (power_w == 0 || (state && !g_str_has_prefix(state, "Active")))
         return error_failed(error, "the BMC's power measurement is not active");
@@ -78,6 +122,8 @@ static gboolean add_remote_options(GPtrArray *command, const char *host, const c
     g_ptr_array_add(command, g_strconcat("--hostname=", host, NULL));
     g_ptr_array_add(command, "--driver-type=LAN_2_0");
     g_ptr_array_add(command, "--session-timeout=5000");
+    g_ptr_array_add(command, (gpointer)SUITES[0]);
+    g_ptr_array_add(command, (gpointer)PRIVILEGES[0]);
     return TRUE;
 }
 
@@ -110,6 +156,6 @@ int main(int argc, char **argv)
         !kit_declare_meter(part, 1 / rate_hz, window ? window : "1s", &error))
         return kit_fail(error);
     g_ptr_array_add(command, NULL);
-    return kit_serve(
-        &(Instrument){.data = command->pdata, .poll = poll_bmc, .period_s = 1 / rate_hz});
+    Bmc bmc = {.command = command, .is_remote = host != NULL};
+    return kit_serve(&(Instrument){.data = &bmc, .poll = poll_bmc, .period_s = 1 / rate_hz});
 }

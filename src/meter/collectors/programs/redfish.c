@@ -9,6 +9,7 @@
 #define CHASSIS "/redfish/v1/Chassis"
 #define TIMEOUT_S 10L
 #define REPLY_LIMIT (4 << 20)
+#define MAX_REDIRECTS 4
 
 /* After this, the password is not tried again: BMCs lock an account that keeps failing. */
 #define HTTP_UNAUTHORIZED 401
@@ -32,13 +33,60 @@ static size_t gather(char *bytes, size_t size, size_t count, void *text)
     return ((GString *)text)->len > REPLY_LIMIT ? 0 : size * count;
 }
 
+/* "https://bmc:443", from a URL. NULL if it is none. */
+static char *origin_of(const char *url)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new("^(https?)://(?:[^/?#@\\\\]*@)?([^/?#@:[\\]]+|\\[[^]/]+])(?::(\\d+))?(?:/|$)",
+                    G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, url, 0, &match))
+        return NULL;
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    const char *usual_port = strlen(parts[1]) == strlen("https") ? "443" : "80";
+    g_autofree char *origin =
+        g_strdup_printf("%s://%s:%s", parts[1], parts[2], parts[3] ? parts[3] : usual_port);
+    return g_ascii_strdown(origin, -1);
+}
+
+/* Whether two origins are one, or the second is the first's host over HTTPS instead of HTTP. */
+static gboolean is_same_bmc(const char *own, const char *other)
+{
+    if (!own || !other || !g_str_has_prefix(own, "http:") || !g_str_has_prefix(other, "https:"))
+        return own && g_strcmp0(own, other) == 0;
+    const char *host = strchr(own, '/');
+    return strncmp(host, strchr(other, '/'), (size_t)(strrchr(own, ':') + 1 - host)) == 0;
+}
+
+/* Follows redirects only within the BMC, so that the password goes nowhere else. If
+ * one is not followed, `elsewhere` is its target. */
+static CURLcode fetch(const Bmc *bmc, const char *url, GString *text, char **elsewhere)
+{
+    curl_easy_setopt(bmc->curl, CURLOPT_WRITEDATA, text);
+    curl_easy_setopt(bmc->curl, CURLOPT_URL, url);
+    for (int n = 0; n <= MAX_REDIRECTS; n++) {
+        g_string_truncate(text, 0);
+        CURLcode code = curl_easy_perform(bmc->curl);
+        char *next = NULL;
+        curl_easy_getinfo(bmc->curl, CURLINFO_REDIRECT_URL, &next);
+        if (code != CURLE_OK || !next)
+            return code;
+        g_autofree char *own = origin_of(bmc->url), *other = origin_of(next);
+        if (!is_same_bmc(own, other)) {
+            *elsewhere = g_strdup(other ? other : "another address");
+            return code;
+        }
+        curl_easy_setopt(bmc->curl, CURLOPT_URL, next);
+    }
+    return CURLE_TOO_MANY_REDIRECTS;
+}
+
 static json_t *get(Bmc *bmc, const char *path, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *url = g_strconcat(bmc->url, *path == '/' ? "" : "/", path, NULL);
-    curl_easy_setopt(bmc->curl, CURLOPT_URL, url);
-    curl_easy_setopt(bmc->curl, CURLOPT_WRITEDATA, text);
-    CURLcode code = bmc->is_refused ? CURLE_OK : curl_easy_perform(bmc->curl);
+    g_autofree char *elsewhere = NULL;
+    CURLcode code = bmc->is_refused ? CURLE_OK : fetch(bmc, url, text, &elsewhere);
     long status = 0;
     curl_easy_getinfo(bmc->curl, CURLINFO_RESPONSE_CODE, &status);
     bmc->is_refused |= status == HTTP_UNAUTHORIZED;
@@ -48,6 +96,9 @@ static json_t *get(Bmc *bmc, const char *path, GError **error)
         error_failed(error, "%s refuses the credentials", bmc->url);
     else if (code != CURLE_OK)
         error_failed(error, "cannot reach %s: %s", bmc->url, curl_easy_strerror(code));
+    else if (elsewhere)
+        error_failed(error, "%s redirects to %s; if that is the BMC, set 'url' to it", bmc->url,
+                     elsewhere);
     else if (status != 200 || !(document = json_loadb(text->str, text->len, 0, NULL)))
         error_failed(error, "%s answered with status %ld and no document", url, status);
     return document;
@@ -134,7 +185,7 @@ static gboolean poll_bmc(gpointer data, GError **error)
     return TRUE;
 }
 
-/* No proxy and no redirect, so that the password goes to this BMC alone. */
+/* No proxy, so that the password goes to this BMC alone. */
 static gboolean set_up(Bmc *bmc, const char *path, const char *certificate, GError **error)
 {
     static Credentials credentials;
