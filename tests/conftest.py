@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from daemons import jouleryd, user  # noqa: F401 (fixtures)
+from daemons import job_record, jouleryd, user  # noqa: F401 (fixtures)
 from emulator import emulate  # noqa: F401 (a fixture)
 from portal import portal  # noqa: F401 (a fixture)
 from skips import (  # noqa: F401 (hooks)

@@ -14,6 +14,14 @@ const FlagInfo FLAGS[N_FLAGS] = {
                           "A sensor stopped answering. A second sensor or the model stands in. "
                           "Without either, the part is left out and the range allows for that",
                           EFFECT_SENSOR_FAULT},
+    [FLAG_SENSOR_IMPLAUSIBLE] = {"sensor-implausible",
+                                 "A sensor gave a power that cannot be true. Its other readings, a "
+                                 "second sensor or the model stand in, or else it is left out",
+                                 EFFECT_SENSOR_FAULT},
+    [FLAG_SENSORS_DISAGREE] = {"sensors-disagree",
+                               "Two sensors of one part differ, and either may be right. The first "
+                               "is used, and the range covers both",
+                               EFFECT_SENSOR_FAULT},
     [FLAG_SENSOR_LATE] = {"sensor-late", "A driver was still starting when the job did. Its first "
                                          "power is assumed for the time before"},
     [FLAG_SENSOR_DENIED] =
@@ -59,6 +67,9 @@ const FlagInfo FLAGS[N_FLAGS] = {
                                      "nodes. The message has its reason"},
     [FLAG_HIDDEN_GPUS] = {"hidden-gpus", "A whole-node meter includes GPUs that the job cannot "
                                          "read, so none of 'other' is in the job's share"},
+    [FLAG_GPUS_UNCLEAR] = {"gpus-unclear",
+                           "Unlike NVIDIA boards were given by number. The job's share is of those "
+                           "that it is seen to use, and may be of the wrong ones until then"},
     [FLAG_IDLE_GPUS] = {"idle-gpus", "GPUs that the job was given sat idle. They are in its share"},
     [FLAG_TASKS_UNSEEN] = {"tasks-unseen", "Some of the job's CPU time cannot be seen, so its "
                                            "share is too low. The message says why"},

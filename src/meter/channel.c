@@ -54,7 +54,8 @@ gboolean channels_have_sensor(const GArray *channels, const char *part)
 {
     for (guint i = 0; i < channels->len; i++) {
         const Channel *channel = channel_at(channels, i);
-        if (channel_is_sensor(channel) && g_str_has_prefix(channel->part, part))
+        if (channel_is_sensor(channel) && (g_str_has_prefix(channel->part, part) ||
+                                           (channel->includes_cpu && part_within(part, "cpu"))))
             return TRUE;
     }
     return FALSE;

@@ -53,12 +53,18 @@ typedef struct {
     const char *remedy; /* the step that would unlock it */
 
     ChannelKind kind;
-    gboolean is_fragment;   /* covers too little to represent its component */
-    gboolean includes_dram; /* a processor channel that also covers memory */
-    gboolean is_streamed;   /* readings arrive unasked, with their own timestamps */
-    int64_t refresh_ns;     /* how often the sensor has a new value */
-    int64_t period_ns;      /* how often to read it; 0 means at every sample */
-    double max_w;           /* more than this is not believable */
+    gboolean is_fragment;      /* covers too little to represent its component */
+    gboolean includes_dram;    /* a processor channel that also covers memory */
+    gboolean includes_cpu;     /* a GPU channel that also covers a processor and its memory */
+    gboolean lacks_descriptor; /* it is denied only because too many files are open */
+    gboolean is_streamed;      /* readings arrive unasked, with their own timestamps */
+    int64_t refresh_ns;        /* how often the sensor has a new value */
+    int64_t period_ns;         /* how often to read it; 0 means at every sample */
+
+    /* Its part draws no more than max_w, and no less than min_w when idle or busy_min_w when fully
+     * busy. See bounds.h. */
+    double min_w, busy_min_w, max_w;
+    gboolean is_by_position; /* its part is only inferred from its number */
 
     double unit_uj;     /* counters: the energy of one count */
     uint64_t max_count; /* counters: the last value before a wrap; 0 where it is not known */
@@ -118,6 +124,8 @@ typedef struct {
     uint64_t count;    /* for a counter */
     double power_w;    /* for a power channel */
     int64_t window_ns; /* the power is the mean over this long before time_ns; 0 for an instant */
+    gboolean has_load;
+    double load; /* how busy the part has been since its last reading, from 0 to 1 */
 } Reading;
 
 /* Energy, and how far to trust it. */

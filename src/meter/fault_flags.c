@@ -3,11 +3,18 @@
 #include "base/clock.h"
 #include "base/flag.h"
 #include "base/quantity.h"
+#include "meter/plausibility.h"
+#include "meter/stand_ins.h"
 #include "meter/tree.h"
 
 static QuantityText duration(int64_t time_ns)
 {
     return quantity_format(ns_to_s(time_ns), UNIT_S);
+}
+
+static QuantityText mean_power(double energy_uj, int64_t time_ns)
+{
+    return quantity_format(1e3 * energy_uj / (double)time_ns, UNIT_W);
 }
 
 static const char *what_stands_in(const Track *stand_in)
@@ -16,7 +23,7 @@ static const char *what_stands_in(const Track *stand_in)
         return "it is left out";
     if (stand_in->channel->is_estimate)
         return "it is estimated instead";
-    if (stand_in->is_silent)
+    if (!track_works(stand_in))
         return "it is left out";
     return channel_text("%s is used instead", stand_in->channel->name);
 }
@@ -46,6 +53,13 @@ static void add_fault(json_t *flags, const Track *track, FaultKind kind, const F
                  name, at.text, track->problem ? channel_text(" (%s)", track->problem) : "",
                  outcome);
         break;
+    case FAULT_IMPLAUSIBLE:
+        flag_add(flags, FLAG_SENSOR_IMPLAUSIBLE,
+                 "%s gave %s at %s%s, which cannot be true; for that time %s", name,
+                 quantity_format(track->implausible_w, UNIT_W).text, at.text,
+                 fault->count > 1 ? " and later" : "",
+                 track->was_replaced ? outcome : "its other readings are used");
+        break;
     case FAULT_LATE:
         flag_add(
             flags, FLAG_SENSOR_LATE,
@@ -69,7 +83,7 @@ static void add_fault(json_t *flags, const Track *track, FaultKind kind, const F
     }
 }
 
-void flags_add_faults(json_t *flags, const Track *track, const Track *stand_in, int64_t start_ns)
+void flags_add_faults(json_t *flags, const Track *track, int64_t start_ns)
 {
     const Channel *channel = track->channel;
     if (!channel_is_added(channel) || channel->denied || channel->is_estimate)
@@ -78,16 +92,33 @@ void flags_add_faults(json_t *flags, const Track *track, const Track *stand_in, 
         Fault fault = track->faults[kind];
         if (fault.count == 0 && track->is_silent && track->silence == kind)
             fault = (Fault){1, series_last(&track->total_uj).time_ns};
-        fault.first_ns -= start_ns;
+        fault.first_ns = MAX(0, fault.first_ns - start_ns);
         if (fault.count > 0)
-            add_fault(flags, track, kind, &fault, what_stands_in(stand_in));
+            add_fault(flags, track, kind, &fault, what_stands_in(stand_in_of(track)));
     }
+    const Comparison *sum = &track->compared;
+    if (plausibility_disagreement_uj(track) != 0)
+        flag_add(flags, FLAG_SENSORS_DISAGREE,
+                 "%s gave %s and %s gave %s for the same part; the first is used, and the range "
+                 "covers both",
+                 channel->name, mean_power(sum->own_uj, sum->time_ns).text,
+                 sum->second->channel->name, mean_power(sum->second_uj, sum->time_ns).text);
+}
+
+/* The channels, with those that are implausible marked as covering nothing. */
+static GArray *without_implausible(const GArray *channels, const Track *tracks)
+{
+    GArray *copy = g_array_append_vals(channels_new(), channels->data, channels->len);
+    for (guint i = 0; i < copy->len; i++)
+        channel_at(copy, i)->is_fragment |= tracks[i].was_replaced && !track_works(&tracks[i]);
+    return copy;
 }
 
 /* Adds one flag, with the first remedy, for each component whose sensor cannot be read. The sources
  * under `other` are unrelated, so each gets its own flag. */
-void flags_add_denials(json_t *flags, const GArray *channels)
+void flags_add_denials(json_t *flags, const GArray *all, const Track *tracks)
 {
+    g_autoptr(GArray) channels = without_implausible(all, tracks);
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
     gboolean is_told[N_COMPONENTS] = {FALSE};
     for (guint i = 0; i < channels->len; i++) {

@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "meter/bounds.h"
 #include "meter/fault_flags.h"
-#include "meter/track.h"
-#include "meter/tree.h"
+#include "meter/plausibility.h"
+#include "meter/stand_ins.h"
 
 /* A container that averages over longer than this, and longer than the run, is not used. */
 #define SLOW_WINDOW_NS (2 * NS_PER_S)
@@ -14,48 +15,18 @@
 #define COARSE_NS (500 * NS_PER_MS)
 #define ENOUGH_READINGS 20
 
+/* A GPU whose power sensor gives less than this is asleep. */
+#define ASLEEP_W 0.01
+
 struct Meter {
     GArray *channels;
     Track *tracks;
     int64_t start_ns, now_ns, forgotten_ns;
     int64_t resumed_ns, asleep_ns;
+    int n_processors; /* the channels that the processors' energy is the sum of */
     MeterTap tap;
     gpointer tap_data;
 };
-
-static void add_stand_in(Track *track, int index, double weight)
-{
-    StandIn stand_in = {index, weight};
-    g_array_append_val(track->stand_ins, stand_in);
-}
-
-static void choose_stand_ins(const GArray *channels, int index, Track *track)
-{
-    const Channel *channel = track->channel;
-    int doubled = channel->role == ROLE_STANDBY && channel->doubles >= 0 ? channel->doubles : index;
-    for (int i = index + 1; i < (int)channels->len; i++) {
-        const Channel *other = channel_at(channels, i);
-        if (other->role == ROLE_STANDBY && other->doubles == doubled) {
-            add_stand_in(track, i, 1);
-            return;
-        }
-    }
-
-    int estimate = channel->role == ROLE_COUNTED ? tree_estimate_for(channels, channel) : -1;
-    int n_sharing = 0;
-    for (int i = 0; i < (int)channels->len && channel_is_added(channel); i++) {
-        const Channel *other = channel_at(channels, i);
-        if (other->role != ROLE_COUNTED)
-            continue;
-        n_sharing += estimate >= 0 && tree_estimate_for(channels, other) == estimate;
-        for (int up = other->parent; up >= 0; up = channel_at(channels, up)->parent) {
-            if (up == index)
-                add_stand_in(track, i, 1);
-        }
-    }
-    if (estimate >= 0)
-        add_stand_in(track, estimate, 1.0 / MAX(n_sharing, 1));
-}
 
 Meter *meter_new(GArray *channels, int64_t start_ns)
 {
@@ -74,8 +45,12 @@ Meter *meter_new(GArray *channels, int64_t start_ns)
         track->silence = FAULT_LOST;
         track->stand_ins = g_array_new(FALSE, FALSE, sizeof(StandIn));
         series_init(&track->total_uj, start_ns, 0);
-        choose_stand_ins(channels, (int)i, track);
+        stand_ins_choose(channels, meter->tracks, (int)i);
+        meter->n_processors +=
+            track->channel->component == COMPONENT_CPU && track->channel->role == ROLE_COUNTED;
     }
+    for (guint i = 0; i < channels->len; i++)
+        plausibility_open_window(&meter->tracks[i], stand_in_sensor(&meter->tracks[i]), start_ns);
     return meter;
 }
 
@@ -84,59 +59,28 @@ void meter_free(Meter *meter)
     for (guint i = 0; i < meter->channels->len; i++) {
         series_clear(&meter->tracks[i].total_uj);
         g_array_unref(meter->tracks[i].stand_ins);
+        g_clear_pointer(&meter->tracks[i].stretches, g_array_unref);
     }
     g_array_unref(meter->channels);
     g_free(meter->tracks);
     g_free(meter);
 }
 
-static double total_at(Meter *meter, Track *track, int64_t time_ns);
-
-static double stand_ins_at(Meter *meter, const Track *track, int64_t time_ns)
-{
-    double sum_uj = 0;
-    for (guint i = 0; i < track->stand_ins->len; i++) {
-        StandIn stand_in = g_array_index(track->stand_ins, StandIn, i);
-        sum_uj += stand_in.weight * total_at(meter, &meter->tracks[stand_in.track], time_ns);
-    }
-    return sum_uj;
-}
-
-static double total_at(Meter *meter, Track *track, int64_t time_ns)
-{
-    Point last = series_last(&track->total_uj);
-    if (time_ns <= last.time_ns)
-        return series_at(&track->total_uj, time_ns);
-    if (track->is_silent)
-        return last.value + stand_ins_at(meter, track, time_ns) - track->stand_in_base_uj;
-    return last.value + track->power_w * (double)(time_ns - last.time_ns) / 1e3;
-}
-
-static void fall_silent(Meter *meter, Track *track, FaultKind why)
-{
-    Point last = series_last(&track->total_uj);
-    track->is_silent = TRUE;
-    track->silence = why;
-    track->stand_in_base_uj = stand_ins_at(meter, track, last.time_ns);
-}
-
 /* The uncertainty that a channel's current silence has added so far. */
-static Total doubt_of_silence(Meter *meter, Track *track, int64_t now_ns)
+static Total doubt_of_silence(const Meter *meter, Track *track, int64_t now_ns)
 {
-    Point last = series_last(&track->total_uj);
-    double filled_uj = total_at(meter, track, now_ns) - last.value;
-    if (track->stand_ins->len > 0 && track->channel->role != ROLE_CONTAINER) {
-        int index = g_array_index(track->stand_ins, StandIn, 0).track;
-        const Channel *stand_in = meter->tracks[index].channel;
-        if (!stand_in->is_estimate)
-            return (Total){0};
-        return (Total){.estimated_uj = filled_uj,
-                       .low_uj = (stand_in->low - 1) * filled_uj,
-                       .high_uj = (stand_in->high - 1) * filled_uj};
-    }
-    /* Nothing is made up for the missing time, but the range allows for it. */
-    double mean_uj_per_ns = last.value / (double)MAX(last.time_ns - meter->start_ns, 1);
-    return (Total){.high_uj = MAX(0, mean_uj_per_ns * (double)(now_ns - last.time_ns) - filled_uj)};
+    return stand_ins_doubt(track, meter->start_ns, series_last(&track->total_uj),
+                           (Point){now_ns, unchecked_total_at(track, now_ns)});
+}
+
+/* The whole uncertainty of a channel that is rejected. */
+static Total doubt_of_rejection(const Meter *meter, Track *track, int64_t now_ns)
+{
+    Point from = g_array_index(track->stretches, Stretch, track->stretches->len - 1).from;
+    Total doubt = stand_ins_doubt(track, meter->start_ns, from,
+                                  (Point){now_ns, filled_total_at(track, now_ns)});
+    total_add(&doubt, &track->doubt_when_rejected, 1);
+    return doubt;
 }
 
 /* Ends a silence. If a counter was only late, its step covers the silence and nothing is lost. */
@@ -144,13 +88,13 @@ static void end_silence(Meter *meter, Track *track, int64_t now_ns, double *step
                         double earlier_w)
 {
     Point last = series_last(&track->total_uj);
-    double filled_uj = total_at(meter, track, now_ns) - last.value;
+    double filled_uj = unchecked_total_at(track, now_ns) - last.value;
     double expected_uj =
         earlier_w > 0 ? earlier_w * (double)(now_ns - last.time_ns) / 1e3 : filled_uj;
     Total doubt = doubt_of_silence(meter, track, now_ns);
 
     int64_t kept_ns = CLAMP(meter->forgotten_ns, last.time_ns, now_ns);
-    double kept_uj = total_at(meter, track, kept_ns) - last.value;
+    double kept_uj = unchecked_total_at(track, kept_ns) - last.value;
     series_add(&track->total_uj, kept_ns, last.value + kept_uj);
     if (*step_uj > 0 && *step_uj >= expected_uj / 4) {
         *step_uj -= kept_uj;
@@ -158,19 +102,11 @@ static void end_silence(Meter *meter, Track *track, int64_t now_ns, double *step
         series_add(&track->total_uj, now_ns, last.value + filled_uj);
         total_add(&track->doubt, &doubt, 1);
         track_note_fault(track, track->silence, last.time_ns, now_ns - last.time_ns);
+        plausibility_open_window(track, stand_in_sensor(track), now_ns);
+        if (track->channel->doubles >= 0)
+            plausibility_open_window(&meter->tracks[track->channel->doubles], track, now_ns);
     }
-    track->is_silent = FALSE;
-}
-
-/* The first of a channel's stand-ins that still works, else the last. NULL if it has none. */
-static Track *stand_in_of(const Meter *meter, const Track *track)
-{
-    if (track->stand_ins->len == 0)
-        return NULL;
-    Track *first = &meter->tracks[g_array_index(track->stand_ins, StandIn, 0).track];
-    Track *next =
-        first->is_silent && first->channel->role == ROLE_STANDBY ? stand_in_of(meter, first) : NULL;
-    return next ? next : first;
+    track->is_silent = track->is_last_absurd = FALSE;
 }
 
 /* Adjusts a counter's first step to begin at the meter's start, if its zero was read earlier or
@@ -184,11 +120,11 @@ static void align_first_step(Meter *meter, Track *track, CounterStep *step, int6
         return;
     }
     /* One step of a counter gives a rougher power than a sensor of power does. */
-    Track *second = stand_in_of(meter, track);
+    Track *second = stand_in_of(track);
     gboolean has_second = second && second->channel->role == ROLE_STANDBY &&
                           !second->channel->is_estimate && second->has_data;
     if (has_second)
-        head_uj = total_at(meter, second, track->zero_ns);
+        head_uj = filled_total_at(second, track->zero_ns);
     series_add(&track->total_uj, track->zero_ns, head_uj);
     if (head_ns > track_late_ns(track)) {
         track_note_fault(track, FAULT_LATE, meter->start_ns, head_ns);
@@ -236,16 +172,36 @@ static void note_reading(const Meter *meter, Track *track, int64_t time_ns)
     track->read_ns = time_ns;
 }
 
+/* A sensor's load is that of its own part. The model's is that of all processors, of which one may
+ * be idle while the others are busy. */
+static void note_load(Meter *meter, Track *track, double load)
+{
+    if (!track->channel->is_estimate) {
+        plausibility_note_load(track, load);
+        return;
+    }
+    for (guint i = 0; i < meter->channels->len; i++) {
+        const Channel *channel = meter->tracks[i].channel;
+        int n_parts = channel->component == COMPONENT_CPU ? MAX(meter->n_processors, 1) : 1;
+        if (channel->min_w > 0)
+            plausibility_note_load(&meter->tracks[i], MAX(0, 1 - (1 - load) * n_parts));
+    }
+}
+
 void meter_feed(Meter *meter, int channel, const Reading *reading)
 {
     if (meter->tap)
         meter->tap(meter->tap_data, channel, reading);
     Track *track = &meter->tracks[channel];
+    if (reading->has_load)
+        note_load(meter, track, reading->load);
     if (track->channel->kind == CHANNEL_COUNTER) {
         feed_counter(meter, track, reading);
     } else {
-        if (!(reading->power_w >= 0 && reading->power_w <= track->channel->max_w))
+        if (!bounds_allow(track->channel, reading->power_w)) {
+            track_note_absurd(track, reading);
             return;
+        }
         if (track->is_silent) {
             end_silence(meter, track, reading->time_ns, &(double){0}, 0);
             track->has_power = FALSE;
@@ -262,36 +218,91 @@ void meter_note_problem(Meter *meter, int channel, const char *problem, gboolean
     Track *track = &meter->tracks[channel];
     track->problem = problem;
     if (is_final && !track->is_silent)
-        fall_silent(meter, track, FAULT_LOST);
+        stand_ins_cover_silence(track, FAULT_LOST);
 }
 
 gboolean meter_has_value(const Meter *meter, int channel)
 {
-    return meter->tracks[channel].has_data && !meter->tracks[channel].is_silent;
+    return meter->tracks[channel].has_data && track_works(&meter->tracks[channel]);
 }
 
 void meter_resume(Meter *meter, int64_t now_ns, int64_t slept_ns)
 {
     meter->resumed_ns = now_ns;
     meter->asleep_ns += slept_ns;
+    for (guint i = 0; slept_ns > 0 && i < meter->channels->len; i++)
+        meter->tracks[i].window.void_until_ns = now_ns;
+}
+
+/* A sleeping GPU's counter stands still or gives no answer, and is right to. */
+static void let_sleep(Track *track)
+{
+    const Track *second =
+        track->channel->component == COMPONENT_GPU && track->channel->kind == CHANNEL_COUNTER
+            ? stand_in_sensor(track)
+            : NULL;
+    if (!second || !second->has_power || second->power_w >= ASLEEP_W)
+        return;
+    series_add(&track->total_uj, second->read_ns, series_last(&track->total_uj).value);
+    track->read_ns = MAX(track->read_ns, second->read_ns);
+    track->has_data = TRUE;
+}
+
+/* Rejects a channel, or believes it again. Returns the time up to which that is decided. */
+static int64_t judge(Meter *meter, Track *track, gboolean is_end)
+{
+    const Channel *channel = track->channel;
+    if (track->is_silent || !track->has_data || channel->is_estimate ||
+        channel->role == ROLE_DETAIL)
+        return meter->now_ns;
+    Window window = track->window;
+    int64_t from_ns = MAX(window.from.time_ns, meter->forgotten_ns);
+    Verdict verdict = plausibility_judge(track, stand_in_sensor(track), meter->now_ns, is_end);
+    if (verdict == VERDICT_IMPLAUSIBLE && !track->is_rejected) {
+        track_note_fault(track, FAULT_IMPLAUSIBLE, from_ns, 0);
+        track->doubt_when_rejected = window.doubt;
+        stand_ins_switch(track, from_ns, TRUE);
+    } else if (verdict == VERDICT_PLAUSIBLE && track->is_rejected) {
+        /* The window may have begun while the channel was still wrong, so only the next is used. */
+        int64_t to_ns = MAX(track->window.from.time_ns, from_ns);
+        track->doubt = track->window.doubt = doubt_of_rejection(meter, track, to_ns);
+        stand_ins_switch(track, to_ns, FALSE);
+    }
+    track->has_passed |= verdict == VERDICT_PLAUSIBLE;
+    return verdict == VERDICT_SUSPECT && !track->is_rejected ? from_ns : meter->now_ns;
+}
+
+/* A second sensor comes after the first, and must be judged before it can speak against it. */
+static int64_t judge_all(Meter *meter, gboolean is_end)
+{
+    int64_t decided_ns = meter->now_ns;
+    for (guint i = meter->channels->len; i-- > 0;) {
+        int64_t own_ns = judge(meter, &meter->tracks[i], is_end);
+        decided_ns = MIN(decided_ns, own_ns);
+    }
+    return decided_ns;
 }
 
 int64_t meter_settle(Meter *meter, int64_t now_ns)
 {
-    int64_t settled_ns = meter->now_ns = now_ns;
+    meter->now_ns = now_ns;
+    int64_t settled_ns = judge_all(meter, FALSE);
     for (guint i = 0; i < meter->channels->len; i++) {
         Track *track = &meter->tracks[i];
         if (track->is_silent)
             continue;
+        let_sleep(track);
         int64_t moved_ns = series_last(&track->total_uj).time_ns;
         int64_t timeout_ns = track_timeout_ns(track);
-        if (now_ns - MAX(track->read_ns, meter->resumed_ns) > timeout_ns)
-            fall_silent(meter, track, FAULT_LOST);
-        else if (track->channel->kind == CHANNEL_COUNTER &&
-                 track->read_ns - MAX(moved_ns, meter->resumed_ns) > timeout_ns)
-            fall_silent(meter, track, FAULT_STUCK);
-        else
+        if (now_ns - MAX(track->read_ns, meter->resumed_ns) > timeout_ns) {
+            stand_ins_cover_silence(track, FAULT_LOST);
+        } else if (track->channel->kind == CHANNEL_COUNTER &&
+                   track->read_ns - MAX(moved_ns, meter->resumed_ns) > timeout_ns) {
+            judge(meter, track, TRUE);
+            stand_ins_cover_silence(track, FAULT_STUCK);
+        } else {
             settled_ns = MIN(settled_ns, moved_ns);
+        }
     }
     return MAX(settled_ns, meter->forgotten_ns);
 }
@@ -299,14 +310,16 @@ int64_t meter_settle(Meter *meter, int64_t now_ns)
 void meter_totals_at(Meter *meter, int64_t time_ns, double *totals_uj)
 {
     for (guint i = 0; i < meter->channels->len; i++)
-        totals_uj[i] = total_at(meter, &meter->tracks[i], time_ns);
+        totals_uj[i] = filled_total_at(&meter->tracks[i], time_ns);
 }
 
 void meter_forget(Meter *meter, int64_t before_ns)
 {
     meter->forgotten_ns = before_ns;
-    for (guint i = 0; i < meter->channels->len; i++)
+    for (guint i = 0; i < meter->channels->len; i++) {
         series_forget(&meter->tracks[i].total_uj, before_ns);
+        stand_ins_forget(&meter->tracks[i], before_ns);
+    }
 }
 
 /* Checks a channel at the end. No more readings will come, so the timeout is shorter here. */
@@ -329,14 +342,14 @@ static void finish_track(Meter *meter, Track *track, int64_t end_ns)
         track->silence = FAULT_SLOW;
     } else if (!track->has_data && track->counter.has_count) {
         gboolean is_short = run_ns < 3 * channel->refresh_ns + 50 * NS_PER_MS;
-        fall_silent(meter, track, is_short ? FAULT_SHORT : FAULT_STUCK);
+        stand_ins_cover_silence(track, is_short ? FAULT_SHORT : FAULT_STUCK);
     } else if (!track->has_data && channel->is_streamed && !track->problem && run_ns < overdue_ns) {
-        fall_silent(meter, track, FAULT_SHORT);
+        stand_ins_cover_silence(track, FAULT_SHORT);
     } else if (!track->has_data || end_ns - track->read_ns > overdue_ns) {
-        fall_silent(meter, track, FAULT_LOST);
+        stand_ins_cover_silence(track, FAULT_LOST);
     } else if (channel->kind == CHANNEL_COUNTER &&
                end_ns - series_last(&track->total_uj).time_ns > overdue_ns) {
-        fall_silent(meter, track, FAULT_STUCK);
+        stand_ins_cover_silence(track, FAULT_STUCK);
     } else if (track->window_ns > run_ns) {
         track_note_fault(track, FAULT_SHORT, meter->start_ns, run_ns);
     } else if (track_resolution_ns(track) >= COARSE_NS &&
@@ -352,6 +365,7 @@ void meter_finish(Meter *meter, int64_t end_ns)
         if (!meter->tracks[i].is_silent)
             finish_track(meter, &meter->tracks[i], end_ns);
     }
+    judge_all(meter, TRUE);
 }
 
 /* The error from the run's start and end falling between a sensor's updates. */
@@ -370,7 +384,7 @@ static double edge_error_uj(const Meter *meter, const Track *track, double energ
 Total meter_total(Meter *meter, int channel)
 {
     Track *track = &meter->tracks[channel];
-    double energy_uj = MAX(0, total_at(meter, track, meter->now_ns));
+    double energy_uj = MAX(0, filled_total_at(track, meter->now_ns));
     if (track->channel->is_estimate)
         return (Total){.is_known = TRUE,
                        .energy_uj = energy_uj,
@@ -379,19 +393,25 @@ Total meter_total(Meter *meter, int channel)
                        .high_uj = energy_uj * track->channel->high};
 
     double edge_uj = edge_error_uj(meter, track, energy_uj);
-    Total total = {.is_known = track->has_data || !track->is_silent,
+    Total total = {.is_known = track->is_rejected ? track->has_passed
+                                                  : track->has_data || !track->is_silent,
                    .energy_uj = energy_uj,
                    .estimated_uj = 0,
                    .low_uj = energy_uj - edge_uj,
                    .high_uj = energy_uj + edge_uj};
-    total_add(&total, &track->doubt, 1);
-    if (track->is_silent) {
-        Total doubt = doubt_of_silence(meter, track, meter->now_ns);
+    Total doubt =
+        track->is_rejected ? doubt_of_rejection(meter, track, meter->now_ns) : track->doubt;
+    total_add(&total, &doubt, 1);
+    if (track->is_silent && !track->is_rejected) {
+        doubt = doubt_of_silence(meter, track, meter->now_ns);
         total_add(&total, &doubt, 1);
     }
+    double apart_uj = plausibility_disagreement_uj(track);
+    *(apart_uj > 0 ? &total.high_uj : &total.low_uj) += apart_uj;
     if (!total.is_known && track->stand_ins->len > 0) {
-        int index = g_array_index(track->stand_ins, StandIn, 0).track;
-        total.is_known = meter->tracks[index].channel->role == ROLE_STANDBY &&
+        int index = (int)(g_array_index(track->stand_ins, StandIn, 0).track - meter->tracks);
+        total.is_known = (meter->tracks[index].channel->role == ROLE_STANDBY ||
+                          track->channel->lacks_descriptor) &&
                          meter_total(meter, index).is_known;
     }
     total.low_uj = MAX(0, total.low_uj);
@@ -400,11 +420,9 @@ Total meter_total(Meter *meter, int channel)
 
 void meter_flags(const Meter *meter, json_t *flags)
 {
-    for (guint i = 0; i < meter->channels->len; i++) {
-        const Track *track = &meter->tracks[i];
-        flags_add_faults(flags, track, stand_in_of(meter, track), meter->start_ns);
-    }
-    flags_add_denials(flags, meter->channels);
+    for (guint i = 0; i < meter->channels->len; i++)
+        flags_add_faults(flags, &meter->tracks[i], meter->start_ns);
+    flags_add_denials(flags, meter->channels, meter->tracks);
     if (meter->asleep_ns > 0)
         flags_add_sleep(flags, meter->asleep_ns);
 }
@@ -417,7 +435,12 @@ Reading meter_last_reading(const Meter *meter, int channel)
 double meter_power_w(const Meter *meter, int channel)
 {
     const Track *track = &meter->tracks[channel];
-    if (track->is_silent || !track->has_data)
+    if (track->is_rejected && track->stand_ins->len > 0) {
+        StandIn first = g_array_index(track->stand_ins, StandIn, 0);
+        if (first.track->channel->role == ROLE_STANDBY)
+            return first.weight * meter_power_w(meter, (int)(first.track - meter->tracks));
+    }
+    if (!track_works(track) || !track->has_data)
         return NAN;
     return track->channel->kind == CHANNEL_POWER ? track->power_w : track->counter.last_w;
 }

@@ -13,8 +13,9 @@
  * The channels come from tree_arrange. Each channel's readings must be fed in order, but one
  * channel may lag behind another. Totals are final up to the time that meter_settle returns.
  *
- * A channel that fails is left out from then on. If it has a stand-in, that fills the gap: a second
- * sensor, the model, or, for a container, the channels inside it.
+ * A channel is left out for as long as it is silent, or gives a power that cannot be true (see
+ * plausibility.h). If it has a stand-in, that fills the gap: a second sensor, the model, or, for a
+ * container, the channels inside it.
  */
 #pragma once
 
@@ -34,14 +35,15 @@ void meter_feed(Meter *meter, int channel, const Reading *reading);
  * `is_final`, the channel has failed for good. */
 void meter_note_problem(Meter *meter, int channel, const char *problem, gboolean is_final);
 
-/* Whether the channel itself, as opposed to a stand-in, has given a value and is not silent. */
+/* Whether the channel itself, as opposed to a stand-in, has given a value and is still believed. */
 gboolean meter_has_value(const Meter *meter, int channel);
 
 /* Tells the meter that the caller was stalled until now, so that no sensor is blamed for the gap.
  * `slept_ns` is how long the machine was suspended meanwhile. */
 void meter_resume(Meter *meter, int64_t now_ns, int64_t slept_ns);
 
-/* Notices silent channels, and returns the time up to which every channel has reported. */
+/* Notices silent and implausible channels, and returns the time up to which every channel has
+ * reported and none is in doubt. */
 int64_t meter_settle(Meter *meter, int64_t now_ns);
 
 /* Every channel's energy since the start. Beyond a channel's last reading it is provisional. */
@@ -60,7 +62,8 @@ Total meter_total(Meter *meter, int channel);
 void meter_flags(const Meter *meter, json_t *flags);
 
 /* For a daemon that passes readings on, or acts on them: a channel's latest reading as it was fed,
- * and its latest power, which is NAN while it has none. */
+ * and its latest power, which is NAN while it has none. An implausible channel has its stand-in's
+ * power. */
 Reading meter_last_reading(const Meter *meter, int channel);
 double meter_power_w(const Meter *meter, int channel);
 

@@ -42,6 +42,14 @@ void track_note_guess(Track *track, double guessed_uj, double unknown_uj)
     track->doubt.high_uj += unknown_uj;
 }
 
+void track_note_absurd(Track *track, const Reading *reading)
+{
+    if (track->faults[FAULT_IMPLAUSIBLE].count == 0)
+        track->implausible_w = reading->power_w;
+    track_note_fault(track, FAULT_IMPLAUSIBLE, reading->time_ns, 0);
+    track->is_last_absurd = TRUE;
+}
+
 void track_add_step(Track *track, const CounterStep *step, int64_t time_ns)
 {
     Point last = series_last(&track->total_uj);
@@ -76,10 +84,14 @@ void track_add_power(Track *track, const Reading *reading, int64_t slept_ns)
         if (awake_ns > (is_first ? track_late_ns(track) : track_timeout_ns(track))) {
             track_note_fault(track, is_first ? FAULT_LATE : FAULT_GAP, last.time_ns, awake_ns);
             track_note_guess(track, step_uj, step_uj);
+        } else if (track->is_last_absurd) {
+            double swing_uj = (track->most_w - track->least_w) / 2 * (double)awake_ns / 1e3;
+            total_add(&track->doubt, &(Total){.low_uj = -swing_uj, .high_uj = swing_uj}, 1);
         }
         series_add(&track->total_uj, middle_ns, last.value + step_uj);
     }
     track->has_data = track->has_power = TRUE;
+    track->is_last_absurd = FALSE;
     track->power_ns = middle_ns;
     track->power_w = power_w;
     track->window_ns = reading->window_ns;

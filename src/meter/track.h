@@ -13,6 +13,7 @@ typedef enum {
     FAULT_SLOW,  /* it averages over longer than the run */
     FAULT_LATE,  /* its first reading came after the start */
     FAULT_FEW,   /* the run had room for only a few of its readings */
+    FAULT_IMPLAUSIBLE,
     N_FAULTS,
 } FaultKind;
 
@@ -22,12 +23,40 @@ typedef struct {
     int64_t lost_ns;
 } Fault;
 
+typedef struct Track Track;
+
 typedef struct {
-    int track;
+    Track *track;
     double weight;
 } StandIn;
 
+/* The stretch of a channel's readings that will be judged next. */
 typedef struct {
+    Point from;
+    Total doubt;         /* the track's, at that time */
+    const Track *second; /* another sensor of the same part, or NULL */
+    double second_from_uj;
+    int64_t guessed_ns;    /* how much of the two channels' time had been guessed by then */
+    int64_t void_until_ns; /* the machine slept until then, so a new window is needed; or 0 */
+    gboolean has_load;
+    double least_load, most_load;
+} Window;
+
+/* What two sensors of one part gave over the same time. */
+typedef struct {
+    const Track *second;
+    int64_t time_ns;
+    double own_uj, second_uj;
+} Comparison;
+
+/* From `from` on, a channel's total is its own or its stand-ins', plus an offset. */
+typedef struct {
+    Point from;
+    gboolean is_rejected;
+    double offset_uj;
+} Stretch;
+
+struct Track {
     const Channel *channel;
     Reading last_reading;
     Series total_uj;
@@ -53,7 +82,33 @@ typedef struct {
     gboolean is_silent;
     FaultKind silence;
     double stand_in_base_uj;
-} Track;
+
+    /* While a channel is rejected as implausible, the stand-ins give its total too. `total_uj` goes
+     * on with its own readings, which show when it can be believed again. */
+    Window window;
+    Comparison compared; /* in the windows that passed */
+    gboolean has_passed, is_rejected;
+    gboolean was_replaced;   /* for being implausible, at any time */
+    gboolean is_last_absurd; /* its latest reading was out of bounds */
+    double implausible_w;    /* the first such power */
+    GArray *stretches;       /* NULL until it is first rejected */
+    Total doubt_when_rejected;
+};
+
+/* The total of its own readings. Beyond the last one it is extrapolated. */
+static inline double track_total_at(Track *track, int64_t time_ns)
+{
+    Point last = series_last(&track->total_uj);
+    if (time_ns <= last.time_ns)
+        return series_at(&track->total_uj, time_ns);
+    return last.value + track->power_w * (double)(time_ns - last.time_ns) / 1e3;
+}
+
+/* Whether its own readings are in use. */
+static inline gboolean track_works(const Track *track)
+{
+    return !track->is_silent && !track->is_rejected;
+}
 
 /* The time from one new value to the next. */
 int64_t track_period_ns(const Track *track);
@@ -71,6 +126,9 @@ void track_note_fault(Track *track, FaultKind kind, int64_t from_ns, int64_t los
 
 /* Notes guessed energy. The truth lies between none of it and `unknown_uj` more. */
 void track_note_guess(Track *track, double guessed_uj, double unknown_uj);
+
+/* Notes a reading of power that is out of bounds, and is dropped. */
+void track_note_absurd(Track *track, const Reading *reading);
 
 /* Adds a counter's step, or the area under the power since the last reading. */
 void track_add_step(Track *track, const CounterStep *step, int64_t time_ns);

@@ -48,6 +48,16 @@ static Component component_of(const Channel *channel)
     return component;
 }
 
+/* Whether it is of processors or memory that a GPU's sensor covers. */
+static gboolean lies_within_gpu(const GArray *channels, const Channel *channel)
+{
+    for (guint i = 0; channel->component <= COMPONENT_DRAM && i < channels->len; i++) {
+        if (channel_at(channels, i)->includes_cpu && channel_is_sensor(channel_at(channels, i)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean is_covered(const GArray *channels, const Channel *channel)
 {
     for (guint i = 0; i < channels->len; i++) {
@@ -55,7 +65,7 @@ static gboolean is_covered(const GArray *channels, const Channel *channel)
             parts_overlap(channel_at(channels, i), channel))
             return TRUE;
     }
-    return FALSE;
+    return lies_within_gpu(channels, channel);
 }
 
 gboolean tree_is_missed(const GArray *channels, const Channel *channel)
@@ -86,6 +96,8 @@ gboolean tree_is_contained(const GArray *channels, const Channel *channel)
 
 static Role role_of_estimate(const GArray *channels, const Channel *estimate)
 {
+    if (lies_within_gpu(channels, estimate))
+        return ROLE_UNUSED;
     for (guint i = 0; i < channels->len; i++) {
         const Channel *sensor = channel_at(channels, i);
         if (!channel_is_sensor(sensor))
@@ -95,7 +107,8 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
         /* An estimate of the rest of the machine would swamp the measured figures with its
          * error. */
         if (estimate->component == COMPONENT_OTHER &&
-            ((sensor->component == COMPONENT_CPU && !estimate->is_calibrated) ||
+            (((sensor->component == COMPONENT_CPU || sensor->includes_cpu) &&
+              !estimate->is_calibrated) ||
              level_of(sensor) < LEVEL_COMPONENT))
             return ROLE_UNUSED;
     }
@@ -107,7 +120,8 @@ static void assign_sensor(GArray *channels, guint index, PartLevel outermost)
     Channel *channel = channel_at(channels, index);
     PartLevel level = level_of(channel);
     channel->role = level == LEVEL_COMPONENT ? ROLE_COUNTED : ROLE_CONTAINER;
-    if (channel->is_fragment || (level < LEVEL_COMPONENT && level > outermost))
+    if (channel->is_fragment || (level < LEVEL_COMPONENT && level > outermost) ||
+        lies_within_gpu(channels, channel))
         channel->role = ROLE_DETAIL;
 
     for (guint i = 0; i < channels->len; i++) {

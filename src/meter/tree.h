@@ -2,6 +2,7 @@
  *
  * - Of channels on the same part, the first that can be read is used.
  * - Of nested parts within a component, the outermost is counted and the rest are detail.
+ * - Where a GPU's sensor covers the processors and their memory, their own channels are detail.
  * - The outermost of node, platform and module is the container.
  * - An estimate is counted only where no sensor covers its part, and else stands by.
  */

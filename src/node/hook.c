@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/protocol/client.h"
+#include "meter/sensors/gpus.h"
 #include "node/config.h"
 #include "node/grant.h"
 
@@ -28,6 +29,16 @@ static void copy_variable(char *field, size_t size, const char *const *names)
         g_strlcpy(field, g_getenv(name), size);
 }
 
+/* A GPU's number means another GPU to the daemon, which sees them all, so addresses are sent. */
+static void name_gpus(Request *request)
+{
+    g_autoptr(Sysroot) root = sysroot_new(daemon_usual_sysroot(), NULL);
+    g_autoptr(GPtrArray) gpus = root ? gpus_list(root) : g_ptr_array_new();
+    g_autofree char *given = gpus_name_given(gpus, environ, TRUE);
+    g_strlcpy(request->gpus, given, sizeof request->gpus);
+    request->has_gpus = *request->gpus != '\0';
+}
+
 void hook_read_environment(Request *request)
 {
     JobFields *job = &request->job;
@@ -37,9 +48,7 @@ void hook_read_environment(Request *request)
                   (const char *[]){"SPANK_JOULERY", NULL});
     copy_variable(job->nodes, sizeof job->nodes,
                   (const char *[]){"SLURM_JOB_NODELIST", "SLURM_NODELIST", NULL});
-    copy_variable(request->gpus, sizeof request->gpus,
-                  (const char *[]){"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", NULL});
-    request->has_gpus = *request->gpus != '\0';
+    name_gpus(request);
 
     /* In Grid Engine and LSF, all tasks of an array have the same job id. */
     const char *task = first_set((const char *[]){"SGE_TASK_ID", "LSB_JOBINDEX", NULL});

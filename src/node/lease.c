@@ -24,8 +24,9 @@ static gboolean names_gpu(const Request *request, const Knob *knob)
     g_auto(GStrv) items = g_strsplit(request->gpus, ",", -1);
     g_autofree char *index = g_strdup_printf("%d", knob->gpu_index);
     for (char **item = items; *item; item++) {
-        if (strcmp(g_strstrip(*item), index) == 0 ||
-            (**item && strcmp(*item, knob->gpu_address) == 0) ||
+        g_strstrip(*item);
+        if ((*knob->gpu_address ? part_within(*item, knob->gpu_address)
+                                : g_str_equal(*item, index)) ||
             (knob->gpu_uuid && g_str_has_prefix(*item, "GPU-") &&
              g_ascii_strncasecmp(knob->gpu_uuid, *item, strlen(*item)) == 0))
             return TRUE;

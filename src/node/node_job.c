@@ -102,8 +102,7 @@ static Use count_use(NodeJob *job, Sensors *sensors, int64_t now_ns, GHashTable 
 static GStrv gpu_environment(const NodeJob *job)
 {
     const char *gpus = json_get_string(job->record, "gpus", "");
-    GStrv environment = g_environ_setenv(g_new0(char *, 1), "CUDA_VISIBLE_DEVICES", gpus, TRUE);
-    return g_environ_setenv(environment, "ROCR_VISIBLE_DEVICES", gpus, TRUE);
+    return g_environ_setenv(g_new0(char *, 1), "CUDA_VISIBLE_DEVICES", gpus, TRUE);
 }
 
 void node_job_weigh(NodeJob *job, Monitor *monitor, int64_t now_ns)

@@ -22,17 +22,18 @@ int errno_named(const char *name)
         const char *name;
         int value;
     } errors[] = {{"EACCES", EACCES}, {"EPERM", EPERM},   {"ENODATA", ENODATA},
-                  {"EIO", EIO},       {"ENODEV", ENODEV}, {"EOPNOTSUPP", EOPNOTSUPP}};
+                  {"EIO", EIO},       {"ENODEV", ENODEV}, {"EOPNOTSUPP", EOPNOTSUPP},
+                  {"EBUSY", EBUSY}};
     for (size_t i = 0; i < G_N_ELEMENTS(errors); i++)
         if (g_str_equal(name, errors[i].name))
             return errors[i].value;
     return 0;
 }
 
-static GPtrArray *measured_loads(const Section *section)
+GPtrArray *sensor_loads(const Section *section, const char *key)
 {
     GPtrArray *loads = g_ptr_array_new();
-    g_auto(GStrv) patterns = section_words(section, "measures");
+    g_auto(GStrv) patterns = section_words(section, key);
     for (char **pattern = patterns; *pattern; pattern++) {
         guint before = loads->len;
         for (guint i = 0; i < world.loads->len; i++) {
@@ -58,7 +59,7 @@ Sensor *sensor_beside(const Sensor *sensor, const char *name)
 Sensor *sensor_build(const Section *section, const char *name, double update_ms)
 {
     Sensor described = {
-        .loads = measured_loads(section),
+        .loads = sensor_loads(section, "measures"),
         .update_s = section_number(section, "update_ms", update_ms) / 1e3,
         .window_s = section_number(section, "window_ms", 0) / 1e3,
         .offset_j = section_number(section, "start_j", 20000),

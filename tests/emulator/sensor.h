@@ -45,3 +45,6 @@ void sensors_forget_reads(void);
 
 /* The value of a name such as "EACCES", or 0. */
 int errno_named(const char *name);
+
+/* The loads that a key's patterns name. */
+GPtrArray *sensor_loads(const Section *section, const char *key);

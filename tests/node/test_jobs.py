@@ -1,6 +1,5 @@
 """The records that the daemon keeps of a scheduler's jobs."""
 
-import json
 import os
 
 import pytest
@@ -12,19 +11,17 @@ HIDDEN = "[nvidia gpu0]\nhidden = true\n[nvidia gpu3]\nhidden = true"
 
 
 @pytest.fixture
-def record_of(joulery, emulate, jouleryd):
+def record_of(emulate, job_record):
     """Runs a job on a node whose whole-node meter includes its GPUs, and returns the record."""
 
     def run(changes, *options):
         machine = emulate("gpu-acpi", changes)
         machine.control("fail gpu*.energy EOPNOTSUPP")
-        state = joulery.folder / "state"
-        jouleryd(f"[daemon]\nstate = {state}\n[cluster]\ncontroller = 127.0.0.1:1\n")
-        joulery("job", "start", "7", *options, env={"CUDA_VISIBLE_DEVICES": "0"})
-        machine.control("await gpu1.instant 3")
-        joulery("job", "stop", "7")
-        (path,) = state.glob("spool/runs/*/*/*.json")
-        return json.loads(path.read_text())
+        return job_record(
+            lambda: machine.control("await gpu1.instant 3"),
+            *options,
+            env={"CUDA_VISIBLE_DEVICES": "0"},
+        )
 
     return run
 

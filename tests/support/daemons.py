@@ -1,5 +1,6 @@
 """Running jouleryd in the black-box tests, and looking at what it has set."""
 
+import json
 import os
 import shutil
 import signal
@@ -115,3 +116,22 @@ def user(joulery, tmp_path):
         joulery.folder = Path(home)
         joulery.env.update(JOULERY_STORE=f"{home}/store", LD_PRELOAD="")
         yield {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+
+
+@pytest.fixture
+def job_record(joulery, jouleryd):
+    """job_record(during, *options) has jouleryd meter a job while a function runs."""
+
+    if os.geteuid() != 0:
+        pytest.skip("only root may start a job")
+
+    def run(during, *options, env=None):
+        state = joulery.folder / "state"
+        jouleryd(f"[daemon]\nstate = {state}\n[cluster]\ncontroller = 127.0.0.1:1\n")
+        joulery("job", "start", "7", *options, env=env)
+        during()
+        joulery("job", "stop", "7")
+        (path,) = state.glob("spool/runs/*/*/*.json")
+        return json.loads(path.read_text())
+
+    return run

@@ -75,7 +75,7 @@ typedef struct {
     /* A bit for each CPU whose clock or governor is to be set. No bits means all of the job's. */
     uint8_t cpus[REQUEST_MAX_CPUS / 8];
     uint32_t has_gpus; /* if not, the settings apply to all GPUs */
-    char gpus[1020];   /* PCI addresses, indices or UUIDs */
+    char gpus[1020];   /* as gpus_name_given lists them */
     JobFields job;
     GrantFields grant;
 } Request;

@@ -54,11 +54,19 @@ static Request make_request(const JobSettings *job_settings, const Settings *set
     return request;
 }
 
-static void name_gpus(Request *request, const GPtrArray *gpus)
+static gboolean name_gpus(Request *request, const GPtrArray *gpus, GError **error)
 {
-    g_autofree char *given = gpus_name_given(gpus, environ);
+    const double *values = request->settings.values;
+    if (request->has_gpus && (values[CONTROL_GPU_CAP] > 0 || values[CONTROL_GPU_FREQ] > 0) &&
+        gpus_numbers_are_unclear(gpus, environ))
+        return error_input(error,
+                           "cannot tell which GPUs to set: they are unlike, so CUDA's numbers "
+                           "may not follow the bus (name them by UUID in CUDA_VISIBLE_DEVICES, "
+                           "or set CUDA_DEVICE_ORDER=PCI_BUS_ID)");
+    g_autofree char *given = gpus_name_given(gpus, environ, FALSE);
     request->has_gpus = request->has_gpus && given;
     g_strlcpy(request->gpus, given ? given : "", sizeof request->gpus);
+    return TRUE;
 }
 
 /* Slurm can set the clock of all of a job's CPUs, and nothing else. */
@@ -99,7 +107,8 @@ static gboolean take_lease(const Recording *recording, HeldSettings *held, GErro
         return held->clock != NULL;
     }
     Request request = make_request(job_settings, &settings);
-    name_gpus(&request, recording->sensors->gpus);
+    if (!name_gpus(&request, recording->sensors->gpus, error))
+        return FALSE;
     g_autoptr(json_t) reply = daemon_ask(held->daemon, &request, error);
     held->has_lease = reply && json_object_update(recording->record, reply) == 0;
     return held->has_lease;

@@ -32,6 +32,10 @@ static double given_by_list(const GpuBoard *board, const char *list, GHashTable 
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
     for (char **item = items; *item; item++) {
         g_strstrip(*item);
+        if (board->listed && g_str_equal(*item, board->listed->address))
+            return 1;
+        if (strchr(*item, ':'))
+            continue;
         /* CUDA stops at the first item that it does not understand, such as -1. */
         if (!is_index(*item) && !g_str_has_prefix(*item, "GPU-") &&
             !g_str_has_prefix(*item, "MIG-"))
@@ -83,14 +87,21 @@ static int count_processes(const GpuBoard *board, const MeasuredJob *measured_jo
     return count;
 }
 
-double gpu_share(const GpuBoard *board, const char *variable, const MeasuredJob *measured_job)
+double gpu_share_by_use(const GpuBoard *board, const MeasuredJob *measured_job)
+{
+    int n_own = count_processes(board, measured_job, is_own);
+    return n_own > 0 ? (double)n_own / (n_own + count_processes(board, measured_job, is_neighbour))
+                     : 0;
+}
+
+double gpu_share(const GpuBoard *board, const MeasuredJob *measured_job)
 {
     g_autoptr(GHashTable) slices = g_hash_table_new(NULL, NULL);
     int n_own = count_processes(board, measured_job, is_own);
     double whole = 0, by_mps = 0;
     for (guint i = 0; i < measured_job->environments->len; i++) {
         char **environment = measured_job->environments->pdata[i];
-        const char *list = g_environ_getenv(environment, variable);
+        const char *list = g_environ_getenv(environment, "CUDA_VISIBLE_DEVICES");
         const char *percent = g_environ_getenv(environment, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
         /* A scheduler lists the GPUs that it gives. With no list, a scheduled job is charged for a
          * GPU only if it runs there. */
@@ -101,10 +112,10 @@ double gpu_share(const GpuBoard *board, const char *variable, const MeasuredJob 
         else
             whole = MAX(whole, given);
     }
-    if (whole > 0) {
-        int n_neighbours = count_processes(board, measured_job, is_neighbour);
-        return n_neighbours > 0 ? (double)n_own / (n_own + n_neighbours) : 1;
-    }
+    if (whole > 0)
+        return count_processes(board, measured_job, is_neighbour) > 0
+                   ? gpu_share_by_use(board, measured_job)
+                   : 1;
 
     double fraction = by_mps;
     for (guint i = 0; i < board->slices->len; i++) {

@@ -12,10 +12,14 @@ typedef struct {
 typedef struct {
     int index; /* among the boards that this process can open */
     char *uuid;
-    GArray *slices; /* GpuSlice; empty without MIG */
-    GArray *pids;   /* of the processes that run on it */
-    int n_boards;   /* that this process can open */
+    const Gpu *listed; /* NULL where the driver's list cannot be seen, as under WSL */
+    GArray *slices;    /* GpuSlice; empty without MIG */
+    GArray *pids;      /* of the processes that run on it */
+    int n_boards;      /* that this process can open */
 } GpuBoard;
 
-/* `variable` is the one that lists a job's devices, such as CUDA_VISIBLE_DEVICES. */
-double gpu_share(const GpuBoard *board, const char *variable, const MeasuredJob *measured_job);
+/* By the job's CUDA_VISIBLE_DEVICES. */
+double gpu_share(const GpuBoard *board, const MeasuredJob *measured_job);
+
+/* By the processes on it alone: 0 unless one is the job's. */
+double gpu_share_by_use(const GpuBoard *board, const MeasuredJob *measured_job);

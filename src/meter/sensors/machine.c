@@ -175,3 +175,8 @@ char *machine_processor_name(const MachineFacts *facts)
         return g_strdup(*facts->cpu_name ? facts->cpu_name : "unknown");
     return g_strdup_printf("%s %x-%x", facts->vendor, facts->family, facts->model);
 }
+
+gboolean machine_is_amd(const MachineFacts *facts)
+{
+    return strstr(facts->vendor, "AMD") || strstr(facts->vendor, "Hygon");
+}

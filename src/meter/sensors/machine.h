@@ -9,3 +9,6 @@ MachineFacts machine_describe(Sysroot *root);
 
 /* Most Arm processors give no name, and go by their maker's and their core's numbers. */
 char *machine_processor_name(const MachineFacts *facts);
+
+/* Whether its processors are AMD's, or Hygon's of the same design. */
+gboolean machine_is_amd(const MachineFacts *facts);

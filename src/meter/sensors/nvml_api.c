@@ -52,16 +52,18 @@ const NvmlApi *nvml_api(void)
     return g_once(&once, load, NULL);
 }
 
-Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device, int index)
+Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device)
 {
     NvmlPci pci = {0};
     Gpu *found = nvml_api()->pci(device, &pci) == NVML_SUCCESS
                      ? gpus_at_address(gpus, pci.domain, pci.bus, pci.device, 0)
                      : NULL;
-    /* Without its address, a board is the one at its place among those that can be seen. */
+    char uuid[NVML_TEXT_SIZE + 1] = "";
+    if (!found)
+        nvml_api()->uuid(device, uuid, NVML_TEXT_SIZE);
     for (guint i = 0; i < gpus->len && !found; i++) {
         Gpu *gpu = gpus->pdata[i];
-        found = gpu->vendor == GPU_NVIDIA && gpu->index == index ? gpu : NULL;
+        found = g_strcmp0(gpu->uuid, uuid) == 0 ? gpu : NULL;
     }
     return found;
 }

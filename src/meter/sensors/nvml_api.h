@@ -13,6 +13,7 @@ enum {
 
 #define NVML_TEXT_SIZE 96
 #define NVML_FIELD_INSTANT_POWER 186
+#define NVML_SCOPE_MODULE 1
 
 typedef struct {
     unsigned pid;
@@ -86,8 +87,9 @@ typedef struct {
 /* NULL where the library is not installed. */
 const NvmlApi *nvml_api(void);
 
-/* The driver's entry for NVML's board number `index`. NULL where it lists none, as under WSL. */
-Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device, int index);
+/* The driver's entry for a board, by its address or UUID. NULL where it lists none, as under WSL.
+ */
+Gpu *nvml_find_listed(const GPtrArray *gpus, NvmlDevice *device);
 
-/* The N of its part, gpu/N. */
+/* The N of the part gpu/N, for NVML's board number `index`. */
 int nvml_board_number(const GPtrArray *gpus, const Gpu *listed, int index);

@@ -20,6 +20,7 @@ typedef struct {
     guint channel; /* its index among all */
     guint index;   /* as the source declared it */
     int64_t period_ns, due_ns;
+    const Gpu *gpu; /* that it measures, or NULL */
 } ReadSchedule;
 
 typedef struct {
@@ -88,6 +89,13 @@ void reading_queue_set_problem(ReadingQueue *queue, const char *problem)
     g_mutex_unlock(&queue->reader->lock);
 }
 
+static void add_gpu_load(const Gpu *gpu, Reading *reading)
+{
+    int percent = gpu ? g_atomic_int_get(&gpu->busy_percent) : GPU_USE_UNKNOWN;
+    reading->has_load = percent >= 0;
+    reading->load = MIN(percent, 100) / 100.0;
+}
+
 static int64_t read_on_thread(SourceReader *reader, gboolean all)
 {
     int64_t next_ns = INT64_MAX;
@@ -95,8 +103,10 @@ static int64_t read_on_thread(SourceReader *reader, gboolean all)
         ReadSchedule *schedule = &g_array_index(reader->schedules, ReadSchedule, i);
         QueuedReading item = {schedule->channel, {.time_ns = clock_now_ns()}};
         if (take_if_due(schedule, item.reading.time_ns, all) && schedule->index != UNDECLARED &&
-            reader->source->read(reader->state, schedule->index, &item.reading))
+            reader->source->read(reader->state, schedule->index, &item.reading)) {
+            add_gpu_load(schedule->gpu, &item.reading);
             push(reader, &item);
+        }
         next_ns = MIN(next_ns, schedule->due_ns);
     }
     return next_ns;
@@ -284,6 +294,7 @@ void reader_begin(SourceReader *reader, const GArray *channels)
             continue;
         ReadSchedule schedule = {.channel = reader->first + i,
                                  .index = i,
+                                 .gpu = gpus_of_part(reader->discovery.gpus, channel->part),
                                  .period_ns =
                                      MAX(channel->period_ns, blocks ? THREAD_PERIOD_NS : 0)};
         g_array_append_val(schedules, schedule);

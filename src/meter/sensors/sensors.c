@@ -1,7 +1,11 @@
 #include "meter/sensors/sensors.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/flag.h"
+#include "meter/bounds.h"
 #include "meter/sensors/calibration_file.h"
 #include "meter/sensors/machine.h"
 #include "meter/sensors/placement.h"
@@ -49,7 +53,7 @@ static int64_t deadline_us(const SensorsConfig *settings, const Source *source)
 static void add_source(Sensors *sensors, const Source *source, Discovery discovery,
                        const SensorsConfig *settings)
 {
-    guint first = sensors->readers->len;
+    guint first = sensors->readers->len, first_channel = sensors->channels->len;
     g_auto(GStrv) names =
         source->is_configured ? config_names(sysroot_config(sensors->root), source->name) : NULL;
     for (guint i = 0; i < (names ? g_strv_length(names) : 1); i++) {
@@ -61,6 +65,28 @@ static void add_source(Sensors *sensors, const Source *source, Discovery discove
     int64_t until_us = deadline_us(settings, source);
     for (guint i = first; i < sensors->readers->len; i++)
         reader_declare(sensors->readers->pdata[i], sensors->channels, until_us);
+    for (guint i = first_channel; i < sensors->channels->len; i++) {
+        Channel *channel = channel_at(sensors->channels, i);
+        const Gpu *gpu = gpus_of_part(sensors->gpus, channel->part);
+        channel->includes_cpu = gpu && gpu->is_socket;
+    }
+}
+
+/* A guest's sensors may show only its part of the host's power. */
+static void set_bounds(GArray *channels, const MachineFacts *machine)
+{
+    gboolean is_x86 =
+        !machine->is_guest && (strstr(machine->vendor, "Intel") || machine_is_amd(machine));
+    int sockets = MAX(machine->sockets, 1);
+    for (guint i = 0; i < channels->len; i++) {
+        Channel *channel = channel_at(channels, i);
+        if (channel->is_estimate)
+            continue;
+        bounds_set(channel);
+        if (is_x86)
+            bounds_narrow_to_x86(channel, machine->cores / sockets, machine->cpus / sockets,
+                                 machine->tdp_w);
+    }
 }
 
 Sensors *sensors_open(Sysroot *root, SensorsFlags options)
@@ -87,7 +113,14 @@ Sensors *sensors_open(Sysroot *root, SensorsFlags options)
                            .calibration = sensors->calibration};
     for (const Source *const *source = SOURCES; *source; source++)
         add_source(sensors, *source, discovery, &settings);
+    if (gpus_numbers_are_unclear(sensors->gpus, environ))
+        flag_add(
+            sensors->flags, FLAG_GPUS_UNCLEAR,
+            "the GPUs are unlike, so CUDA's numbers may not follow the bus; the job is charged "
+            "for those that it is seen to use, and until then by the bus's order (name them by "
+            "UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID)");
     placement_assign(root, sensors->channels, sensors->flags);
+    set_bounds(sensors->channels, &sensors->machine);
     tree_arrange(sensors->channels);
     placement_flag_unplaced(sensors->channels, sensors->flags);
     for (guint i = 0; i < sensors->readers->len; i++)

@@ -72,7 +72,7 @@ typedef struct {
 /* In order of preference, ending in NULL. */
 extern const Source *const SOURCES[];
 
-/* Declares a channel. Its source, and a believable `max_w` for its part, are filled in if unset. */
+/* Declares a channel. Its source and its `max_w` are filled in later, if unset. */
 void discovery_add(Discovery *discovery, Channel channel);
 
 /* Declares a board's counter of microjoules. */

@@ -22,20 +22,8 @@ const Source *const SOURCES[] = {
     NULL,
 };
 
-/* Well above any real device. These limits only tell a wrap from a reset or a corrupt reading. */
-static double believable_w(const char *part)
-{
-    if (g_str_has_prefix(part, "cpu/") || g_str_has_prefix(part, "dram/"))
-        return 1000;
-    if (g_str_has_prefix(part, "gpu/") || g_str_has_prefix(part, "accelerator/"))
-        return 3000;
-    return 50000;
-}
-
 void discovery_add(Discovery *discovery, Channel channel)
 {
-    if (channel.max_w == 0)
-        channel.max_w = believable_w(channel.part);
     g_array_append_val(discovery->channels, channel);
 }
 

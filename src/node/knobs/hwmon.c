@@ -53,7 +53,6 @@ static void add_cap(Sysroot *root, GPtrArray *knobs, const Chip *chip, size_t ro
                      .step = 1,
                      .floor = KNOB_CAP_FLOOR * (usual_w > 0 ? usual_w : most_w),
                      .gpu_address = is_gpu ? chip->gpu->address : NULL,
-                     .gpu_index = is_gpu ? chip->gpu->index : 0,
                      .files = {channel_text("%s/%s", chip->folder, CAPS[row].limit)},
                      .scale = UW_PER_W});
 }

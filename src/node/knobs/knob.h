@@ -33,7 +33,7 @@ typedef struct {
 
     /* For a GPU: the names that a request may give it. */
     const char *gpu_address; /* on the PCI bus */
-    int gpu_index;           /* among its vendor's */
+    int gpu_index;           /* NVML's, for a board with no known address */
     const char *gpu_uuid;    /* may be NULL */
 
     /* What is saved, and restored in this order. The first holds the value, in units of `scale`. */

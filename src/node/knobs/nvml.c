@@ -91,7 +91,7 @@ static void add_board(Sysroot *root, GPtrArray *knobs, const GPtrArray *gpus, Nv
     char uuid[NVML_TEXT_SIZE + 1] = "";
     if (api->uuid(device, uuid, NVML_TEXT_SIZE) != NVML_SUCCESS)
         return;
-    const Gpu *listed = nvml_find_listed(gpus, device, index);
+    const Gpu *listed = nvml_find_listed(gpus, device);
     Knob board = {.gpu_address = listed ? listed->address : "",
                   .gpu_index = index,
                   .gpu_uuid = g_intern_string(uuid),

@@ -1,6 +1,7 @@
 #include "runs/import/feed.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 Feed *feed_new(Channel channel)
@@ -41,13 +42,37 @@ static gboolean add_point(Feed *feed, Point point)
     return TRUE;
 }
 
+static void count_power(Feed *feed, double power_w)
+{
+    if (power_w > 0) {
+        int octave = ilogb(power_w);
+        feed->n_by_octave[CLAMP(octave, 0, FEED_OCTAVES - 1)]++;
+    }
+}
+
+double feed_usual_w(const Feed *feed)
+{
+    size_t n_all = 0, n_below = 0;
+    for (int octave = 0; octave < FEED_OCTAVES; octave++)
+        n_all += feed->n_by_octave[octave];
+    for (int octave = 0; n_all > 0; octave++) {
+        n_below += feed->n_by_octave[octave];
+        if (2 * n_below >= n_all)
+            return ldexp(2, octave);
+    }
+    return 0;
+}
+
 gboolean feed_power(Feed *feed, int64_t time_ns, double power_w)
 {
+    count_power(feed, power_w);
     return add_point(feed, (Point){time_ns, power_w});
 }
 
 gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j)
 {
+    if (to_ns > from_ns)
+        count_power(feed, energy_j * 1e9 / (double)(to_ns - from_ns));
     /* Less than an interval between two intervals is only the rounding of their times. */
     gboolean is_gap = feed->n > 0 && from_ns - feed->last.time_ns > to_ns - from_ns;
     if (is_gap)

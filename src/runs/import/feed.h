@@ -9,6 +9,7 @@
 
 #define FEED_BLOCK 2048
 #define FEED_STEPS_SEEN 63
+#define FEED_OCTAVES 32
 
 /* A point's value is watts, or for a counter the microjoules so far. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     int64_t gap_ns; /* counters: the time that the log says nothing about */
     int64_t steps_ns[FEED_STEPS_SEEN];
     int n_steps;
+    size_t n_by_octave[FEED_OCTAVES]; /* how many powers were above 0 and below 2, 4, 8... watts */
 
     Point block[FEED_BLOCK];
     size_t position, filled;
@@ -34,6 +36,9 @@ gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j
 
 /* The usual time between readings; 0 if there is only one time. */
 int64_t feed_period_ns(Feed *feed);
+
+/* The median of the powers above zero, rounded up to a power of two. 0 if there are none. */
+double feed_usual_w(const Feed *feed);
 
 /* Ends the writing. Then feed_next gives each point in turn. */
 void feed_rewind(Feed *feed);

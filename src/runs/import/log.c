@@ -6,11 +6,15 @@
 #include "base/error.h"
 #include "base/table/date.h"
 #include "base/table/number.h"
+#include "meter/bounds.h"
 #include "runs/import/formats.h"
 
 #define MAX_FEEDS 4096
 #define MAX_POWER_W 1e9
 #define MAX_ENERGY_J 1e12
+
+/* No load is this many times its usual power. */
+#define MOST_OVER_USUAL 32
 
 struct LogDates {
     DateSeries series;
@@ -29,6 +33,17 @@ static void split_operand(Log *log, const char *operand)
     log->path = g_strdup(operand + length + has_part);
 }
 
+static void set_bounds(const Log *log, Feed *feed)
+{
+    Channel *channel = &feed->channel;
+    double usual_w = feed_usual_w(feed);
+    bounds_set(channel);
+    if (log->format->is_of_anything && usual_w > 0) {
+        channel->max_w = MAX(channel->max_w, MOST_OVER_USUAL * usual_w);
+        channel->min_w = channel->busy_min_w = 0;
+    }
+}
+
 /* A single reading has no duration, and so no energy. */
 static void drop_empty_feeds(Log *log)
 {
@@ -36,6 +51,7 @@ static void drop_empty_feeds(Log *log)
         Feed *feed = log->feeds->pdata[i];
         feed_rewind(feed);
         feed->channel.period_ns = feed_period_ns(feed);
+        set_bounds(log, feed);
         if (feed->failure)
             log_fail(log, "cannot be kept in a temporary file: %s", g_strerror(feed->failure));
         if (feed->channel.period_ns == 0)
@@ -149,7 +165,6 @@ Feed *log_feed(Log *log, ChannelKind kind, const char *part)
         .label = g_intern_string(file),
         .kind = kind,
         .is_fragment = g_regex_match_simple("^cpu/.*(core|graphics)", part, 0, 0),
-        .max_w = MAX_POWER_W,
         .unit_uj = 1,
     });
     g_ptr_array_add(log->feeds, feed);

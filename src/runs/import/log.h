@@ -35,6 +35,7 @@ typedef struct {
     int rank; /* of two logs of the same part, the higher is believed */
     gboolean (*recognise)(const char *head); /* the start of the file, in lower case */
     void (*read)(Log *log);
+    gboolean is_of_anything; /* the meter may be on a whole rack, or on a machine that is off */
 } LogFormat;
 
 struct Log {

@@ -1,11 +1,14 @@
 #include "runs/import/replay.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/flag.h"
+#include "meter/bounds.h"
 #include "meter/tree.h"
 #include "runs/import/align.h"
+#include "runs/store/store.h"
 #include "runs/store/writer.h"
 
 #define SAMPLES_PER_FLUSH 1024
@@ -34,13 +37,19 @@ static void feed_point(Meter *meter, int channel, Point point)
                           .power_w = point.value});
 }
 
+static gboolean is_in_bounds(const Channel *channel, Point point)
+{
+    return channel->kind == CHANNEL_COUNTER || bounds_allow(channel, point.value);
+}
+
 /* Feeds readings until one has reached `time_ns`, so that the meter need not guess at that time. */
 static void play_until(FeedCursor *player, Meter *meter, int channel, int64_t time_ns)
 {
     while (player->has_next &&
            (player->has_begun ? player->fed.time_ns < time_ns : player->next.time_ns <= time_ns)) {
         Point from = player->fed, to = player->next;
-        if (player->has_begun && from.time_ns < 0 && to.time_ns > 0)
+        if (player->has_begun && from.time_ns < 0 && to.time_ns > 0 &&
+            is_in_bounds(&player->feed->channel, from) && is_in_bounds(&player->feed->channel, to))
             feed_point(meter, channel,
                        (Point){0, from.value + (to.value - from.value) * (double)-from.time_ns /
                                                    (double)(to.time_ns - from.time_ns)});
@@ -129,6 +138,22 @@ static void flag_player(json_t *flags, const GArray *channels, guint index,
                  quantity_format(ns_to_s(missing_ns), UNIT_S).text);
 }
 
+/* Fails if the meter believed none of the channels that make up the total. */
+static gboolean check_any_believed(const GArray *channels, Meter *meter, const Log *log,
+                                   GError **error)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        if (channel_is_added(channel_at(channels, i)) && meter_total(meter, (int)i).is_known)
+            return TRUE;
+    }
+    g_autoptr(json_t) flags = json_array();
+    meter_flags(meter, flags);
+    const char *fault = flag_message(flag_with_effect(flags, EFFECT_SENSOR_FAULT));
+    return error_input(
+        error, "%s has no reading that can be used (%.*s); check that the meter was measuring",
+        log->path, (int)strcspn(fault, ";"), fault);
+}
+
 char *replay_logs(const GPtrArray *logs, json_t *record, const char *store, GError **error)
 {
     g_autoptr(GArray) channels = channels_new();
@@ -168,6 +193,11 @@ char *replay_logs(const GPtrArray *logs, json_t *record, const char *store, GErr
     int64_t end_ns = run.to_ns - run.from_ns;
     play(channels, players, meter, writer, end_ns);
     meter_finish(meter, end_ns);
+    if (!check_any_believed(channels, meter, players->log, error)) {
+        if (run_writer_folder(writer))
+            store_remove_run(run_writer_folder(writer), NULL);
+        return NULL;
+    }
     run_writer_finish(writer, end_ns);
     json_array_extend(json_object_get(record, "flags"), flags);
     run_writer_commit(writer);

@@ -276,4 +276,4 @@ static gboolean recognise(G_GNUC_UNUSED const char *head)
 }
 
 const LogFormat TABLE_FORMAT = {
-    .name = "table", .rank = 2, .recognise = recognise, .read = read_table};
+    .name = "table", .rank = 2, .recognise = recognise, .read = read_table, .is_of_anything = TRUE};

@@ -38,5 +38,8 @@ static void read_records(Log *log)
                  log->path);
 }
 
-const LogFormat WATTSUP_FORMAT = {
-    .name = "wattsup", .rank = 2, .recognise = recognise, .read = read_records};
+const LogFormat WATTSUP_FORMAT = {.name = "wattsup",
+                                  .rank = 2,
+                                  .recognise = recognise,
+                                  .read = read_records,
+                                  .is_of_anything = TRUE};

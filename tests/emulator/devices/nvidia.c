@@ -41,6 +41,11 @@ static void add_sensors(const Section *section, const char *folder)
     Sensor *energy = sensor_build(section, energy_name, 20);
     Sensor *power = sensor_beside(energy, power_name);
     Sensor *instant = sensor_beside(energy, instant_name);
+    GPtrArray *counted = sensor_loads(section, "counter_measures");
+    if (counted->len > 0)
+        energy->loads = counted;
+    else
+        g_ptr_array_unref(counted);
     instant->window_s = 0;
     *tree_file("%s/energy", folder) = (File){0444, show_energy_mj, NULL, energy, energy};
     *tree_file("%s/power", folder) = (File){0444, show_power_mw, NULL, power, power};
@@ -63,8 +68,8 @@ static void add_instances(const Section *section, const char *board, int minor, 
 void nvidia_build(const Section *section)
 {
     static int boards, visible_boards;
-    int minor = boards++;
-    int bus = 0x17 + 0x10 * minor;
+    int bus = 0x17 + 0x10 * boards;
+    int minor = (int)section_number(section, "minor", boards++);
     const char *model = section_required(section, "model");
     g_autofree char *uuid = g_strdup_printf("GPU-%02xa1b2c3-0000-4000-8000-%012x", minor, minor);
     g_autofree char *information =
@@ -76,7 +81,10 @@ void nvidia_build(const Section *section)
     /* NVML skips a board whose device file a cgroup denies, and numbers the rest from 0. */
     tree_folder("/emulator/nvml");
     gboolean is_hidden = section_flag(section, "hidden", FALSE);
-    tree_file("/dev/nvidia%d", minor)->mode = is_hidden ? 0 : 0666;
+    gboolean has_file = section_flag(section, "device_file", TRUE);
+    if (has_file)
+        tree_file("/dev/nvidia%d", minor)->mode = is_hidden ? 0 : 0666;
+    is_hidden |= !has_file;
     g_autofree char *folder = is_hidden ? g_strdup_printf("/emulator/nvml/hidden/%d", minor)
                                         : g_strdup_printf("/emulator/nvml/%d", visible_boards++);
     add_device(folder, uuid, model, section_text(section, "pids", ""));

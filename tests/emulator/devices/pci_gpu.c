@@ -24,6 +24,14 @@ void gpu_build(const Section *section)
     tree_folder("%s/drm/renderD%d", device, 128 + n_gpus);
     tree_file("/dev/dri/renderD%d", 128 + n_gpus++)->mode = 0666;
 
+    int node = (int)section_number(section, "kfd_node", -1);
+    int n_partitions = (int)section_number(section, "partitions", 1);
+    for (int i = 0; node >= 0 && i < n_partitions; i++) {
+        g_autofree char *properties = g_strdup_printf(
+            "cpu_cores_count 0\nsimd_count 152\nlocation_id %d\ndomain 0", bus << 8 | i);
+        tree_text(properties, "/sys/class/kfd/kfd/topology/nodes/%d/properties", node + i);
+    }
+
     g_autofree char *folder =
         g_strdup_printf("/emulator/%s/%d", is_amd ? "amdsmi" : "level-zero", n_of_vendor[is_amd]++);
     guint64 busy = (guint64)section_number(section, "busy", 0);

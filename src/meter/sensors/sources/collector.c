@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "meter/bounds.h"
 #include "meter/collectors/console.h"
 #include "meter/sensors/source.h"
 
@@ -26,6 +27,7 @@ static void declare(Discovery *discovery, const Collector *collector)
                            ? discovery->instance
                            : channel_text("%s/%s", discovery->instance, channel.name);
         channel.source = collector->kind;
+        bounds_set(&channel);
         discovery_add(discovery, channel);
     }
     discovery_join_pieces(discovery);
@@ -83,14 +85,17 @@ static void serve_caller(CollectorStream *stream)
     }
 }
 
-/* Returns why the readings cannot be believed, else NULL. */
+/* Returns why the collector cannot be believed, else NULL. A site's program that sends too much
+ * probably has its unit wrong. Ours only pass on what a device said, for the meter to judge. */
 static const char *queue_readings(CollectorStream *stream, ReadingQueue *queue)
 {
     const GArray *readings = stream->collector->protocol->taken;
+    gboolean is_the_sites = g_str_equal(stream->collector->kind, "collector");
     for (guint i = 0; i < readings->len; i++) {
         const ChannelReading *taken = &g_array_index(readings, ChannelReading, i);
         const Channel *channel = channel_at(stream->channels, taken->channel);
-        if (channel->kind == CHANNEL_POWER && taken->reading.power_w > channel->max_w)
+        if (is_the_sites && channel->kind == CHANNEL_POWER &&
+            taken->reading.power_w > channel->max_w)
             return channel_text("it sent %.0f W, which no such part draws", taken->reading.power_w);
         reading_queue_push(queue, taken->channel, &taken->reading);
     }

@@ -49,6 +49,7 @@ static gpointer cray_open(Discovery *discovery)
             .refresh_ns = period_ns,
             .period_ns = period_ns / 2,
             .unit_uj = 1e6,
+            .is_by_position = g_str_has_prefix(stem, "accel") && discovery->gpus->len > 1,
         };
         if (!channel.part)
             continue;

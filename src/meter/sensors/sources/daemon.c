@@ -44,12 +44,14 @@ static Channel channel_from(const json_t *entry)
     };
 }
 
-/* GPUs are left out: one that the job may not open is not its own. */
+/* GPUs are left out: one that the job may not open is not its own. The daemon's counter is wanted
+ * beside our sensor of power, to check it and to stand in for it. */
 static gboolean is_wanted(const Discovery *discovery, const Channel *channel)
 {
     for (guint i = 0; i < discovery->earlier->len; i++) {
         const Channel *own = channel_at(discovery->earlier, i);
-        if (!own->denied && g_str_equal(own->part, channel->part))
+        if (!own->denied && g_str_equal(own->part, channel->part) &&
+            (own->kind == CHANNEL_COUNTER || channel->kind == CHANNEL_POWER))
             return FALSE;
     }
     return !g_str_has_prefix(channel->part, "gpu/");

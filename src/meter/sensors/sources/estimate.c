@@ -50,6 +50,8 @@ static gboolean estimate_read(gpointer state, guint index, Reading *reading)
     double used_s = CLAMP(cpu_s - part->spent_s, 0, time_s * estimate->cpus);
     part->spent_s = MIN(part->spent_s + used_s, cpu_s);
     double busy = time_s > 0 ? used_s / (time_s * estimate->cpus) : 0;
+    reading->has_load = index == 0 && time_s >= ns_to_s(FINE_PERIOD_NS) * 0.9;
+    reading->load = busy;
     modelled_add(&part->modelled, power_curve_at(&part->curve, busy) * time_s, reading);
     return TRUE;
 }

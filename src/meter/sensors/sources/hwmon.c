@@ -127,7 +127,16 @@ static void add_core(Discovery *discovery, HeldFiles *files, const char *label, 
     }
 }
 
-/* `file` is powerN_input, powerN_average or energyN_input. */
+/* Alchemist and Max cards have only the package's counter, which then stands for the card. */
+static const Rule *rule_for(Sysroot *root, const Chip *chip, const char *label)
+{
+    g_auto(GStrv) names =
+        g_str_equal(chip->driver, "xe") ? sysroot_list(root, "%s", chip->folder) : NULL;
+    gboolean is_alone = names && !g_strv_contains((const char *const *)names, "energy1_input");
+    return find_rule(chip->driver, is_alone ? "card" : label);
+}
+
+/* `file` is powerN_input, powerN_average, energyN_input, or inN_input for a rail. */
 static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip, const char *file)
 {
     Sysroot *root = discovery->root;
@@ -136,7 +145,7 @@ static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip,
     if (!label && !(label = sysroot_read(root, "%s/%s_oem_info", chip->folder, sensor)))
         label = g_strdup("");
     g_autofree char *path = g_strdup_printf("%s/%s", chip->folder, file);
-    const Rule *rule = find_rule(chip->driver, label);
+    const Rule *rule = rule_for(root, chip, label);
     if (strcmp(rule->part, "core") == 0) {
         add_core(discovery, files, label, path);
         return;
@@ -159,7 +168,25 @@ static void add_sensor(Discovery *discovery, HeldFiles *files, const Chip *chip,
 
     if (strcmp(rule->driver, "*") == 0)
         place_by_label(discovery, chip, &channel);
-    held_files_add(files, discovery, channel, path, MAX(window_ms, 0) * NS_PER_MS);
+    if (g_str_has_prefix(file, "in")) {
+        g_autofree char *current = g_strdup_printf("%s/curr%s", chip->folder, file + strlen("in"));
+        held_files_add_rail(files, discovery, channel, path, current);
+    } else if (g_str_equal(chip->driver, "amdgpu") && channel.kind == CHANNEL_POWER &&
+               part_within(channel.part, "gpu")) {
+        held_files_add_gpu(files, discovery, channel, path, chip->device);
+    } else {
+        held_files_add(files, discovery, channel, path, MAX(window_ms, 0) * NS_PER_MS);
+    }
+}
+
+/* An INA3221 gives the voltage and the current of up to three rails, and no power. */
+static gboolean is_rail(const Chip *chip, const char *file, char *const *names)
+{
+    if (!g_str_equal(chip->driver, "ina3221") || !g_pattern_match_simple("in?_input", file) ||
+        file[strlen("in")] > '3')
+        return FALSE;
+    g_autofree char *current = g_strconcat("curr", file + strlen("in"), NULL);
+    return g_strv_contains((const char *const *)names, current);
 }
 
 /* Counters come first, since they are better than power, and an average is better than samples.
@@ -170,7 +197,8 @@ static gboolean add_sensors(Discovery *discovery, HeldFiles *files, const Chip *
     gboolean has_any = FALSE;
     for (char **name = names; *name; name++) {
         gboolean is_wanted = g_pattern_match_simple("energy*_input", *name) ||
-                             g_pattern_match_simple("power*_average", *name);
+                             g_pattern_match_simple("power*_average", *name) ||
+                             is_rail(chip, *name, names);
         if (g_pattern_match_simple("power*_input", *name)) {
             g_autofree char *average =
                 g_strdup_printf("%.*s_average", (int)strcspn(*name, "_"), *name);

@@ -15,6 +15,7 @@ typedef struct {
     Gpu *listed; /* NULL where the driver's list cannot be seen, as under WSL */
     gboolean has_instant_power;
     int64_t listed_ns;
+    double used_share; /* by the job's processes, when they were last seen on any board */
 } Board;
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
 typedef struct {
     const NvmlApi *api;
     GPtrArray *gpus;
+    const GPtrArray *all_listed;
+    int64_t use_period_ns;
     GArray *channels;
     GMutex lock; /* guards each board's pids */
 } Nvml;
@@ -79,6 +82,19 @@ static int read_power_w(const NvmlApi *api, const Board *gpu, double *power_w)
     return status == NVML_SUCCESS ? field.status : status;
 }
 
+/* On a superchip, the energy counter covers the processor and its memory too. */
+static gboolean is_superchip(const char *model)
+{
+    return model && (strstr(model, "GH200") || strstr(model, "GB200") || strstr(model, "GB300"));
+}
+
+static gboolean has_module_power(const NvmlApi *api, NvmlDevice *device)
+{
+    NvmlField field = {.id = NVML_FIELD_INSTANT_POWER, .scope = NVML_SCOPE_MODULE};
+    return api->fields(device, 1, &field) == NVML_SUCCESS && field.status == NVML_SUCCESS &&
+           field.value.uint > 0;
+}
+
 static Channel counter_of_board(int board)
 {
     return (Channel){.name = channel_text("gpu%d", board),
@@ -106,12 +122,13 @@ static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
                             .pids = g_array_new(FALSE, FALSE, sizeof(unsigned))};
     g_ptr_array_add(nvml->gpus, gpu);
 
-    gpu->listed = nvml_find_listed(discovery->gpus, device, index);
+    gpu->board.listed = gpu->listed = nvml_find_listed(discovery->gpus, device);
     Channel channel = counter_of_board(nvml_board_number(discovery->gpus, gpu->listed, index));
     g_autofree char *name = text_of(api->name, device);
     channel.label = g_intern_string(name);
     unsigned long long energy_mj = 0;
-    gboolean has_counter = api->energy_mj(device, &energy_mj) == NVML_SUCCESS;
+    gboolean has_counter = !is_superchip(name) && !has_module_power(api, device) &&
+                           api->energy_mj(device, &energy_mj) == NVML_SUCCESS;
     if (has_counter)
         add_channel(nvml, discovery, gpu, channel);
 
@@ -157,8 +174,10 @@ static void nvml_predict(Discovery *discovery)
             continue;
         Channel channel = counter_of_board(listed->board);
         channel.denied = listed->is_hidden ? NOT_GIVEN : NULL;
-        discovery_add(discovery, channel);
-        channel.name = channel_text("%s/power", channel.name);
+        if (listed->is_hidden || !is_superchip(listed->model)) {
+            discovery_add(discovery, channel);
+            channel.name = channel_text("%s/power", channel.name);
+        }
         channel.kind = CHANNEL_POWER;
         if (!listed->is_hidden)
             discovery_add(discovery, channel);
@@ -171,6 +190,8 @@ static gpointer nvml_open(Discovery *discovery)
     const NvmlApi *api = nvml->api = sysroot_is_capture(discovery->root) ? NULL : nvml_api();
     nvml->gpus = g_ptr_array_new_with_free_func(gpu_free);
     nvml->channels = g_array_new(FALSE, FALSE, sizeof(GpuChannel));
+    nvml->all_listed = discovery->gpus;
+    nvml->use_period_ns = gpus_are_unlike(discovery->gpus) ? REFRESH_NS / 2 : GPU_USE_PERIOD_NS;
 
     Channel hidden = {.denied = NOT_GIVEN};
     unsigned count = 0;
@@ -225,7 +246,7 @@ static gboolean nvml_read(gpointer state, guint index, Reading *reading)
     int status = channel.kind == CHANNEL_POWER ? read_power_w(nvml->api, gpu, &reading->power_w)
                                                : nvml->api->energy_mj(gpu->device, &energy_mj);
     reading->count = energy_mj;
-    if (reading->time_ns - gpu->listed_ns >= GPU_USE_PERIOD_NS) {
+    if (reading->time_ns - gpu->listed_ns >= nvml->use_period_ns) {
         gpu->listed_ns = reading->time_ns;
         list_processes(nvml, gpu);
         if (gpu->listed)
@@ -234,12 +255,35 @@ static gboolean nvml_read(gpointer state, guint index, Reading *reading)
     return status == NVML_SUCCESS;
 }
 
+/* Where a job's list does not say which boards it means, they are those that its processes use.
+ * FALSE until it has been seen on one. */
+static gboolean follow_processes(Nvml *nvml, const MeasuredJob *measured_job)
+{
+    gboolean is_unclear = FALSE, is_seen = FALSE, was_seen = FALSE;
+    for (guint i = 0; i < measured_job->environments->len; i++)
+        is_unclear |=
+            gpus_numbers_are_unclear(nvml->all_listed, measured_job->environments->pdata[i]);
+    for (guint i = 0; is_unclear && i < nvml->gpus->len; i++) {
+        const Board *gpu = nvml->gpus->pdata[i];
+        is_seen |= gpu_share_by_use(&gpu->board, measured_job) > 0;
+        was_seen |= gpu->used_share > 0;
+    }
+    for (guint i = 0; is_seen && i < nvml->gpus->len; i++) {
+        Board *gpu = nvml->gpus->pdata[i];
+        gpu->used_share = gpu_share_by_use(&gpu->board, measured_job);
+    }
+    return is_seen || was_seen;
+}
+
 static double nvml_share(gpointer state, guint index, const MeasuredJob *measured_job)
 {
     Nvml *nvml = state;
     const Board *gpu = g_array_index(nvml->channels, GpuChannel, index).gpu;
     g_mutex_lock(&nvml->lock);
-    double share = gpu ? gpu_share(&gpu->board, "CUDA_VISIBLE_DEVICES", measured_job) : 0;
+    double share = 0;
+    if (gpu)
+        share = follow_processes(nvml, measured_job) ? gpu->used_share
+                                                     : gpu_share(&gpu->board, measured_job);
     g_mutex_unlock(&nvml->lock);
     return share;
 }

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #include "base/hostlist.h"
-#include "meter/sensors/source.h"
+#include "meter/sensors/files.h"
+#include "meter/sensors/machine.h"
 
 #define PMU "/sys/bus/event_source/devices/power"
 #define CORE_PMU PMU "_core"
@@ -49,6 +50,18 @@ static const char *place_of(Sysroot *root, const GArray *cpus, guint index)
                       : channel_text("%d", (int)socket);
 }
 
+/* AMD has one counter for a socket, and some kernels list a CPU for each of its dies. */
+static void drop_mirrors(Sysroot *root, GArray *cpus)
+{
+    g_autoptr(GHashTable) sockets = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < cpus->len;) {
+        if (g_hash_table_add(sockets, GINT_TO_POINTER(socket_of(root, cpus, i))))
+            i++;
+        else
+            g_array_remove_index(cpus, i);
+    }
+}
+
 static int open_event(Sysroot *root, int64_t type, const char *terms, int cpu)
 {
     if (type < 0 || !g_str_has_prefix(terms, "event=") || sysroot_is_capture(root)) {
@@ -60,15 +73,15 @@ static int open_event(Sysroot *root, int64_t type, const char *terms, int cpu)
         .type = (uint32_t)type,
         .config = g_ascii_strtoull(terms + strlen("event="), NULL, 0),
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return held_if_spare(
+        (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
 static void add_channel(Discovery *discovery, GArray *fds, Channel channel, int fd)
 {
-    if (fd < 0 && (errno == EACCES || errno == EPERM))
-        channel.remedy = "have an administrator run: sysctl kernel.perf_event_paranoid=0";
     if (fd < 0)
-        channel.denied = g_strerror(errno);
+        channel_deny(&channel, errno,
+                     "have an administrator run: sysctl kernel.perf_event_paranoid=0");
     g_array_append_val(fds, fd);
     discovery_add(discovery, channel);
 }
@@ -122,6 +135,8 @@ static gpointer perf_open(Discovery *discovery)
     if (!channels_have_sensor(discovery->earlier, "cpu") || discovery->wants_duplicates) {
         g_autofree char *mask = sysroot_read(discovery->root, PMU "/cpumask");
         g_autoptr(GArray) cpus = mask ? cpulist_expand(mask) : NULL;
+        if (cpus && machine_is_amd(discovery->machine))
+            drop_mirrors(discovery->root, cpus);
         for (size_t i = 0; cpus && cpus->len > 0 && i < G_N_ELEMENTS(EVENTS); i++)
             add_event(discovery, fds, &EVENTS[i], cpus);
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "meter/sensors/files.h"
+#include "meter/sensors/machine.h"
 
 #define POWERCAP "/sys/class/powercap"
 #define AMD_UNIT_NJ 15258
@@ -33,8 +34,7 @@ static int64_t unit_nj(int64_t range_uj)
 /* AMD has one counter for a socket, which some kernels show once for each die. */
 static gboolean mirrors_first_die(ZoneWalk *walk, const char *zone, int die, int64_t range_uj)
 {
-    const char *vendor = walk->discovery->machine->vendor;
-    if (unit_nj(range_uj) != AMD_UNIT_NJ && !strstr(vendor, "AMD") && !strstr(vendor, "Hygon"))
+    if (unit_nj(range_uj) != AMD_UNIT_NJ && !machine_is_amd(walk->discovery->machine))
         return FALSE;
     int64_t count = sysroot_read_number(walk->discovery->root, POWERCAP "/%s/energy_uj", zone);
     if (die == 0)
