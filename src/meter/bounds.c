@@ -6,7 +6,7 @@
 /* This is below 32,767 and 65,535, which BMCs give when they have no reading. */
 #define NODE_MAX_W 30000
 
-#define RUNNING_MIN_W 0.002
+#define RUNNING_MIN_W 0.001
 #define BUSY_GPU_MIN_W 2
 
 #define X86_MIN_W 0.1

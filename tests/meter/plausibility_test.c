@@ -132,7 +132,7 @@ static void test_sensors_that_disagree_are_both_in_the_range(void)
 
 static void test_a_node_meter_of_nothing_is_left_out(void)
 {
-    const double readings_w[] = {0, 0.001, 65535};
+    const double readings_w[] = {0, 0.01, 65535};
     for (size_t i = 0; i < G_N_ELEMENTS(readings_w); i++) {
         g_auto(Rig) rig = {.power_w = {100, readings_w[i]}};
         START(&rig, counter("cpu/0", 0), x86(power("node"), 16, 0));

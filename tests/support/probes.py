@@ -15,8 +15,8 @@ WITH_JOULERY = [f"-I{ROOT}/include", f"-I{BUILD}/include", f"-L{LIBRARY}", f"-Wl
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 
 
-# A machine that uses almost nothing but what a test spends.
-QUIET = "[use]\nlevel = 0\nscale = 0.00005\n"
+# A machine that uses almost nothing but what a test spends. Only of a guest is that believed.
+QUIET = "[cpus]\nvirtual = true\n[use]\nlevel = 0\nscale = 0.00005\n"
 
 
 def needs(program):
