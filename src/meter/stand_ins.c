@@ -27,6 +27,17 @@ static gboolean add_peers(const GArray *channels, Track *tracks, Track *track)
     return track->stand_ins->len > 0;
 }
 
+/* Where the processors are estimated, a node's meter that fails leaves the model of the rest. */
+static void add_rest(const GArray *channels, Track *tracks, Track *track)
+{
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *other = channel_at(channels, i);
+        if (other->is_estimate && other->role == ROLE_STANDBY &&
+            other->component == COMPONENT_OTHER)
+            add_stand_in(track, &tracks[i], 1);
+    }
+}
+
 void stand_ins_choose(const GArray *channels, Track *tracks, int index)
 {
     Track *track = &tracks[index];
@@ -46,6 +57,8 @@ void stand_ins_choose(const GArray *channels, Track *tracks, int index)
     /* The last sensor of a part has the stand-ins that the first would have had alone. */
     channel = channel_at(channels, doubled);
     int estimate = channel->role == ROLE_COUNTED ? tree_estimate_for(channels, channel) : -1;
+    if (channel->role == ROLE_CONTAINER && !channel->whole)
+        add_rest(channels, tracks, track);
     int n_sharing = 0;
     for (int i = 0; i < (int)channels->len && channel_is_added(channel); i++) {
         const Channel *other = channel_at(channels, i);
@@ -142,19 +155,25 @@ void stand_ins_forget(Track *track, int64_t before_ns)
         g_array_remove_index(track->stretches, 0);
 }
 
+static Total doubt_of_estimate(double energy_uj, double low, double high)
+{
+    return (Total){.estimated_uj = energy_uj,
+                   .low_uj = (low - 1) * energy_uj,
+                   .high_uj = (high - 1) * energy_uj};
+}
+
 Total stand_ins_doubt(const Track *track, int64_t start_ns, Point from, Point to)
 {
     double filled_uj = to.value - from.value;
     const Track *stand_in = stand_in_of(track);
-    if (stand_in && stand_in->channel->is_estimate && track->channel->role != ROLE_CONTAINER)
-        return (Total){.estimated_uj = filled_uj,
-                       .low_uj = (stand_in->channel->low - 1) * filled_uj,
-                       .high_uj = (stand_in->channel->high - 1) * filled_uj};
+    const Channel *model = stand_in && stand_in->channel->is_estimate ? stand_in->channel : NULL;
+    gboolean is_container = track->channel->role == ROLE_CONTAINER;
+    if (model && model->role == ROLE_STANDBY)
+        return is_container ? doubt_of_estimate(filled_uj, model->joint_low, model->joint_high)
+                            : doubt_of_estimate(filled_uj, model->low, model->high);
     if (stand_in && track->channel->lacks_descriptor)
-        return (Total){.estimated_uj = filled_uj,
-                       .low_uj = (PEERS_LOW - 1) * filled_uj,
-                       .high_uj = (PEERS_HIGH - 1) * filled_uj};
-    if (stand_in && track_works(stand_in) && track->channel->role != ROLE_CONTAINER)
+        return doubt_of_estimate(filled_uj, PEERS_LOW, PEERS_HIGH);
+    if (stand_in && track_works(stand_in) && !is_container)
         return (Total){0};
     /* Nothing is made up for the missing time, but the range allows for it. */
     double mean_uj_per_ns = from.value / (double)MAX(from.time_ns - start_ns, 1);

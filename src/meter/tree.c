@@ -78,7 +78,7 @@ int tree_estimate_for(const GArray *channels, const Channel *channel)
     for (guint i = 0; i < channels->len; i++) {
         const Channel *estimate = channel_at(channels, i);
         if (estimate->is_estimate && estimate->role == ROLE_STANDBY &&
-            part_within(channel->part, estimate->part))
+            estimate->component != COMPONENT_OTHER && part_within(channel->part, estimate->part))
             return (int)i;
     }
     return -1;
@@ -98,6 +98,7 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
 {
     if (lies_within_gpu(channels, estimate))
         return ROLE_UNUSED;
+    gboolean has_node_meter = FALSE;
     for (guint i = 0; i < channels->len; i++) {
         const Channel *sensor = channel_at(channels, i);
         if (!channel_is_sensor(sensor))
@@ -109,9 +110,12 @@ static Role role_of_estimate(const GArray *channels, const Channel *estimate)
         if (estimate->component == COMPONENT_OTHER &&
             (((sensor->component == COMPONENT_CPU || sensor->includes_cpu) &&
               !estimate->is_calibrated) ||
-             level_of(sensor) < LEVEL_COMPONENT))
+             level_of(sensor) == LEVEL_PLATFORM || level_of(sensor) == LEVEL_MODULE))
             return ROLE_UNUSED;
+        has_node_meter |= level_of(sensor) == LEVEL_NODE;
     }
+    if (has_node_meter && estimate->component == COMPONENT_OTHER)
+        return ROLE_STANDBY;
     return is_covered(channels, estimate) ? ROLE_STANDBY : ROLE_COUNTED;
 }
 

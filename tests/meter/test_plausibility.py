@@ -55,6 +55,8 @@ measures = crumb
 text = vddnb
 """
 
+ALWAYS_ZERO = "[load nothing]\ncomponent = other\n[hwmon meter]\nmeasures = nothing"
+
 ONE_EVENT_FOR_EACH_DIE = """
 [cpus]
 packages = 1
@@ -120,11 +122,22 @@ def test_perf_counts_an_amd_socket_once(joulery, emulate):
 
 
 def test_a_node_meter_that_always_reads_zero_is_left_out(joulery, emulate):
-    emulate("acpi", "[load nothing]\ncomponent = other\n[hwmon meter]\nmeasures = nothing")
+    emulate("acpi", ALWAYS_ZERO)
     summary = joulery.run("sleep", "0.3")
     assert "sensor-implausible" in flag_codes(summary)
     assert set(summary["components"]) == {"cpu", "dram"}
     assert summary.get("range_j", [summary["energy_j"]])[0] > 0.9 * summary["energy_j"]
+
+
+def test_with_no_other_sensor_the_model_stands_in_for_it(joulery, emulate):
+    emulate("bare")
+    alone = joulery.run("sleep", "0.3")
+    emulate("acpi", ALWAYS_ZERO).control("fail intel* EACCES")
+    summary = joulery.run("sleep", "0.3")
+    assert "sensor-implausible" in flag_codes(summary) and summary["basis"] == "estimated"
+    for component in None, "other":
+        assert watts(summary, component) == approx(watts(alone, component), rel=0.1)
+    assert summary["range_j"][0] < summary["energy_j"] < summary["range_j"][1]
 
 
 @pytest.mark.parametrize("limit", [20, 32])
