@@ -10,7 +10,7 @@ PYTEST_OPTIONS = -n $$(($(JOBS) + 1)) --dist loadfile $(if $(NO_SKIPS),--no-skip
 # The controller, the portal, the daemon and the store.
 SANITIZED_TESTS = tests/cluster tests/portal tests/node tests/runs tests/released
 
-.PHONY: all demo deb portable aarch64 test sanitize bench lint format clean for-developers
+.PHONY: all demo deb portable aarch64 test test-system sanitize bench lint format clean for-developers
 
 all:
 	@scripts/install-packages build
@@ -43,6 +43,14 @@ aarch64:
 test: for-developers
 	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
 	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 $(PYTEST_OPTIONS) tests
+
+# As root. The package under a real kernel, systemd and Slurm, in QEMU; see docs/system.md.
+test-system: for-developers
+	@scripts/install-packages package system
+	tests/system/make-base $(BUILD)/system
+	cd $(BUILD) && cpack -G DEB -B system/package -D CPACK_DEBIAN_FILE_NAME=joulery.deb
+	tests/system/make-share $(BUILD)/system
+	JOULERY_BUILD=$(abspath $(BUILD)) pytest-3 tests/system
 
 sanitize:
 	@scripts/install-packages build test lab

@@ -1,0 +1,1 @@
+dofile("/usr/share/joulery/slurm/job_submit.lua")
