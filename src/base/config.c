@@ -20,6 +20,13 @@ Config *config_new_empty(void)
     return config;
 }
 
+Config *config_copy(const Config *config)
+{
+    Config *copy = g_new(Config, 1);
+    *copy = (Config){g_key_file_ref(config->values), g_key_file_ref(config->origins)};
+    return copy;
+}
+
 void config_free(Config *config)
 {
     g_key_file_unref(config->values);

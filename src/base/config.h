@@ -31,6 +31,7 @@ Config *config_load(const char *sysroot, ConfigScope scope, GError **error);
 Config *config_load_file(const char *path, GError **error);
 
 Config *config_new_empty(void);
+Config *config_copy(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 

@@ -31,6 +31,10 @@ const FlagInfo FLAGS[N_FLAGS] = {
         {"sensor-unplaced",
          "Everything is estimated, although there is a sensor, because it is not known what that "
          "sensor covers. The message says how to configure it"},
+    [FLAG_SENSORS_CHANGED] = {"sensors-changed",
+                              "A sensor's driver came or went during the job, so some or all of "
+                              "the figures lack what it measures",
+                              EFFECT_MISSES_ENERGY},
     [FLAG_NO_SENSOR] = {"no-sensor",
                         "The machine has no processor sensor, so the processor is estimated"},
     [FLAG_FEW_READINGS] = {"few-readings",

@@ -95,6 +95,26 @@ static int64_t catch_up(Jobs *jobs)
     return now_ns;
 }
 
+/* A record has one set of channels, so each job goes on in a further one. */
+static void before_reopening(gpointer data, const char *change)
+{
+    Jobs *jobs = data;
+    catch_up(jobs);
+    FOR_EACH_NODE_JOB (jobs, job)
+        node_job_end_record(job, jobs->node->monitor, change);
+}
+
+static void after_reopening(gpointer data)
+{
+    Jobs *jobs = data;
+    FOR_EACH_NODE_JOB (jobs, job) {
+        node_job_begin_record(job, jobs->node->monitor, jobs->spool);
+        run_writer_flush(job->writer, job->start_ns);
+    }
+    if (jobs->running)
+        tell_agent(jobs);
+}
+
 static void reply_to(int *waiter, json_t *reply)
 {
     if (*waiter < 0) {
@@ -157,8 +177,11 @@ static NodeJob *add(Jobs *jobs, json_t *description)
 
 static void release_lease(NodeJob *job)
 {
-    int disturbances = job->lease ? lease_release(g_steal_pointer(&job->lease)) : 0;
-    if (disturbances > 0)
+    LeaseOutcome outcome =
+        job->lease ? lease_release(g_steal_pointer(&job->lease)) : (LeaseOutcome){0};
+    if (outcome.has_lost_knobs)
+        run_writer_flag(job->writer, FLAG_SETTING_LOST, KNOBS_LOST_MESSAGE);
+    if (outcome.disturbances > 0)
         run_writer_flag(job->writer, FLAG_SETTING_DISTURBED,
                         "something else changed the settings (tuned, thermald or the BMC?)");
 }
@@ -198,6 +221,7 @@ static json_t *start_job(Jobs *jobs, const Request *request, int connection)
     /* A job that is here already was requeued, and its epilog was missed. */
     if (find(jobs, fields->id))
         end_job(jobs, find(jobs, fields->id), TRUE);
+    node_update_devices(jobs->node);
     double cpus = monitor_sensors(jobs->node->monitor)->machine.cpus;
     g_autoptr(json_t) description = json_pack(
         "{ss sI so sf so* so*}", "job_id", fields->id, "uid", (json_int_t)fields->uid, "wishes",
@@ -312,6 +336,7 @@ static json_t *handle_for_job(Jobs *jobs, NodeJob *job, const Request *request, 
             apply_job_settings(jobs, job, request);
         break;
     default:
+        monitor_update_sensors(jobs->node->monitor, FALSE);
         if (fields->exit_status >= 0)
             json_object_set_new(job->record, "exit_status", json_integer(fields->exit_status));
         end_job(jobs, job, TRUE);
@@ -373,11 +398,7 @@ gboolean jobs_need_settings(const Jobs *jobs)
 
 static void resume(Jobs *jobs, const json_t *record)
 {
-    static const char *const kept[] = {"job_id", "uid",     "wishes",        "part",
-                                       "gpus",   "attempt", "expected_nodes"};
-    g_autoptr(json_t) description = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-        json_object_set(description, kept[i], json_object_get(record, kept[i]));
+    g_autoptr(json_t) description = node_job_description(record);
     add(jobs, description)->is_resumed = TRUE;
 }
 
@@ -392,7 +413,11 @@ Jobs *jobs_open(Node *node)
                    .awake_ns = now_ns,
                    .slept_ns = now_ns - clock_awake_ns(),
                    .epoch_us = g_get_real_time()};
-    monitor_listen(node->monitor, feed, on_sample, jobs);
+    monitor_listen(node->monitor, (MonitorListener){.on_reading = feed,
+                                                    .after_sample = on_sample,
+                                                    .before_reopening = before_reopening,
+                                                    .after_reopening = after_reopening,
+                                                    .data = jobs});
     g_autoptr(json_t) unfinished = spool_recover(jobs->spool);
     for (size_t i = 0; i < json_array_size(unfinished); i++)
         resume(jobs, json_array_get(unfinished, i));
@@ -403,7 +428,7 @@ void jobs_close(Jobs *jobs)
 {
     while (jobs->running)
         end_job(jobs, jobs->running, FALSE);
-    monitor_listen(jobs->node->monitor, NULL, NULL, NULL);
+    monitor_listen(jobs->node->monitor, (MonitorListener){0});
     g_clear_handle_id(&jobs->wait_timer, g_source_remove);
     reply_to(&jobs->agent_fd, json_object());
     g_free(jobs->spool);

@@ -11,6 +11,8 @@
 struct Lease {
     Node *node;
     Settings settings;
+    int n_knobs;       /* that it should hold */
+    guint n_lost_caps; /* the knob set's count when it was granted */
 };
 
 static gboolean names_cpus(const Request *request)
@@ -109,6 +111,7 @@ static gboolean take_knobs(Lease *lease, const ClientRights *rights, const Reque
             return FALSE;
         state->holder = lease;
         state->disturbances = 0;
+        lease->n_knobs++;
         n_taken++;
     }
     if (count_knobs(node, control) == 0)
@@ -175,7 +178,9 @@ static gboolean take(Lease *lease, const ClientRights *rights, const Request *re
 Lease *lease_grant(Node *node, const ClientRights *rights, const Request *request, GError **error)
 {
     Lease *lease = g_new(Lease, 1);
-    *lease = (Lease){node, request->settings};
+    node_update_knobs(node);
+    *lease = (Lease){
+        .node = node, .settings = request->settings, .n_lost_caps = node->knob_set->n_lost_caps};
     node->n_leases++;
     if (take(lease, rights, request, error)) {
         const double *values = lease->settings.values;
@@ -221,6 +226,7 @@ gboolean lease_drop_clock(Lease *lease)
         if (state->holder == lease && state->knob->cpus) {
             state->holder = NULL;
             state->layers[LAYER_JOB] = 0;
+            lease->n_knobs--;
             held_any = TRUE;
         }
     }
@@ -228,18 +234,22 @@ gboolean lease_drop_clock(Lease *lease)
     return held_any;
 }
 
-int lease_release(Lease *lease)
+LeaseOutcome lease_release(Lease *lease)
 {
     Node *node = lease->node;
-    int disturbances = 0;
+    LeaseOutcome outcome = {0};
+    node_update_knobs(node);
     FOR_EACH_KNOB (node->knob_set, state) {
         if (state->holder != lease)
             continue;
-        disturbances = MAX(disturbances, state->disturbances);
+        outcome.disturbances = MAX(outcome.disturbances, state->disturbances);
+        lease->n_knobs--;
         state->holder = NULL;
         state->layers[LAYER_JOB] = 0;
     }
+    outcome.has_lost_knobs = lease->n_knobs > 0;
     if (node->governor_holder == lease) {
+        outcome.has_lost_knobs |= node->knob_set->n_lost_caps != lease->n_lost_caps;
         node->governor_holder = NULL;
         node->job_budget_w = 0;
         node->governor.is_proportional = FALSE;
@@ -247,7 +257,7 @@ int lease_release(Lease *lease)
     node->n_leases--;
     g_free(lease);
     node_update(node, NULL);
-    return disturbances;
+    return outcome;
 }
 
 /* From the top down, in even steps that the device can take. */

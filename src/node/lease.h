@@ -14,8 +14,13 @@ Lease *lease_grant(Node *node, const ClientRights *rights, const Request *reques
 /* What was asked and what took effect, as in the reply to REQUEST_APPLY. */
 json_t *lease_describe(const Lease *lease);
 
-/* Undoes it. Returns how often other programs overwrote its settings meanwhile. */
-int lease_release(Lease *lease);
+typedef struct {
+    int disturbances;        /* how often other programs overwrote its settings */
+    gboolean has_lost_knobs; /* their driver went away */
+} LeaseOutcome;
+
+/* Undoes it. */
+LeaseOutcome lease_release(Lease *lease);
 
 /* The settings that a client could be granted, as in the reply to REQUEST_DESCRIBE. */
 json_t *lease_offer(Node *node, const ClientRights *rights);

@@ -1,7 +1,5 @@
 #include "node/metrics.h"
 
-#include "meter/breakdown.h"
-
 static void add_heading(GString *text, const char *name, const char *type, const char *help)
 {
     g_string_append_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
@@ -10,15 +8,12 @@ static void add_heading(GString *text, const char *name, const char *type, const
 /* Rounded to joules, so that the file reveals no more of the counters than the socket does. */
 static void add_energy(GString *text, const Monitor *monitor)
 {
-    const GArray *channels = monitor_channels(monitor);
-    g_autofree Total *totals = g_new(Total, channels->len);
-    for (guint i = 0; i < channels->len; i++)
-        totals[i] = meter_total(monitor_meter(monitor), (int)i);
-    Breakdown breakdown = breakdown_of(channels, totals);
+    Total totals[N_COMPONENTS];
+    monitor_components(monitor, totals);
 
     add_heading(text, "joulery_energy_joules_total", "counter", "Energy since jouleryd started.");
     for (Component component = 0; component < N_COMPONENTS; component++) {
-        const Total *total = &breakdown.components[component];
+        const Total *total = &totals[component];
         if (total->is_known)
             g_string_append_printf(
                 text, "joulery_energy_joules_total{component=\"%s\",basis=\"%s\"} %.0f\n",

@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "meter/sensors/hwmon_chips.h"
 #include "node/metrics.h"
+#include "node/unused.h"
 
 #define UPKEEP_PERIOD_S 1
+#define DEVICES_PERIOD_S 2
 #define JOB_PERIOD_S 0.1
 #define IDLE_MEMORY_S 5 /* over which a peak in an idle node's power is forgotten */
 #define METRICS_PERIOD_NS (5 * NS_PER_S)
@@ -78,6 +80,34 @@ static void set_clocks(Node *node, gboolean is_governing)
     monitor_set_period(node->monitor, (int64_t)(period_s * 1e9));
 }
 
+static gboolean on_devices_timer(gpointer node)
+{
+    node_update_devices(node);
+    return G_SOURCE_CONTINUE;
+}
+
+static void set_timer(Node *node, guint *timer, gboolean is_wanted, guint period_s,
+                      GSourceFunc function)
+{
+    if (!is_wanted)
+        g_clear_handle_id(timer, g_source_remove);
+    else if (!*timer)
+        *timer = g_timeout_add_seconds(period_s, function, node);
+}
+
+/* With nothing to enforce or to measure, the daemon runs no timer. */
+static void set_timers(Node *node)
+{
+    const DaemonConfig *rules = &node->rules;
+    gboolean needs_upkeep = node->n_leases > 0 || node->governor.budget_w > 0 ||
+                            node->knob_set->restore_error || rules->idle_governor > 0;
+    gboolean needs_devices =
+        needs_upkeep || monitor_is_running(node->monitor) || !settings_are_empty(&rules->most) ||
+        !settings_are_empty(&rules->defaults) || !undo_journal_is_empty(node->knob_set->journal);
+    set_timer(node, &node->timer, needs_upkeep, UPKEEP_PERIOD_S, on_upkeep);
+    set_timer(node, &node->devices_timer, needs_devices, DEVICES_PERIOD_S, on_devices_timer);
+}
+
 gboolean node_update(Node *node, GError **error)
 {
     Governor *governor = &node->governor;
@@ -90,14 +120,7 @@ gboolean node_update(Node *node, GError **error)
     }
     governor_step(governor);
     node->is_failing = !knob_set_commit(node->knob_set, error);
-
-    /* With nothing to enforce, the daemon runs no timer. */
-    gboolean needs_upkeep = node->n_leases > 0 || governor->budget_w > 0 ||
-                            node->knob_set->restore_error || node->rules.idle_governor > 0;
-    if (!needs_upkeep)
-        g_clear_handle_id(&node->timer, g_source_remove);
-    else if (!node->timer)
-        node->timer = g_timeout_add_seconds(UPKEEP_PERIOD_S, on_upkeep, node);
+    set_timers(node);
     return !node->is_failing;
 }
 
@@ -157,28 +180,78 @@ void node_describe(Node *node, json_t *status)
             json_real(hwmon_hottest_c(node->root, monitor_sensors(node->monitor)->gpus)));
 }
 
-static gboolean apply_site(Node *node, GError **error)
+/* Devices with unequal ranges each take the nearest value that they can, so a setting is wrong only
+ * if it suits none of them. */
+static void check_site_value(Node *node, Control control, double value, gboolean is_limit)
+{
+    double least = INFINITY, most = 0;
+    FOR_EACH_KNOB (node->knob_set, state) {
+        if (state->knob->control == control) {
+            least = MIN(least, state->knob->min);
+            most = MAX(most, state->knob->max);
+        }
+    }
+    if (value > 0 && most > 0 && (value < least || (value > most && !is_limit)) &&
+        !node->site_error)
+        node->site_error =
+            g_strdup_printf("the configured %s is outside the range of this machine, %s to %s",
+                            CONTROLS[control].name, control_format(control, least).text,
+                            control_format(control, most).text);
+}
+
+static void set_site_layers(Node *node)
 {
     const DaemonConfig *rules = &node->rules;
+    g_clear_pointer(&node->site_error, g_free);
+    for (Control control = 0; control < CONTROL_NODE_CAP; control++) {
+        check_site_value(node, control, rules->defaults.values[control], FALSE);
+        check_site_value(node, control, rules->most.values[control], TRUE);
+    }
     FOR_EACH_KNOB (node->knob_set, state) {
         const Knob *knob = state->knob;
-        double value = rules->defaults.values[knob->control],
-               most = rules->most.values[knob->control];
-        if ((value > 0 && (value < knob->min || value > knob->max)) ||
-            (most > 0 && most < knob->min))
-            return error_input(error, "the configured %s is outside the range of %s, %s to %s",
-                               CONTROLS[knob->control].name, knob->id,
-                               control_format(knob->control, knob->min).text,
-                               control_format(knob->control, knob->max).text);
-        state->layers[LAYER_DEFAULT] = value;
-        state->layers[LAYER_SITE] = most;
+        state->layers[LAYER_DEFAULT] = MIN(rules->defaults.values[knob->control], knob->max);
+        state->layers[LAYER_SITE] = rules->most.values[knob->control];
     }
-    double budget_w = rules->most.values[CONTROL_NODE_CAP];
-    if (budget_w > 0 && !node_check_budget(node, budget_w, error)) {
+}
+
+void node_update_knobs(Node *node)
+{
+    if (!knob_set_update(node->knob_set))
+        return;
+    g_autoptr(GError) error = NULL;
+    set_site_layers(node);
+    if (!node_update(node, &error))
+        g_printerr("jouleryd: %s\n", error->message);
+}
+
+/* A retry would split the jobs' records, and leave a gap in the readers' readings. */
+void node_update_devices(Node *node)
+{
+    monitor_update_sensors(node->monitor, node->n_jobs + node->n_readers == 0);
+    node_update_knobs(node);
+}
+
+/* A setting whose driver is not loaded yet is no error. It is logged, and applied when it can be.
+ */
+static gboolean apply_site(Node *node, GError **error)
+{
+    set_site_layers(node);
+    if (node->site_error)
+        return error_input(error, "%s", node->site_error);
+    double budget_w = node->rules.most.values[CONTROL_NODE_CAP];
+    if (budget_w > 0)
+        set_clocks(node, TRUE);
+    if (budget_w > 0 && governor_reach(&node->governor, &(GovernorReach){0}) &&
+        !node_check_budget(node, budget_w, error)) {
         g_prefix_error(error, "cannot hold max-node-cap: ");
         return FALSE;
     }
-    return node_update(node, error);
+    if (!node_update(node, error))
+        return FALSE;
+    g_autoptr(json_t) unused = unused_settings(node);
+    for (size_t i = 0; i < json_array_size(unused); i++)
+        g_printerr("jouleryd: %s\n", json_string_value(json_array_get(unused, i)));
+    return TRUE;
 }
 
 Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GError **error)
@@ -189,7 +262,7 @@ Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GE
         return NULL;
     }
     Node *node = g_new(Node, 1);
-    Monitor *monitor = monitor_new(sysroot_folder(root), on_sample, node);
+    Monitor *monitor = monitor_new(root, on_sample, node);
     *node = (Node){.root = root,
                    .rules = *rules,
                    .knob_set = knob_set,
@@ -207,12 +280,15 @@ Node *node_open(Sysroot *root, const DaemonConfig *rules, const char *folder, GE
 
 gboolean node_close(Node *node, GError **error)
 {
+    knob_set_update(node->knob_set);
     node->governor.is_proportional = FALSE;
     node->governor.budget_w = grant_exit_cap_w(&node->grant, clock_now_ns());
     governor_step(&node->governor);
     gboolean is_restored = knob_set_restore(node->knob_set, node->governor.budget_w > 0, error);
     grant_clear(&node->grant);
     g_clear_handle_id(&node->timer, g_source_remove);
+    g_clear_handle_id(&node->devices_timer, g_source_remove);
+    g_free(node->site_error);
     g_clear_pointer(&node->governor.cpu_ticks, g_array_unref);
     monitor_free(node->monitor);
     knob_set_close(node->knob_set);

@@ -23,7 +23,8 @@ typedef struct {
 
     gboolean is_failing; /* the last commit failed */
     double idle_w;       /* the highest recent power without a job */
-    guint timer;
+    char *site_error;    /* why one of the site's settings is out of a knob's range */
+    guint timer, devices_timer;
     int64_t busy_ns, metrics_ns, sampled_ns;
 } Node;
 
@@ -36,6 +37,11 @@ gboolean node_close(Node *node, GError **error);
 
 /* Brings the monitor, the governors and the knobs in line with the fields. */
 gboolean node_update(Node *node, GError **error);
+
+/* These take in the drivers that have come or gone, and cost little if none has. A timer does the
+ * same while the daemon reads sensors or has settings to apply. */
+void node_update_knobs(Node *node);
+void node_update_devices(Node *node); /* knobs and sensors */
 
 /* Fails if the node cannot keep within a budget. The message gives the least that it needs. */
 gboolean node_check_budget(Node *node, double budget_w, GError **error);

@@ -19,30 +19,43 @@ typedef struct {
     ResourceUse spent;
 } JobStep;
 
-static Use machine_use(Sensors *sensors, int64_t now_ns)
+/* The job's use is as its steps were last counted. */
+static Use use_so_far(const NodeJob *job, Sensors *sensors, int64_t now_ns)
 {
-    return (Use){.elapsed_s = ns_to_s(now_ns),
-                 .machine_cpu_s = load_cpu_s(&sensors->load, now_ns),
-                 .machine_io_bytes = sensors->load.io_bytes};
+    Use use = {.elapsed_s = ns_to_s(now_ns),
+               .machine_cpu_s = load_cpu_s(&sensors->load, now_ns),
+               .job_cpu_s = job->ended.cpu_s,
+               .machine_io_bytes = sensors->load.io_bytes,
+               .job_io_bytes = job->ended.io_bytes};
+    for (guint i = 0; i < job->steps->len; i++) {
+        use.job_cpu_s += g_array_index(job->steps, JobStep, i).spent.cpu_s;
+        use.job_io_bytes += g_array_index(job->steps, JobStep, i).spent.io_bytes;
+    }
+    return use;
 }
 
-NodeJob *node_job_start(Monitor *monitor, const char *spool, json_t *description)
+json_t *node_job_description(const json_t *record)
+{
+    static const char *const kept[] = {"job_id", "uid",     "wishes",        "part",
+                                       "gpus",   "attempt", "expected_nodes"};
+    json_t *description = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        json_object_set(description, kept[i], json_object_get(record, kept[i]));
+    return description;
+}
+
+/* Until then, `job->record` holds the first members of the record. */
+void node_job_begin_record(NodeJob *job, Monitor *monitor, const char *spool)
 {
     Sensors *sensors = monitor_sensors(monitor);
     int64_t now_ns = monitor_sampled_ns(monitor);
-    NodeJob *job = g_new(NodeJob, 1);
-    *job = (NodeJob){
-        .record = record_new(launch_node_name(), NULL,
-                             g_get_real_time() - (clock_now_ns() - now_ns) / NS_PER_US),
-        .meter = meter_new(sensors->channels, now_ns),
-        .start_ns = now_ns,
-        .steps = g_array_new(FALSE, FALSE, sizeof(JobStep)),
-        .job_share = job_share_new(sensors),
-        .base = machine_use(sensors, now_ns),
-        .start_waiter = -1,
-        .report_waiter = -1,
-    };
-    g_strlcpy(job->id, json_get_string(description, "job_id", ""), sizeof job->id);
+    g_autoptr(json_t) description = job->record;
+    job->record = record_new(launch_node_name(), NULL,
+                             g_get_real_time() - (clock_now_ns() - now_ns) / NS_PER_US);
+    job->meter = meter_new(sensors->channels, now_ns);
+    job->start_ns = job->row_due_ns = now_ns;
+    job->job_share = job_share_new(sensors);
+    job->base = use_so_far(job, sensors, now_ns);
     json_object_update(job->record, description);
     json_object_set_new(job->record, "start_boottime_us", json_integer(now_ns / NS_PER_US));
     json_object_set_new(job->record, "boot_id", json_string(boot_id()));
@@ -56,6 +69,21 @@ NodeJob *node_job_start(Monitor *monitor, const char *spool, json_t *description
     }
     job->writer = run_writer_new(&(RunPlace){.store = spool}, job->record, job->meter,
                                  sensors->channels, now_ns);
+}
+
+NodeJob *node_job_start(Monitor *monitor, const char *spool, json_t *description)
+{
+    NodeJob *job = g_new(NodeJob, 1);
+    *job = (NodeJob){
+        .record = json_incref(description),
+        .earlier = figures_absent(),
+        .earlier_flags = json_array(),
+        .steps = g_array_new(FALSE, FALSE, sizeof(JobStep)),
+        .start_waiter = -1,
+        .report_waiter = -1,
+    };
+    g_strlcpy(job->id, json_get_string(description, "job_id", ""), sizeof job->id);
+    node_job_begin_record(job, monitor, spool);
     return job;
 }
 
@@ -81,18 +109,14 @@ static void count_step(JobStep *step, GHashTable *pids)
 
 static Use count_use(NodeJob *job, Sensors *sensors, int64_t now_ns, GHashTable *pids)
 {
-    Use now = machine_use(sensors, now_ns);
+    for (guint i = 0; i < job->steps->len; i++)
+        count_step(&g_array_index(job->steps, JobStep, i), pids);
+    Use now = use_so_far(job, sensors, now_ns);
     Use use = {.elapsed_s = now.elapsed_s - job->base.elapsed_s,
                .machine_cpu_s = now.machine_cpu_s - job->base.machine_cpu_s,
-               .job_cpu_s = job->ended.cpu_s,
+               .job_cpu_s = now.job_cpu_s - job->base.job_cpu_s,
                .machine_io_bytes = now.machine_io_bytes - job->base.machine_io_bytes,
-               .job_io_bytes = job->ended.io_bytes};
-    for (guint i = 0; i < job->steps->len; i++) {
-        JobStep *step = &g_array_index(job->steps, JobStep, i);
-        count_step(step, pids);
-        use.job_cpu_s += step->spent.cpu_s;
-        use.job_io_bytes += step->spent.io_bytes;
-    }
+               .job_io_bytes = now.job_io_bytes - job->base.job_io_bytes};
     if (job->is_resumed)
         use.job_cpu_s = use.machine_cpu_s * job->part;
     return use;
@@ -138,7 +162,7 @@ double node_job_energy_j(NodeJob *job, int64_t now_ns)
     accumulator_preview(accumulator, totals_uj, job_uj);
     for (Component component = 0; component < N_COMPONENTS; component++)
         sum_uj += job_uj[component];
-    return sum_uj / 1e6;
+    return fmax(job->earlier.total.job.value_j, 0) + sum_uj / 1e6;
 }
 
 void node_job_start_step(NodeJob *job, const char *name, pid_t pid, int64_t now_ns)
@@ -183,10 +207,23 @@ void node_job_end_step(NodeJob *job, const char *name, int64_t now_ns)
     json_object_set_new(job->record, "cpu_s", json_real(job->ended.cpu_s));
 }
 
+static void add_earlier_records(const NodeJob *job, json_t *snapshot)
+{
+    RunFigures figures = figures_read(snapshot);
+    figures_add(&figures, &job->earlier, 1);
+    figures.time_s = fmax(figures.time_s, 0) + job->earlier.time_s;
+    figures_write(&figures, snapshot);
+    json_t *flags = json_copy(job->earlier_flags);
+    json_array_extend(flags, json_object_get(snapshot, "flags"));
+    json_object_set_new(snapshot, "flags", flags);
+}
+
 json_t *node_job_snapshot(NodeJob *job)
 {
     run_writer_update_figures(job->writer);
     json_t *snapshot = json_copy(job->record);
+    if (json_array_size(job->earlier_flags) > 0)
+        add_earlier_records(job, snapshot);
     static const char *const bulky[] = {"channels", "machine", "boot_id", "profile_w"};
     for (size_t i = 0; i < G_N_ELEMENTS(bulky); i++)
         json_object_del(snapshot, bulky[i]);
@@ -195,27 +232,62 @@ json_t *node_job_snapshot(NodeJob *job)
     return snapshot;
 }
 
+static void complete_record(NodeJob *job, Monitor *monitor)
+{
+    int64_t now_ns = monitor_sampled_ns(monitor);
+    meter_finish(job->meter, now_ns);
+    run_writer_finish(job->writer, now_ns);
+    json_object_set_new(
+        job->record, "unmetered_w",
+        json_real(record_unmetered_w(&monitor_sensors(monitor)->machine, job->record)));
+    run_writer_commit(job->writer);
+}
+
+static void free_record(NodeJob *job)
+{
+    run_writer_free(job->writer);
+    meter_free(job->meter);
+    json_decref(job->record);
+    job_share_clear(&job->job_share);
+}
+
+/* The job's CPU time, and the row of a step that is still running, go into its last record. */
+void node_job_end_record(NodeJob *job, Monitor *monitor, const char *change)
+{
+    json_t *description = node_job_description(job->record);
+    json_object_set(description, "settings", json_object_get(job->record, "settings"));
+    json_object_set(description, "cpu_s", json_object_get(job->record, "cpu_s"));
+    json_object_del(job->record, "cpu_s");
+    double time_s =
+        fmax(job->earlier.time_s, 0) + ns_to_s(monitor_sampled_ns(monitor) - job->start_ns);
+    g_autofree char *message =
+        g_strdup_printf("%s about %s into the job, so other sensors measured the time before",
+                        change, quantity_format(time_s, UNIT_S).text);
+    run_writer_flag(job->writer, FLAG_SENSORS_CHANGED, message);
+    complete_record(job, monitor);
+
+    RunFigures figures = figures_read(job->record);
+    figures_add(&job->earlier, &figures, 1);
+    job->earlier.time_s = time_s;
+    json_array_extend(job->earlier_flags, json_object_get(job->record, "flags"));
+    free_record(job);
+    job->record = description;
+}
+
 double node_job_end(NodeJob *job, Monitor *monitor, gboolean is_complete)
 {
     int64_t now_ns = monitor_sampled_ns(monitor);
     double energy_j = node_job_energy_j(job, now_ns);
     if (is_complete) {
         node_job_end_step(job, NULL, now_ns);
-        meter_finish(job->meter, now_ns);
-        run_writer_finish(job->writer, now_ns);
-        json_object_set_new(
-            job->record, "unmetered_w",
-            json_real(record_unmetered_w(&monitor_sensors(monitor)->machine, job->record)));
-        run_writer_commit(job->writer);
+        complete_record(job, monitor);
     } else {
         run_writer_save_soon(job->writer);
         run_writer_flush(job->writer, now_ns);
     }
-    run_writer_free(job->writer);
-    meter_free(job->meter);
-    json_decref(job->record);
+    free_record(job);
+    json_decref(job->earlier_flags);
     g_array_unref(job->steps);
-    job_share_clear(&job->job_share);
     g_free(job);
     return energy_j;
 }

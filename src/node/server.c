@@ -9,6 +9,7 @@
 #include "base/unix_socket.h"
 #include "base/users.h"
 #include "node/jobs.h"
+#include "node/unused.h"
 
 #define MAX_CLIENTS_PER_USER 64
 #define MAX_CLIENTS 512 /* for ordinary users, so that descriptors are left for root */
@@ -32,8 +33,8 @@ typedef struct {
     struct ucred peer;
     gboolean is_agent;
     Lease *lease;
-    gboolean is_reading;
-    int attachment; /* a descriptor to send with the reply, or -1 */
+    json_t *channels; /* as they were described to it; NULL unless it reads them */
+    int attachment;   /* a descriptor to send with the reply, or -1 */
 } Client;
 
 typedef json_t *(*RequestHandler)(Client *client, const Request *request, GError **error);
@@ -43,6 +44,7 @@ static json_t *describe(Client *client, G_GNUC_UNUSED const Request *request,
 {
     Node *node = client->server->node;
     g_auto(ClientRights) rights = rights_of_peer(&node->rules, node->root, &client->peer);
+    node_update_knobs(node);
     return lease_offer(node, &rights);
 }
 
@@ -54,18 +56,19 @@ static json_t *start_reading(Client *client, G_GNUC_UNUSED const Request *reques
         error_failed(error, "the site does not allow you to read its sensors");
         return NULL;
     }
-    if (!client->is_reading) {
-        client->is_reading = TRUE;
+    if (!client->channels) {
+        node_update_devices(node);
         node->n_readers++;
         node_update(node, NULL);
+        client->channels = monitor_describe(node->monitor);
     }
-    return monitor_describe(node->monitor);
+    return json_incref(client->channels);
 }
 
 static json_t *read_sensors(Client *client, G_GNUC_UNUSED const Request *request, GError **error)
 {
-    if (client->is_reading)
-        return monitor_readings(client->server->node->monitor);
+    if (client->channels)
+        return monitor_readings(client->server->node->monitor, client->channels);
     error_failed(error, "ask for the channels first");
     return NULL;
 }
@@ -85,8 +88,10 @@ static json_t *apply(Client *client, const Request *request, GError **error)
 static json_t *release(Client *client, G_GNUC_UNUSED const Request *request,
                        G_GNUC_UNUSED GError **error)
 {
-    int disturbances = client->lease ? lease_release(g_steal_pointer(&client->lease)) : 0;
-    return json_pack("{si so*}", "disturbances", disturbances, "damage",
+    LeaseOutcome outcome =
+        client->lease ? lease_release(g_steal_pointer(&client->lease)) : (LeaseOutcome){0};
+    return json_pack("{si sb so*}", "disturbances", outcome.disturbances, "has_lost_knobs",
+                     outcome.has_lost_knobs, "damage",
                      json_text(client->server->node->knob_set->restore_error));
 }
 
@@ -102,6 +107,7 @@ static json_t *report_status(Client *client, G_GNUC_UNUSED const Request *reques
     json_t *status = json_object();
     jobs_describe(server->jobs, status);
     node_describe(server->node, status);
+    json_object_set_new(status, "unused", unused_sensors_and_settings(server->node));
     if (jobs_need_settings(server->jobs))
         json_object_set_new(status, "offer", lease_offer(server->node, &(ClientRights){0}));
     return status;
@@ -169,7 +175,8 @@ static void client_free(gpointer data)
     Node *node = client->server->node;
     if (client->lease)
         lease_release(client->lease);
-    if (client->is_reading) {
+    if (client->channels) {
+        json_decref(client->channels);
         node->n_readers--;
         node_update(node, NULL);
     }

@@ -6,6 +6,7 @@
 
 #include "mount.h"
 #include "sensor.h"
+#include "tree.h"
 #include "world.h"
 
 enum {
@@ -172,6 +173,8 @@ static int run_line(const char *line)
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(line, &count, &words, NULL))
         return EINVAL;
+    if (count == 2 && (g_str_equal(words[0], "load") || g_str_equal(words[0], "unload")))
+        return tree_set_loaded(words[1], g_str_equal(words[0], "load")) ? 0 : ENOENT;
     for (const Command *command = commands; command < commands + G_N_ELEMENTS(commands);
          command++) {
         int last = command->on_world ? 1 : 2;

@@ -19,7 +19,8 @@ enum {
 };
 
 typedef struct {
-    const File *file;
+    const Node *node;
+    guint64 inode; /* when it was opened */
     void *stream;
     GString *text; /* as of the last read from the start */
     int access_mode;
@@ -49,7 +50,7 @@ gboolean mount_wait(void)
 
 static gboolean exists(const Node *node)
 {
-    return node && !(node->file.sensor && node->file.sensor->vanished);
+    return node && !node->is_unloaded && !(node->file.sensor && node->file.sensor->vanished);
 }
 
 /* What an emulated /proc lacks, such as "self", is a link to the real thing. */
@@ -65,7 +66,8 @@ static int on_getattr(const char *path, struct stat *status,
     ENTER();
     const Node *node = tree_find(path);
     *status = (struct stat){.st_nlink = 1, .st_uid = getuid(), .st_gid = getgid()};
-    if (leads_to_host(path) || (node && node->target && !hides_links))
+    status->st_ino = node ? node->inode : G_MAXUINT32;
+    if (leads_to_host(path) || (exists(node) && node->target && !hides_links))
         status->st_mode = S_IFLNK | 0777;
     else if (!exists(node))
         return -ENOENT;
@@ -95,6 +97,8 @@ static int on_readdir(const char *path, void *buffer, fuse_fill_dir_t fill,
 {
     ENTER();
     const Node *node = tree_find(path);
+    if (!exists(node))
+        return -ENOENT;
     GHashTableIter children;
     g_hash_table_iter_init(&children, (node->target ? node->target : node)->children);
     fill(buffer, ".", NULL, 0, 0);
@@ -149,8 +153,11 @@ static int on_open(const char *path, struct fuse_file_info *info)
         return -error;
     const File *file = &node->file;
     Handle *handle = g_new(Handle, 1);
-    *handle = (Handle){file, file->open ? file->open(file->data) : NULL, g_string_new(NULL),
-                       info->flags & O_ACCMODE};
+    *handle = (Handle){.node = node,
+                       .inode = node->inode,
+                       .stream = file->open ? file->open(file->data) : NULL,
+                       .text = g_string_new(NULL),
+                       .access_mode = info->flags & O_ACCMODE};
     info->fh = (uintptr_t)handle;
     return 0;
 }
@@ -168,7 +175,9 @@ static int on_read(G_GNUC_UNUSED const char *path, char *buffer, size_t size, of
 {
     ENTER();
     Handle *handle = (Handle *)info->fh;
-    const File *file = handle->file;
+    if (handle->node->is_unloaded || handle->node->inode != handle->inode)
+        return -ENODEV;
+    const File *file = &handle->node->file;
     size_t start = handle->stream ? 0 : (size_t)offset;
     if (start == 0) {
         int error = file->sensor ? suffer_faults(file->sensor) : 0;
@@ -206,7 +215,7 @@ static int on_write(G_GNUC_UNUSED const char *path, const char *buffer, size_t s
                     G_GNUC_UNUSED off_t offset, struct fuse_file_info *info)
 {
     ENTER();
-    const File *file = ((Handle *)info->fh)->file;
+    const File *file = &((Handle *)info->fh)->node->file;
     g_autofree char *text = g_strndup(buffer, size);
     int error = file->store(file->data, g_strstrip(text));
     if (file->store != store_hold && writes_to_hold > 0 && --writes_to_hold == 0) {
@@ -221,8 +230,8 @@ static int on_ioctl(G_GNUC_UNUSED const char *path, int request, G_GNUC_UNUSED v
 {
     ENTER();
     const Handle *handle = flags & FUSE_IOCTL_DIR ? NULL : (Handle *)info->fh;
-    return handle && handle->file->ioctl
-               ? -handle->file->ioctl((unsigned)request, argument, handle->access_mode)
+    return handle && handle->node->file.ioctl
+               ? -handle->node->file.ioctl((unsigned)request, argument, handle->access_mode)
                : -ENOTTY;
 }
 
@@ -238,6 +247,7 @@ static int on_release(G_GNUC_UNUSED const char *path, struct fuse_file_info *inf
 static void *on_init(G_GNUC_UNUSED struct fuse_conn_info *connection, struct fuse_config *config)
 {
     config->direct_io = 1;
+    config->use_ino = 1;
     config->attr_timeout = 0;
     config->entry_timeout = 3600;
     return NULL;

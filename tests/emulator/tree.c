@@ -1,6 +1,9 @@
 #include "tree.h"
 
-static Node root = {""};
+#include <fnmatch.h>
+
+static Node root = {.path = "", .inode = 1};
+static guint64 last_inode = 1;
 
 static Node *walk(const char *path, gboolean create)
 {
@@ -16,6 +19,7 @@ static Node *walk(const char *path, gboolean create)
         if (!folder->children)
             folder->children = g_hash_table_new(g_str_hash, g_str_equal);
         node = g_new0(Node, 1);
+        node->inode = ++last_inode;
         node->path = g_strconcat(folder->path, "/", *name, NULL);
         g_hash_table_insert(folder->children, g_strdup(*name), node);
     }
@@ -25,6 +29,38 @@ static Node *walk(const char *path, gboolean create)
 Node *tree_find(const char *path)
 {
     return walk(path, FALSE);
+}
+
+static void set_loaded(Node *node, gboolean is_loaded)
+{
+    if (is_loaded && node->is_unloaded) {
+        node->inode = ++last_inode;
+        if (node->on_load)
+            node->on_load(node->file.data);
+    }
+    node->is_unloaded = !is_loaded;
+}
+
+static gboolean set_matches_loaded(Node *node, const char *pattern, gboolean is_loaded)
+{
+    gboolean matches = !pattern || fnmatch(pattern, node->path, FNM_PATHNAME) == 0;
+    if (matches)
+        set_loaded(node, is_loaded);
+    if (matches && pattern && node->target)
+        set_matches_loaded(node->target, NULL, is_loaded);
+    if (!node->children)
+        return matches;
+    gboolean has_match = matches;
+    GHashTableIter children;
+    g_hash_table_iter_init(&children, node->children);
+    for (void *child; g_hash_table_iter_next(&children, NULL, &child);)
+        has_match |= set_matches_loaded(child, matches ? NULL : pattern, is_loaded);
+    return has_match;
+}
+
+gboolean tree_set_loaded(const char *pattern, gboolean is_loaded)
+{
+    return set_matches_loaded(&root, pattern, is_loaded);
 }
 
 /* Declares `node`, at the path that the enclosing function's variable arguments spell. */

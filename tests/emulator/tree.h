@@ -26,6 +26,9 @@ typedef struct Node {
     GHashTable *children; /* of a folder: name to Node */
     struct Node *target;  /* of a symbolic link */
     File file;
+    guint64 inode; /* as in sysfs, a new one each time that its driver is loaded */
+    gboolean is_unloaded;
+    void (*on_load)(void *data); /* gets the file's data */
 } Node;
 
 File *tree_file(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -35,6 +38,10 @@ void tree_link(const char *target, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Read-only files that hold one line. A NULL text makes no file. */
 void tree_text(const char *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void tree_number(guint64 number, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Removes or brings back the paths that match a shell pattern, with all that is in them. A link
+ * takes its target along. Returns whether any matched. */
+gboolean tree_set_loaded(const char *pattern, gboolean is_loaded);
 
 /* The node at a path, following every link but the last, or NULL. */
 Node *tree_find(const char *path);

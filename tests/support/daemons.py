@@ -38,6 +38,7 @@ KNOB_FILES = [
 REQUEST = struct.Struct("=II9d512sI1020s1280x")
 VERSION = 0x6A6F0001
 DESCRIBE, CHANNELS, READ, APPLY, RELEASE = range(5)
+STATUS = 11
 
 
 def knobs(root):

@@ -51,8 +51,7 @@ static void on_record_saved(gpointer data, json_t *delivery, json_t *summaries, 
     g_autoptr(json_t) receipt = json_object();
     labels_on_summaries(api->cluster, delivery, summaries, error);
     if (!error)
-        reports_note_delivery(api->cluster,
-                              json_get_string(json_object_get(delivery, "record"), "job_id", ""));
+        reports_note_delivery(api->cluster, json_object_get(delivery, "record"));
     controller_call_finish(api->call, delivery, receipt, error);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     double power_w, idle_w, cap_w, temperature_c;
     double rest_w; /* the power of the parts that cannot be capped */
     GStrv job_ids;
+    json_t *unused; /* what its daemon does not use; see node/unused.h */
     struct {
         double epoch_us, energy_j, jobs_j, unix_s;
     } meter; /* its daemon's counters, as last reported; see totals.h */

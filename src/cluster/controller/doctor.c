@@ -154,6 +154,31 @@ static void check_nodes(json_t *findings, const json_t *nodes, gboolean binds)
             fixed_list);
 }
 
+/* Nodes with the same cause are named together. */
+static void check_unused(json_t *findings, const json_t *nodes)
+{
+    g_autoptr(json_t) by_cause = json_object();
+    size_t i = 0, j = 0;
+    json_t *node = NULL, *cause = NULL, *names = NULL;
+    json_array_foreach (nodes, i, node) {
+        json_array_foreach (json_object_get(node, "unused"), j, cause) {
+            const char *text = json_string_value(cause);
+            if (!json_object_get(by_cause, text))
+                json_object_set_new(by_cause, text, json_array());
+            json_array_append(json_object_get(by_cause, text), json_object_get(node, "node"));
+        }
+    }
+    g_autoptr(GString) remedy = g_string_new(NULL);
+    const char *text = NULL;
+    json_object_foreach (by_cause, text, names) {
+        g_auto(GStrv) hosts = json_to_strv(names);
+        g_autofree char *list = hostlist_compress(hosts);
+        g_string_append_printf(remedy, "on %s, %s; ", list, text);
+    }
+    check(findings, remedy->len == 0, "every node uses its sensors and the site's settings",
+          "%srun 'joulery sensors' there as root", remedy->str);
+}
+
 /* Returns whether a budget binds. */
 static gboolean check_controller(json_t *findings)
 {
@@ -171,6 +196,7 @@ static gboolean check_controller(json_t *findings)
           "the controller reaches the scheduler", "%s",
           json_get_string(budget, "slurm_trouble", ""));
     check_nodes(findings, json_object_get(status, "nodes"), binds);
+    check_unused(findings, json_object_get(status, "nodes"));
     if (binds)
         check(findings, !json_object_get(budget, "trouble"), "the budget can be held", "%s",
               json_get_string(budget, "trouble", ""));

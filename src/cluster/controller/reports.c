@@ -222,6 +222,8 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
     ClusterNode *node = exchange.node;
     const json_t *temperature = json_object_get(report, "temperature_c");
     node->temperature_c = temperature ? json_number_value(temperature) : NAN;
+    json_decref(node->unused);
+    node->unused = json_incref(json_object_get(report, "unused"));
     grants_take_report(cluster, node, json_object_get(report, "power"));
     totals_take_meter(cluster, node, json_object_get(report, "meter"));
     take_records(&exchange);
@@ -230,10 +232,12 @@ json_t *reports_take(Cluster *cluster, json_t *report, GError **error)
                      exchange.again_s);
 }
 
-void reports_note_delivery(Cluster *cluster, const char *job_id)
+void reports_note_delivery(Cluster *cluster, const json_t *record)
 {
+    const char *job_id = json_get_string(record, "job_id", "");
     ClusterJob *job = g_hash_table_lookup(cluster->jobs, job_id);
-    if (job)
+    /* After a change of sensors, the node's last record is still to come. */
+    if (job && !flag_is_set(json_object_get(record, "flags"), FLAG_SENSORS_CHANGED))
         job->attempt.n_delivered++;
     if (cluster->config->has_slurm && !(job && job->row))
         slurm_sync_recall(cluster, job_id);

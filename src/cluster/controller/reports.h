@@ -7,7 +7,7 @@
 json_t *reports_take(Cluster *cluster, json_t *report, GError **error);
 
 /* Notes that a node's final record of a job has reached the accounting database. */
-void reports_note_delivery(Cluster *cluster, const char *job_id);
+void reports_note_delivery(Cluster *cluster, const json_t *record);
 
 /* Whether a job is ending, and some of its final records should arrive at any moment. */
 gboolean reports_are_awaited(const ClusterJob *job);

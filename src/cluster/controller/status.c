@@ -93,6 +93,8 @@ json_t *status_nodes(const Cluster *cluster)
                       json_real(node->temperature_c), "idle_s",
                       node->state == SLURM_NODE_IDLE ? json_real(steady_s() - node->idle_since_s)
                                                      : NULL));
+        if (is_reporting && json_array_size(node->unused) > 0)
+            json_object_set(json_array_get(rows, i), "unused", node->unused);
     }
     return json_pack("{so}", "nodes", rows);
 }

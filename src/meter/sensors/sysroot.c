@@ -38,6 +38,16 @@ Sysroot *sysroot_new(const char *path, GError **error)
     return g_steal_pointer(&root);
 }
 
+Sysroot *sysroot_copy(const Sysroot *root)
+{
+    Sysroot *copy = g_new(Sysroot, 1);
+    *copy = (Sysroot){.folder = g_strdup(root->folder),
+                      .has_proc = root->has_proc,
+                      .config = config_copy(root->config),
+                      .replayed = root->replayed ? capture_load(root->folder, NULL) : NULL};
+    return copy;
+}
+
 void sysroot_free(Sysroot *root)
 {
     g_clear_pointer(&root->replayed, capture_free);

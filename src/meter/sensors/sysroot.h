@@ -15,6 +15,7 @@ typedef struct Sysroot Sysroot;
 
 /* `path` is a folder or a capture. NULL means $JOULERY_SYSROOT, else the real machine. */
 Sysroot *sysroot_new(const char *path, GError **error);
+Sysroot *sysroot_copy(const Sysroot *root); /* without reading the configuration again */
 void sysroot_free(Sysroot *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sysroot, sysroot_free)
 

@@ -7,6 +7,7 @@
 
 #include "base/hostlist.h"
 #include "meter/channel.h"
+#include "meter/sensors/inventory.h"
 #include "model/projection.h"
 #include "node/knobs/knob.h"
 
@@ -92,6 +93,7 @@ static void add_policy(Sysroot *root, GPtrArray *knobs, const char *name)
     g_autofree char *driver = sysroot_read(root, "%s/scaling_driver", folder);
     gboolean is_intel = driver && g_str_has_prefix(driver, "intel_");
 
+    int64_t inode = inventory_inode(root, folder);
     knobs_add(knobs, &CPUFREQ_DRIVER, root,
               (Knob){.control = CONTROL_FREQ,
                      .id = channel_text("cpufreq/%s", name),
@@ -104,19 +106,21 @@ static void add_policy(Sysroot *root, GPtrArray *knobs, const char *name)
                      .files = {channel_text("%s/scaling_max_freq", folder),
                                channel_text("%s/scaling_min_freq", folder)},
                      .scale = KHZ_PER_MHZ,
-                     .is_delayed = TRUE});
+                     .is_delayed = TRUE,
+                     .inode = inode});
 
     /* The performance governor overwrites the energy preference, so that is restored after it. */
     const char *preference = channel_text("%s/energy_performance_preference", folder);
     g_autofree char *present = sysroot_read(root, "%s", preference);
-    knobs_add(knobs, &GOVERNOR_DRIVER, root,
-              (Knob){.control = CONTROL_GOVERNOR,
-                     .id = channel_text("governor/%s", name),
-                     .max = g_strv_length((char **)GOVERNORS) - 1,
-                     .choices = read_choices(root, folder, "scaling_available_governors", TRUE),
-                     .cpus = g_array_ref(cpus),
-                     .files = {channel_text("%s/scaling_governor", folder),
-                               present ? preference : NULL}});
+    knobs_add(
+        knobs, &GOVERNOR_DRIVER, root,
+        (Knob){.control = CONTROL_GOVERNOR,
+               .id = channel_text("governor/%s", name),
+               .max = g_strv_length((char **)GOVERNORS) - 1,
+               .choices = read_choices(root, folder, "scaling_available_governors", TRUE),
+               .cpus = g_array_ref(cpus),
+               .files = {channel_text("%s/scaling_governor", folder), present ? preference : NULL},
+               .inode = inode});
 }
 
 static void cpufreq_discover(Sysroot *root, GPtrArray *knobs)

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "meter/sensors/inventory.h"
+
+#define CPU_FOLDER "/sys/devices/system/cpu"
 
 extern const KnobDriver CPUFREQ_DRIVER, UNCORE_DRIVER, POWERCAP_DRIVER, HWMON_DRIVER, HSMP_DRIVER,
     NVML_DRIVER;
@@ -33,6 +36,18 @@ GPtrArray *knobs_discover(Sysroot *root)
     for (size_t i = 0; i < G_N_ELEMENTS(DRIVERS) && !sysroot_is_capture(root); i++)
         DRIVERS[i]->discover(root, knobs);
     return knobs;
+}
+
+/* Caps come and go with their devices' sensors. A policy stays listed while its CPUs are offline.
+ */
+json_t *knobs_inventory(Sysroot *root)
+{
+    json_t *inventory = inventory_of_sensors(root);
+    inventory_add(inventory, root, CPU_FOLDER "/cpufreq/policy*");
+    inventory_add(inventory, root, CPU_FOLDER "/intel_uncore_frequency/*");
+    g_autofree char *online = sysroot_read(root, CPU_FOLDER "/online");
+    json_object_set_new(inventory, "online", json_text(online));
+    return inventory;
 }
 
 /* A device that two drivers offer is left to the first. */

@@ -41,6 +41,10 @@ typedef struct {
     double scale;
     gboolean is_delayed; /* a write shows only after a moment */
     gpointer device;
+
+    /* For a knob whose value goes away with its driver: the inode number of its folder, by
+     * which a saved value is known to be void. */
+    int64_t inode;
 } Knob;
 
 /* Any function but `discover` may be NULL, and the default then reads and writes `files`. A
@@ -57,6 +61,9 @@ struct KnobDriver {
 
 /* Every knob of the machine. */
 GPtrArray *knobs_discover(Sysroot *root);
+
+/* An inventory (see meter/sensors/inventory.h) that changes when the knobs may have. */
+json_t *knobs_inventory(Sysroot *root);
 
 /* For drivers: adds a copy. */
 void knobs_add(GPtrArray *knobs, const KnobDriver *driver, Sysroot *root, Knob knob);

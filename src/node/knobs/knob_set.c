@@ -1,6 +1,7 @@
 #include "node/knobs/knob_set.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -11,36 +12,94 @@
 #define ROUNDING_MHZ 100
 #define ROUNDING_W 1
 
+static KnobState state_new(UndoJournal *journal, Knob *knob)
+{
+    GStrv saved = undo_journal_get(journal, knob);
+    double value = saved && knob->scale > 0 ? knob_saved_value(knob, saved, 0) : 0;
+    value = value > 0 ? value : knob->max;
+    return (KnobState){.knob = knob, .saved = saved, .original = value, .effective = value};
+}
+
+/* A driver derives a cap's range from its present value, which may now be ours. */
+static void state_inherit(KnobState *state, const KnobState *old)
+{
+    memcpy(state->layers, old->layers, sizeof state->layers);
+    state->holder = old->holder;
+    state->disturbances = old->disturbances + (old->saved && !state->saved);
+    if (!state->saved)
+        return;
+    state->original = old->original;
+    state->written = old->written;
+    state->effective = old->effective;
+    if (CONTROLS[state->knob->control].kind == VALUE_W) {
+        state->knob->max = MAX(state->knob->max, old->knob->max);
+        state->knob->floor = old->knob->floor;
+    }
+}
+
+static void free_knobs(KnobSet *knob_set)
+{
+    FOR_EACH_KNOB (knob_set, state)
+        g_strfreev(state->saved);
+    g_free(knob_set->states);
+    g_clear_pointer(&knob_set->knobs, g_ptr_array_unref);
+}
+
+static void find_knobs(KnobSet *knob_set)
+{
+    GPtrArray *knobs = knobs_discover(knob_set->root);
+    KnobState *states = g_new(KnobState, knobs->len + 1);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < knobs->len; i++) {
+        states[i] = state_new(knob_set->journal, knobs->pdata[i]);
+        g_hash_table_insert(by_id, (gpointer)states[i].knob->id, &states[i]);
+    }
+    FOR_EACH_KNOB (knob_set, old) {
+        KnobState *state = g_hash_table_lookup(by_id, old->knob->id);
+        if (state)
+            state_inherit(state, old);
+        else if (old->layers[LAYER_BUDGET] > 0 || old->layers[LAYER_PROPORTIONAL] > 0)
+            knob_set->n_lost_caps++;
+    }
+    free_knobs(knob_set);
+    knob_set->knobs = knobs;
+    knob_set->states = states;
+    knob_set->n_states = knobs->len;
+}
+
 KnobSet *knob_set_open(Sysroot *root, const char *folder, GError **error)
 {
     UndoJournal *journal = undo_journal_open(folder, error);
     if (!journal)
         return NULL;
-    KnobSet *knob_set = g_new0(KnobSet, 1);
-    knob_set->journal = journal;
-    knob_set->knobs = knobs_discover(root);
-    knob_set->n_states = knob_set->knobs->len;
-    knob_set->states = g_new0(KnobState, knob_set->n_states);
-    FOR_EACH_KNOB (knob_set, state) {
-        state->knob = knob_set->knobs->pdata[state - knob_set->states];
-        state->saved = undo_journal_get(journal, state->knob);
-        double value = state->saved && state->knob->scale > 0
-                           ? knob_saved_value(state->knob, state->saved, 0)
-                           : 0;
-        state->effective = state->original = value > 0 ? value : state->knob->max;
-    }
+    KnobSet *knob_set = g_new(KnobSet, 1);
+    *knob_set = (KnobSet){.root = root,
+                          .inventory = knobs_inventory(root),
+                          .states = g_new(KnobState, 1),
+                          .journal = journal};
+    find_knobs(knob_set);
     return knob_set;
 }
 
 void knob_set_close(KnobSet *knob_set)
 {
-    FOR_EACH_KNOB (knob_set, state)
-        g_strfreev(state->saved);
+    free_knobs(knob_set);
     undo_journal_close(knob_set->journal);
-    g_ptr_array_unref(knob_set->knobs);
-    g_free(knob_set->states);
+    json_decref(knob_set->inventory);
     g_free(knob_set->restore_error);
     g_free(knob_set);
+}
+
+gboolean knob_set_update(KnobSet *knob_set)
+{
+    g_autoptr(json_t) before = knob_set->inventory;
+    gboolean was_unsettled = knob_set->is_unsettled;
+    knob_set->inventory = knobs_inventory(knob_set->root);
+    knob_set->is_unsettled = !json_equal(before, knob_set->inventory);
+    if (!was_unsettled && !knob_set->is_unsettled)
+        return FALSE;
+    find_knobs(knob_set);
+    return TRUE;
 }
 
 double state_original(KnobState *state)

@@ -34,6 +34,10 @@ typedef struct {
 } KnobState;
 
 typedef struct {
+    Sysroot *root;
+    json_t *inventory;     /* from just before the knobs were found */
+    gboolean is_unsettled; /* it changed at the last look, so a driver may be half loaded */
+    guint n_lost_caps;     /* how often a knob has gone while a governor was setting it */
     GPtrArray *knobs;
     KnobState *states;
     guint n_states;
@@ -49,6 +53,11 @@ typedef struct {
 KnobSet *knob_set_open(Sysroot *root, const char *folder, GError **error);
 void knob_set_close(KnobSet *knob_set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnobSet, knob_set_close)
+
+/* Finds the knobs again if a driver has come or gone, and returns whether it did. That moves the
+ * states. A knob that stays keeps its layers. One that has gone stays in the journal, and the first
+ * commit after its return restores it. */
+gboolean knob_set_update(KnobSet *knob_set);
 
 /* Makes every knob match its layers: writes the journal, lowers knobs, raises knobs, and reads them
  * back. To roll back after a failure, the caller clears the layers that it set and commits

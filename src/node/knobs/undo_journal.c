@@ -10,7 +10,7 @@
 
 struct UndoJournal {
     char *path;
-    json_t *document, *knobs;
+    json_t *document, *knobs, *inodes;
     gboolean has_changed;
 };
 
@@ -34,6 +34,9 @@ UndoJournal *undo_journal_open(const char *folder, GError **error)
         is_current ? g_steal_pointer(&document)
                    : json_pack("{si ss s{}}", "format", JOURNAL_FORMAT, "boot_id", boot, "knobs");
     journal->knobs = json_object_get(journal->document, "knobs");
+    if (!json_is_object(json_object_get(journal->document, "inodes")))
+        json_object_set_new(journal->document, "inodes", json_object());
+    journal->inodes = json_object_get(journal->document, "inodes");
     journal->path = g_steal_pointer(&path);
     return journal;
 }
@@ -45,8 +48,11 @@ void undo_journal_close(UndoJournal *journal)
     g_free(journal);
 }
 
-GStrv undo_journal_get(const UndoJournal *journal, const Knob *knob)
+GStrv undo_journal_get(UndoJournal *journal, const Knob *knob)
 {
+    const json_t *inode = json_object_get(journal->inodes, knob->id);
+    if (inode && json_integer_value(inode) != knob->inode)
+        undo_journal_set(journal, knob, NULL);
     const json_t *saved = json_object_get(journal->knobs, knob->id);
     return json_array_size(saved) > 0 ? json_to_strv(saved) : NULL;
 }
@@ -57,14 +63,23 @@ void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved
         json_object_set_new(journal->knobs, knob->id, json_texts(saved));
     else
         json_object_del(journal->knobs, knob->id);
+    if (saved && knob->inode)
+        json_object_set_new(journal->inodes, knob->id, json_integer(knob->inode));
+    else
+        json_object_del(journal->inodes, knob->id);
     journal->has_changed = TRUE;
+}
+
+gboolean undo_journal_is_empty(const UndoJournal *journal)
+{
+    return json_object_size(journal->knobs) == 0;
 }
 
 gboolean undo_journal_write(UndoJournal *journal, GError **error)
 {
     if (!journal->has_changed)
         return TRUE;
-    gboolean is_written = json_object_size(journal->knobs) > 0
+    gboolean is_written = !undo_journal_is_empty(journal)
                               ? json_save(journal->document, journal->path, error)
                               : unlink(journal->path) == 0 || errno == ENOENT ||
                                     error_system(error, "cannot remove %s", journal->path);

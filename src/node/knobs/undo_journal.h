@@ -10,11 +10,14 @@ typedef struct UndoJournal UndoJournal;
 UndoJournal *undo_journal_open(const char *folder, GError **error);
 void undo_journal_close(UndoJournal *journal);
 
-/* What was saved for a knob, to be freed, or NULL. */
-GStrv undo_journal_get(const UndoJournal *journal, const Knob *knob);
+/* What was saved for a knob, to be freed, or NULL. A value that is void (see Knob.inode) is
+ * dropped. */
+GStrv undo_journal_get(UndoJournal *journal, const Knob *knob);
 
 /* Changes the journal in memory. A NULL `saved` removes the knob. */
 void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved);
+
+gboolean undo_journal_is_empty(const UndoJournal *journal);
 
 /* Writes it, if it has changed. An empty journal has no file. */
 gboolean undo_journal_write(UndoJournal *journal, GError **error);

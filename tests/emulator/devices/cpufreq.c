@@ -24,7 +24,7 @@ typedef struct {
 
 static struct {
     Policy *policies;
-    long min_khz, max_khz, bios_khz;
+    long min_khz, max_khz, floor_khz, bios_khz;
     double delay_s;
     gboolean checks_order;
     GStrv governors, table;
@@ -155,10 +155,27 @@ static int store_preference(void *data, const char *text)
     return 0;
 }
 
+static void reset_policy(Policy *policy)
+{
+    *policy = (Policy){.cpu = policy->cpu,
+                       .min = {driver.floor_khz},
+                       .max = {driver.max_khz},
+                       .governor = driver.table ? "ondemand" : "powersave",
+                       .preference = "balance_performance"};
+}
+
+static void on_load(void *policy)
+{
+    reset_policy(policy);
+    set_clocks();
+}
+
 static void add_policy(Policy *policy, const char *table, const char *governors)
 {
     g_autofree char *folder = g_strdup_printf(POLICIES "/policy%d", policy->cpu);
     tree_link(folder, "/sys/devices/system/cpu/cpu%d/cpufreq", policy->cpu);
+    tree_find(folder)->on_load = on_load;
+    tree_find(folder)->file.data = policy;
     tree_number(policy->cpu, "%s/related_cpus", folder);
     tree_number(policy->cpu, "%s/affected_cpus", folder);
     tree_number(driver.min_khz, "%s/cpuinfo_min_freq", folder);
@@ -193,7 +210,7 @@ void cpufreq_build(const Section *section)
         lround(1e3 * section_number(section, "bios_mhz", (double)driver.max_khz / 1e3));
     driver.delay_s = section_number(section, "delay_ms", 0) / 1e3;
     driver.checks_order = section_flag(section, "checks_order", FALSE);
-    long floor_khz =
+    driver.floor_khz =
         lround(1e3 * section_number(section, "floor_mhz", (double)driver.min_khz / 1e3));
     const char *table = section_text(section, "table_khz", NULL);
     const char *governors = table
@@ -204,11 +221,8 @@ void cpufreq_build(const Section *section)
 
     driver.policies = g_new(Policy, cpus_count());
     for (int cpu = 0; cpu < cpus_count(); cpu++) {
-        driver.policies[cpu] = (Policy){cpu,
-                                        {floor_khz},
-                                        {driver.max_khz},
-                                        table ? "ondemand" : "powersave",
-                                        "balance_performance"};
+        driver.policies[cpu].cpu = cpu;
+        reset_policy(&driver.policies[cpu]);
         add_policy(&driver.policies[cpu], table, governors);
     }
     *tree_file("/emulator/requested_max_khz") =
