@@ -272,6 +272,26 @@ def test_doctor_names_each_missing_line(lab):
     assert 'dofile("/srv/prefix/share/joulery/slurm/job_submit.lua")' in findings
 
 
+def test_a_sensor_that_fails_during_a_job_is_flagged_and_named_by_doctor(lab):
+    def control(commands):
+        lab.root(f"echo '{commands}' > /srv/nodes/n1/machine/emulator/control")
+
+    memory = "/sys/class/powercap/intel-rapl:0:0"
+    job = lab.submit("--exclusive -w n1", "echo up; until [ -e go ]; do sleep 0.05; done")
+    lab.await_output(job, "up")
+    control(f"unload {memory}; fail intel-rapl:0:0; load {memory}")
+    findings = "on n1, package-0/dram cannot be read"
+    wait_until(lambda: findings in lab.root("joulery doctor", status=None))
+    lab.user("touch go")
+    (attempt,) = lab.billed(job, 1)
+    lab.user("rm go")
+    control("heal intel-rapl:0:0")
+    assert "sensors-changed" in {flag["code"] for flag in attempt["flags"]}
+    wait_until(lambda: "FAILS" not in lab.root("joulery doctor", status=None))
+    (attempt,) = lab.billed(job, 1)
+    assert attempt["exit_status"] == 0 and attempt["job_mean_power_w"] > 20
+
+
 def test_idle_nodes_sleep_and_a_job_wakes_only_those_it_needs(lab):
     lab.configure("[sleep]\nidle-time = 1s\nexclude = n1")
     sleepers = {"n1": "idle", "n2": "asleep", "n3": "asleep", "n4": "asleep"}
