@@ -18,15 +18,22 @@ endforeach()
 # Headers alone: what the probes and the meter must agree on.
 add_library(joulery_lib_protocol INTERFACE)
 
-# libjoulery
-foreach(kind SHARED STATIC)
-  string(TOLOWER libjoulery_${kind} target)
-  add_library(${target} ${kind} $<TARGET_OBJECTS:lib_probe> $<TARGET_OBJECTS:lib_api>
-    $<TARGET_OBJECTS:lib_loop>)
+# libjoulery. The static one is a single object with its internal names made local, so that they
+# cannot collide with a program's own.
+set(objects $<TARGET_OBJECTS:lib_probe> $<TARGET_OBJECTS:lib_api> $<TARGET_OBJECTS:lib_loop>)
+add_custom_command(
+  OUTPUT libjoulery.o
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o libjoulery.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden libjoulery.o
+  DEPENDS lib_probe lib_api lib_loop ${objects}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(libjoulery_shared SHARED ${objects})
+add_library(libjoulery_static STATIC libjoulery.o)
+foreach(target libjoulery_shared libjoulery_static)
   target_include_directories(${target} INTERFACE
     "$<BUILD_INTERFACE:${public_headers}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PRIVATE -pthread)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME joulery)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME joulery LINKER_LANGUAGE C)
 endforeach()
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libjoulery.map)
 target_link_options(libjoulery_shared PRIVATE LINKER:--version-script=${version_script})

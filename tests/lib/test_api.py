@@ -145,3 +145,10 @@ joulery.region_end("a")
 joulery.region_end("b")"""
     summary = joulery.run(sys.executable, "-B", "-c", code, env={"PYTHONPATH": ROOT / "python"})
     assert calls(summary) == {"a": 1, "b": 1}
+
+
+def test_the_static_library_defines_only_names_of_its_own():
+    listing = output_of("nm", "--extern-only", "--defined-only", LIBRARY / "libjoulery.a")
+    names = [line.split()[2] for line in listing.splitlines() if len(line.split()) == 3]
+    assert "joulery_region_begin" in names
+    assert [name for name in names if not name.startswith("joulery_")] == []

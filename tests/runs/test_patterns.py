@@ -45,6 +45,7 @@ def test_likeness(joulery, side, profile_w, waiting_j, verdict, correlation, ove
     assert pattern["verdict"] == verdict
     assert pattern.get("correlation") == pytest.approx(correlation)
     assert pattern["interval_overlap"] == pytest.approx(overlap)
+    assert ("of its energy, and" in pattern["sentence"]) == (overlap < 0.9)
     assert pattern["sentence"] in joulery("compare", a, b).stdout
     power = next(r for r in comparison["rows"] if (r["name"], r["unit"]) == ("work", "W"))
     assert [cell["mean"] for cell in power["sides"]] == [4, 40]

@@ -3,13 +3,9 @@
 #include <string.h>
 
 #include "base/flag.h"
-#include "base/hostlist.h"
 #include "runs/store/record.h"
 #include "runs/store/store.h"
 #include "runs/store/trace.h"
-
-/* Allows for the nodes' clocks, and for the caches of a network file system. */
-#define CLOCK_SLACK_S 120
 
 typedef struct {
     int64_t time_ns;
@@ -192,62 +188,14 @@ static void complain(RunWriter *writer, FlagCode code, const GError *error, cons
     flag_add(json_object_get(writer->record, "flags"), code, "%s; %s", error->message, outcome);
 }
 
-/* A rank that comes after its node's meter has finished adds a further part, NODE~2, to the run.
- * Returns NULL if this rank is in the run already, and so has gone on to its next command. */
-static char *choose_stem(const char *folder, const char *node, int rank)
-{
-    for (int part = 1;; part++) {
-        g_autofree char *stem = part == 1 ? g_strdup(node) : g_strdup_printf("%s~%d", node, part);
-        g_autofree char *path = g_strdup_printf("%s/%s.json", folder, stem);
-        g_autoptr(json_t) earlier = json_load_file(path, 0, NULL);
-        if (!earlier)
-            return g_steal_pointer(&stem);
-        if (record_lists_rank(earlier, rank))
-            return NULL;
-    }
-}
-
-/* Whether a named run is too old for a node to join. It is open while any of its meters runs, and
- * for a moment afterwards to a node that it expected. */
-static gboolean is_closed_to(const char *folder, const json_t *newcomer)
-{
-    double start_s = json_get_number(newcomer, "start_unix_us") / 1e6;
-    g_auto(GStrv) stems = store_list_nodes(folder);
-    for (char **stem = stems; *stem; stem++) {
-        g_autoptr(json_t) record = record_load(folder, *stem, NULL);
-        RunFigures figures = figures_read(record);
-        g_auto(GStrv) expected =
-            hostlist_expand(json_get_string(record, "expected_nodes", ""), NULL);
-        gboolean is_expected = expected && g_strv_contains((const char **)expected,
-                                                           json_get_string(newcomer, "node", ""));
-        double end_s = json_get_number(record, "start_unix_us") / 1e6 + fmax(figures.time_s, 0);
-        if ((is_expected || !figures.is_complete) && start_s < end_s + CLOCK_SLACK_S)
-            return FALSE;
-    }
-    return *stems != NULL;
-}
-
 static void make_folder(RunWriter *writer)
 {
     const RunPlace *place = &writer->place;
-    gint64 unix_us = (gint64)json_get_number(writer->record, "start_unix_us");
-    g_autofree char *node = g_strcanon(g_strdup(json_get_string(writer->record, "node", "")),
-                                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_", '_');
     g_autoptr(GError) error = NULL;
-    for (int attempt = 0; !writer->stem; attempt++) {
-        g_free(writer->folder);
-        writer->folder = place->launch
-                             ? store_join_run(place->store, place->launch, attempt, unix_us, &error)
-                             : store_create_run(place->store, unix_us, &error);
-        if (!writer->folder) {
-            complain(writer, FLAG_NOT_STORED, error,
-                     "the run is not kept (choose one with --store)");
-            return;
-        }
-        if (place->launch && place->is_reusable && is_closed_to(writer->folder, writer->record))
-            continue;
-        writer->stem =
-            place->launch ? choose_stem(writer->folder, node, place->rank) : g_strdup(node);
+    writer->folder = run_place_claim(place, writer->record, &writer->stem, &error);
+    if (!writer->folder) {
+        complain(writer, FLAG_NOT_STORED, error, "the run is not kept (choose one with --store)");
+        return;
     }
     writer->trace_path = run_writer_path(writer, ".csv");
     json_object_set_new(writer->record, "id", json_string(strrchr(writer->folder, '/') + 1));

@@ -8,14 +8,7 @@
 #include "base/flag.h"
 #include "meter/accumulator.h"
 #include "meter/meter.h"
-
-typedef struct {
-    const char *store;    /* NULL keeps nothing */
-    const char *launch;   /* what the nodes of this run have in common; NULL for a run of its own */
-    int rank;             /* of that launch: the one that started this meter */
-    const char *job_id;   /* a scheduler's, or NULL */
-    gboolean is_reusable; /* the user chose `launch`, so a run of it that is over is not joined */
-} RunPlace;
+#include "runs/store/run_place.h"
 
 typedef struct RunWriter RunWriter;
 

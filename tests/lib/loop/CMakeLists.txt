@@ -1,9 +1,11 @@
 # The loop's unit tests have their own copy of its code, which the sanitizers can check.
 find_library(GLPK glpk REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/lib/loop/*.c)
-add_library(loop_for_tests STATIC ${sources})
+add_library(loop_for_tests STATIC ${sources} $<TARGET_OBJECTS:lib_probe> $<TARGET_OBJECTS:lib_api>)
 target_include_directories(loop_for_tests PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(loop_for_tests PUBLIC libjoulery_static)
+target_include_directories(loop_for_tests PUBLIC
+  $<TARGET_PROPERTY:libjoulery_static,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(loop_for_tests PUBLIC Threads::Threads)
 joulery_sanitize(loop_for_tests)
 
 foreach(name schedule passes memory)
