@@ -192,7 +192,9 @@ def dcmi_log(joulery):
         yield install
 
 
-def test_dcmi_gives_the_current_power_and_keeps_the_password_off_the_command_line(joulery, dcmi_log):
+def test_dcmi_gives_the_current_power_and_keeps_the_password_off_the_command_line(
+    joulery, dcmi_log
+):
     log = dcmi_log()
     assert joulery("collector", "bmc", "watch", "1").stdout == "power 230 W\n"
     assert "s3cr" not in log.read_text() and log.stat().st_uid != 0
@@ -205,6 +207,7 @@ def test_dcmi_gives_the_current_power_and_keeps_the_password_off_the_command_lin
         (17, "USER", "", 0),
         (17, "OPERATOR", "", 1),
         (3, "USER", "cipher suite id unavailable", 1),
+        (3, "USER", "privilege level cannot be obtained for this user", 3),
         (3, "ADMIN", "connection timeout", 3),
     ],
 )

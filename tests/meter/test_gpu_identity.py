@@ -44,7 +44,9 @@ def test_a_container_has_the_board_of_its_device_file(joulery, emulate, waits):
 
 def test_a_container_caps_the_board_of_its_device_file(joulery, emulate):
     changes = "[nvidia gpu0]\nminor = 1\ndevice_file = false\n[nvidia gpu1]\nminor = 0\n"
-    root = emulate("gpu-knobs", changes + "[nvidia-limit 0]\nload = gpu1\n[nvidia-limit 1]\npresent = false").root
+    root = emulate(
+        "gpu-knobs", changes + "[nvidia-limit 0]\nload = gpu1\n[nvidia-limit 1]\npresent = false"
+    ).root
     job = hold(joulery, "--gpu-cap=150", env={"CUDA_VISIBLE_DEVICES": "0"})
     limit = knobs(root)["emulator/nvml/0/limit"]
     job.communicate()
@@ -122,7 +124,9 @@ def test_an_amd_gpu_that_refuses_while_it_is_active_is_flagged(joulery, emulate)
     assert "gpu" not in summary["components"] and flag_codes(summary) == {"sensor-lost"}
 
 
-@pytest.mark.parametrize("name, fault", [("amd", "heal *"), ("amd", "fail intel* EACCES"), ("amd-bare", "heal *")])
+@pytest.mark.parametrize(
+    "name, fault", [("amd", "heal *"), ("amd", "fail intel* EACCES"), ("amd-bare", "heal *")]
+)
 def test_an_mi300as_processor_is_not_counted_again(joulery, emulate, name, fault):
     sockets = amd_boards("0x74a0", "", "")
     for n in range(2):
@@ -146,7 +150,9 @@ def test_a_jetsons_rails_are_volts_times_amperes(joulery, emulate):
 
 
 @pytest.mark.parametrize("has_card_counter, load", [(False, "gpu0"), (True, "board")])
-def test_xes_package_counts_only_where_the_card_has_no_counter(joulery, emulate, has_card_counter, load):
+def test_xes_package_counts_only_where_the_card_has_no_counter(
+    joulery, emulate, has_card_counter, load
+):
     counter = "[hwmon {0}]\ndriver = xe\nfile = energy{1}_input\nlabel = {0}\nmeasures = {2}\n"
     changes = "[hwmon gpu0]\npresent = false\n" + counter.format("pkg", 2, "gpu0")
     machine = emulate("radeon", changes + has_card_counter * counter.format("card", 1, "board"))

@@ -171,7 +171,9 @@ def test_unusual_hardware_is_believed(joulery, emulate, name, changes, component
 
 
 def dcmi(joulery, *readings_w):
-    lines = (f"{T0 + 5 * n}\n Instantaneous power reading: {w} Watts\n" for n, w in enumerate(readings_w))
+    lines = (
+        f"{T0 + 5 * n}\n Instantaneous power reading: {w} Watts\n" for n, w in enumerate(readings_w)
+    )
     (joulery.folder / "bmc.log").write_text("".join(lines))
     return "bmc.log"
 

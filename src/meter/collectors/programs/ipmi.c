@@ -48,21 +48,18 @@ static gboolean explain_failure(char *complaint, GError **error)
     return error_failed(error, PROGRAM " gave no power%s%s", *complaint ? ": " : "", complaint);
 }
 
-/* Moves on to another suite or privilege, if that could overcome a complaint. BMCs refuse a suite
- * in many ways, silence among them. A wrong account is not tried in other ways, lest it be locked.
- */
+/* Moves on to another privilege or suite, until the BMC has answered once. BMCs refuse a suite in
+ * many ways, silence among them. Returns whether to try at once, which a refused account is not. */
 static gboolean choose_next_session(Bmc *bmc, const char *complaint)
 {
-    if (!bmc->is_remote || bmc->has_answered || strcasestr(complaint, "password") ||
-        strcasestr(complaint, "username") || strcasestr(complaint, "config"))
+    if (!bmc->is_remote || bmc->has_answered)
         return FALSE;
-    gboolean needs_privilege =
-        strcasestr(complaint, "privilege") && strcasestr(complaint, "insufficient");
-    if (needs_privilege ? ++bmc->privilege < G_N_ELEMENTS(PRIVILEGES)
-                        : ++bmc->suite < G_N_ELEMENTS(SUITES))
+    if (strcasestr(complaint, "privilege") && ++bmc->privilege < G_N_ELEMENTS(PRIVILEGES))
         return TRUE;
-    bmc->suite = bmc->privilege = 0;
-    return FALSE;
+    bmc->privilege = 0;
+    bmc->suite = (bmc->suite + 1) % G_N_ELEMENTS(SUITES);
+    return bmc->suite > 0 && !strcasestr(complaint, "password") &&
+           !strcasestr(complaint, "username");
 }
 
 static gboolean run_dcmi(Bmc *bmc, SubprocessResult *dcmi, GError **error)
