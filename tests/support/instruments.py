@@ -18,7 +18,8 @@ IPMI_DCMI = """#!/bin/sh
 echo "$@" >> {log}
 for word; do case $word in --config-file=*) cat "${{word#*=}}" > {log}.conf;; esac; done
 case "$*" in *--cipher-suite-id={suite}*) ;; *) echo "{refusal}" >&2; exit 1;; esac
-case "$*" in *--privilege-level={privilege}*) ;; *) echo "privilege level insufficient" >&2; exit 1;; esac
+case "$*" in *--privilege-level={privilege}*) ;;
+*) echo "privilege level insufficient" >&2; exit 1;; esac
 cat <<END
 Current Power                        : {watts} Watts
 Minimum Power over sampling duration : 90 watts
