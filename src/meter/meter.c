@@ -257,19 +257,19 @@ static int64_t judge(Meter *meter, Track *track, gboolean is_end)
         return meter->now_ns;
     Window window = track->window;
     int64_t from_ns = MAX(window.from.time_ns, meter->forgotten_ns);
-    Verdict verdict = plausibility_judge(track, stand_in_sensor(track), meter->now_ns, is_end);
-    if (verdict == VERDICT_IMPLAUSIBLE && !track->is_rejected) {
+    Plausibility verdict = plausibility_judge(track, stand_in_sensor(track), meter->now_ns, is_end);
+    if (verdict == WINDOW_IMPLAUSIBLE && !track->is_rejected) {
         track_note_fault(track, FAULT_IMPLAUSIBLE, from_ns, 0);
         track->doubt_when_rejected = window.doubt;
         stand_ins_switch(track, from_ns, TRUE);
-    } else if (verdict == VERDICT_PLAUSIBLE && track->is_rejected) {
+    } else if (verdict == WINDOW_PLAUSIBLE && track->is_rejected) {
         /* The window may have begun while the channel was still wrong, so only the next is used. */
         int64_t to_ns = MAX(track->window.from.time_ns, from_ns);
         track->doubt = track->window.doubt = doubt_of_rejection(meter, track, to_ns);
         stand_ins_switch(track, to_ns, FALSE);
     }
-    track->has_passed |= verdict == VERDICT_PLAUSIBLE;
-    return verdict == VERDICT_SUSPECT && !track->is_rejected ? from_ns : meter->now_ns;
+    track->has_passed |= verdict == WINDOW_PLAUSIBLE;
+    return verdict == WINDOW_SUSPECT && !track->is_rejected ? from_ns : meter->now_ns;
 }
 
 /* A second sensor comes after the first, and must be judged before it can speak against it. */

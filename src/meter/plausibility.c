@@ -141,7 +141,7 @@ static void add_comparison(Comparison *sum, const Comparison *pair)
     sum->second_uj += pair->second_uj;
 }
 
-Verdict plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean is_end)
+Plausibility plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean is_end)
 {
     int64_t to_ns = known_until_ns(track, now_ns, is_end);
     int64_t resolution_ns = track_resolution_ns(track);
@@ -152,18 +152,18 @@ Verdict plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean
     if (track->window.void_until_ns && to_ns >= track->window.void_until_ns)
         plausibility_open_window(track, second, to_ns);
     if (track->window.void_until_ns || to_ns <= track->window.from.time_ns)
-        return VERDICT_OPEN;
+        return WINDOW_OPEN;
 
     Comparison pair = measure_window(track, second, to_ns);
     gboolean is_short = pair.time_ns < MAX(WINDOW_NS, READINGS_PER_WINDOW * resolution_ns);
     if (is_short && !is_end)
         return is_out_of_bounds(track, &pair, 0, TRUE) || is_outvoted(track, &pair, 0)
-                   ? VERDICT_SUSPECT
-                   : VERDICT_OPEN;
+                   ? WINDOW_SUSPECT
+                   : WINDOW_OPEN;
 
     /* The last moments of a long run neither clear a channel nor show that it is too low. */
     if (is_short && track->is_rejected)
-        return VERDICT_OPEN;
+        return WINDOW_OPEN;
     gboolean is_beyond = is_out_of_bounds(track, &pair, 1, !is_short || !track->has_passed);
     gboolean is_wrong = is_beyond || is_outvoted(track, &pair, 1);
     if (is_wrong && track->faults[FAULT_IMPLAUSIBLE].count == 0)
@@ -171,7 +171,7 @@ Verdict plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean
     if (!is_wrong)
         add_comparison(&track->compared, &pair);
     plausibility_open_window(track, second, to_ns);
-    return is_wrong ? VERDICT_IMPLAUSIBLE : VERDICT_PLAUSIBLE;
+    return is_wrong ? WINDOW_IMPLAUSIBLE : WINDOW_PLAUSIBLE;
 }
 
 double plausibility_disagreement_uj(const Track *track)

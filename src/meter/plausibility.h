@@ -10,11 +10,11 @@
 #include "meter/track.h"
 
 typedef enum {
-    VERDICT_OPEN,    /* the window is too short so far */
-    VERDICT_SUSPECT, /* the same, and it looks wrong */
-    VERDICT_PLAUSIBLE,
-    VERDICT_IMPLAUSIBLE,
-} Verdict;
+    WINDOW_OPEN,    /* the window is too short so far */
+    WINDOW_SUSPECT, /* the same, and it looks wrong */
+    WINDOW_PLAUSIBLE,
+    WINDOW_IMPLAUSIBLE,
+} Plausibility;
 
 /* Starts a window, and drops the one before. `second` may be NULL. */
 void plausibility_open_window(Track *track, Track *second, int64_t time_ns);
@@ -24,7 +24,7 @@ void plausibility_note_load(Track *track, double load);
 
 /* Judges the window so far. A verdict that is neither open nor suspect starts the next window.
  * `is_end` says that no reading will follow `now_ns`, so that a short window must do. */
-Verdict plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean is_end);
+Plausibility plausibility_judge(Track *track, Track *second, int64_t now_ns, gboolean is_end);
 
 /* How much more energy the second sensor gave, or less if negative. 0 if the two agree. */
 double plausibility_disagreement_uj(const Track *track);

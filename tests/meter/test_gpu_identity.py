@@ -146,7 +146,7 @@ def test_a_jetsons_rails_are_volts_times_amperes(joulery, emulate):
     emulate("board", "[hwmon supply]\npresent = false\n" + files)
     summary = joulery.run("sleep", "0.3")
     assert summary["energy_j"] == approx(9.5 * summary["time_s"], rel=CLOSE)
-    assert summary["range_j"] == approx([summary["energy_j"]] * 2, rel=CLOSE)
+    assert (summary["basis"], summary["components"]["cpu"]["basis"]) == ("measured", "estimated")
 
 
 @pytest.mark.parametrize("has_card_counter, load", [(False, "gpu0"), (True, "board")])

@@ -27,11 +27,11 @@ static gboolean has_list(char **environment, GpuVendor vendor)
 typedef struct {
     const Gpu *gpu;
     int tile;
-} Device;
+} ListedGpu;
 
 static int compare_devices(gconstpointer a, gconstpointer b)
 {
-    const Device *left = a, *right = b;
+    const ListedGpu *left = a, *right = b;
     return left->gpu == right->gpu ? left->tile - right->tile
                                    : left->gpu->order - right->gpu->order;
 }
@@ -39,23 +39,23 @@ static int compare_devices(gconstpointer a, gconstpointer b)
 /* A vendor's devices that this process can open, as its runtime numbers them. */
 static GArray *visible_devices(const GPtrArray *gpus, GpuVendor vendor)
 {
-    GArray *visible = g_array_new(FALSE, FALSE, sizeof(Device));
+    GArray *visible = g_array_new(FALSE, FALSE, sizeof(ListedGpu));
     for (guint i = 0; i < gpus->len; i++) {
         const Gpu *gpu = gpus->pdata[i];
         for (int tile = 0; gpu->vendor == vendor && !gpu->is_hidden && tile < gpu->n_tiles; tile++)
-            g_array_append_val(visible, ((Device){gpu, tile}));
+            g_array_append_val(visible, ((ListedGpu){gpu, tile}));
     }
     g_array_sort(visible, compare_devices);
     return visible;
 }
 
-static const Device *find_item(const GArray *offered, const char *item)
+static const ListedGpu *find_item(const GArray *offered, const char *item)
 {
     guint64 index = 0;
     if (g_ascii_string_to_unsigned(item, 10, 0, G_MAXINT, &index, NULL))
-        return index < offered->len ? &g_array_index(offered, Device, index) : NULL;
+        return index < offered->len ? &g_array_index(offered, ListedGpu, index) : NULL;
     for (guint i = 0; i < offered->len && g_str_has_prefix(item, "GPU-"); i++) {
-        const Device *device = &g_array_index(offered, Device, i);
+        const ListedGpu *device = &g_array_index(offered, ListedGpu, i);
         if (device->gpu->uuid && g_ascii_strncasecmp(device->gpu->uuid, item, strlen(item)) == 0)
             return device;
     }
@@ -68,8 +68,8 @@ static void narrow(GArray *offered, const char *list)
     if (!list)
         return;
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
-    g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(Device));
-    const Device *device = NULL;
+    g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(ListedGpu));
+    const ListedGpu *device = NULL;
     for (char **item = items; *item && (device = find_item(offered, g_strstrip(*item))); item++)
         g_array_append_val(named, *device);
     g_array_set_size(offered, 0);
@@ -92,8 +92,8 @@ static unsigned tiles_in_mask(const GArray *offered, const Gpu *gpu, char **envi
     const char *hierarchy = g_environ_getenv(environment, "ZE_FLAT_DEVICE_HIERARCHY");
     gboolean counts_cards = g_strcmp0(hierarchy, "COMPOSITE") == 0 || strchr(mask, '.');
     gint64 first_tile = 0, card = 0;
-    for (; g_array_index(offered, Device, first_tile).gpu != gpu; first_tile++)
-        card += g_array_index(offered, Device, first_tile).tile == 0;
+    for (; g_array_index(offered, ListedGpu, first_tile).gpu != gpu; first_tile++)
+        card += g_array_index(offered, ListedGpu, first_tile).tile == 0;
 
     unsigned tiles = *mask ? 0 : ALL_TILES(gpu);
     g_auto(GStrv) items = g_strsplit(mask, ",", -1);
@@ -121,7 +121,7 @@ static unsigned tiles_given(const GPtrArray *gpus, const Gpu *gpu, char **enviro
         narrow(offered, g_environ_getenv(environment, CUDA_LIST));
     unsigned tiles = 0;
     for (guint i = 0; i < offered->len; i++) {
-        Device device = g_array_index(offered, Device, i);
+        ListedGpu device = g_array_index(offered, ListedGpu, i);
         tiles |= device.gpu == gpu ? 1U << device.tile : 0;
     }
     return tiles;

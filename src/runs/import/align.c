@@ -29,7 +29,7 @@ static int64_t guess_start_ns(const Log *log)
     return end_s * NS_PER_S - (window.to_ns - window.from_ns);
 }
 
-/* A log with times of day goes on the day that puts its start nearest to `start_ns`. */
+/* A log with only times of day is placed on the day that brings its start nearest to `start_ns`. */
 static void place(Log *log, int64_t start_ns)
 {
     int64_t first_ns = window_of(log).from_ns;

@@ -10,6 +10,7 @@ typedef struct {
 /* When a feed has readings, in Unix time. */
 TimeWindow align_window(const Log *log, const Feed *feed);
 
-/* Sets each log's shift. Logs that give no date start at --start, else with one that does, else
- * end when their file was last written. Fails for logs that have no time in common. */
+/* Sets each log's shift in time. A log without dates starts at --start, or else together with a
+ * dated log, or else ends when its file was last written. Fails if the logs have no time in
+ * common. */
 gboolean align_logs(GPtrArray *logs, GError **error);

@@ -73,7 +73,7 @@ gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j
 {
     if (to_ns > from_ns)
         count_power(feed, energy_j * 1e9 / (double)(to_ns - from_ns));
-    /* Less than an interval between two intervals is only the rounding of their times. */
+    /* A gap shorter than one interval comes only from the rounding of times. */
     gboolean is_gap = feed->n > 0 && from_ns - feed->last.time_ns > to_ns - from_ns;
     if (is_gap)
         feed->gap_ns += from_ns - feed->last.time_ns;

@@ -30,7 +30,7 @@ typedef struct {
 Feed *feed_new(Channel channel);
 void feed_free(Feed *feed);
 
-/* These take nothing, and return FALSE, if time goes back. */
+/* These add nothing, and return FALSE, if time goes back. */
 gboolean feed_power(Feed *feed, int64_t time_ns, double power_w);
 gboolean feed_energy(Feed *feed, int64_t from_ns, int64_t to_ns, double energy_j);
 

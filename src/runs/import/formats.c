@@ -81,7 +81,8 @@ static GStrv converter_for(const char *path)
     return NULL;
 }
 
-/* Its output is read only once it has succeeded, so half of a log is never taken for the whole. */
+/* The converter's output is read only after it has succeeded, so that a partial log is never
+ * imported. */
 static gboolean convert(char **converter, const char *path, FILE *output, GError **error)
 {
     g_autoptr(GPtrArray) operands = operands_for(path);

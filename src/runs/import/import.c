@@ -37,7 +37,8 @@ static char *store_run(GPtrArray *logs, char *const *operands, const ImportOptio
     return replay_logs(logs, record, options->store, error);
 }
 
-/* The phases of several jobs go by their job's name, and no one job's facts describe the run. */
+/* With several jobs, each phase is prefixed with its job's name, and no job's parameters are
+ * given to the run. */
 static json_t *gather_spans(const GPtrArray *jobs)
 {
     json_t *spans = json_object();

@@ -13,7 +13,7 @@
 #define MAX_POWER_W 1e9
 #define MAX_ENERGY_J 1e12
 
-/* No load is this many times its usual power. */
+/* A reading this many times the usual power is taken to be an error. */
 #define MOST_OVER_USUAL 32
 
 struct LogDates {

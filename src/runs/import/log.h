@@ -63,7 +63,7 @@ Log *log_read(const char *operand, const ImportOptions *options, GError **error)
 void log_free(Log *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_free)
 
-/* The rest is for formats. */
+/* The functions below are for the formats' readers. */
 
 char *log_next_line(Log *log);
 

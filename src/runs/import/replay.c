@@ -88,7 +88,7 @@ static void play(const GArray *channels, FeedCursor *players, Meter *meter, RunW
             if (players[i].has_begun || time_ns == 0)
                 play_until(&players[i], meter, (int)i, time_ns);
         }
-        /* The meter must have settled a late log's silence before that log speaks. */
+        /* The meter must note that a late log was silent before that log's first reading is fed. */
         for (guint i = 0; i < channels->len; i++) {
             if (!players[i].has_begun && players[i].next.time_ns <= time_ns) {
                 run_writer_flush(writer, players[i].next.time_ns);

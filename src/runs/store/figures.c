@@ -251,6 +251,9 @@ void figures_sum_components(RunFigures *figures)
     }
     if (!energy_is_known(node))
         return;
+    /* A whole-node meter measures the total, even where its split into components is estimated. */
+    if (figures->total.node.basis == BASIS_MEASURED)
+        node.basis = BASIS_MEASURED;
     Energy job_before = figures->total.job;
     figures->total = energy_figures_new(with_range_of(node, figures->total.node), job.value_j, "");
     if (energy_is_known(job))

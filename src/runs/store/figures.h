@@ -93,8 +93,8 @@ void figures_write(const RunFigures *figures, json_t *document);
 /* Adds scale times the energies of `term`, and its CPU time. */
 void figures_add(RunFigures *sum, const RunFigures *term, double scale);
 
-/* Sets the total's value, share and basis to the sums of the components'. Its range stays, because
- * a node's range can be narrower than the sum of its components' ranges. */
+/* Sets the total's value, share and basis to the sums of the components'. Its range stays, and so
+ * does a basis of measured, because a whole node can be known better than its components. */
 void figures_sum_components(RunFigures *figures);
 
 /* Drops the ranges of measured figures that are known to within 1%. */

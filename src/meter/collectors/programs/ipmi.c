@@ -26,7 +26,7 @@ typedef struct {
     GPtrArray *command; /* for a remote BMC, the suite and the privilege come last */
     gboolean is_remote, has_answered;
     size_t suite, privilege;
-} Bmc;
+} IpmiBmc;
 
 /* What follows the colon on the line that starts with a key, or NULL. */
 static const char *value_of(char *const *lines, const char *key)
@@ -50,7 +50,7 @@ static gboolean explain_failure(char *complaint, GError **error)
 
 /* Moves on to another privilege or suite, until the BMC has answered once. BMCs refuse a suite in
  * many ways, silence among them. Returns whether to try at once, which a refused account is not. */
-static gboolean choose_next_session(Bmc *bmc, const char *complaint)
+static gboolean choose_next_session(IpmiBmc *bmc, const char *complaint)
 {
     if (!bmc->is_remote || bmc->has_answered)
         return FALSE;
@@ -62,7 +62,7 @@ static gboolean choose_next_session(Bmc *bmc, const char *complaint)
            !strcasestr(complaint, "username");
 }
 
-static gboolean run_dcmi(Bmc *bmc, SubprocessResult *dcmi, GError **error)
+static gboolean run_dcmi(IpmiBmc *bmc, SubprocessResult *dcmi, GError **error)
 {
     const char **words = (const char **)bmc->command->pdata;
     if (bmc->is_remote) {
@@ -75,7 +75,7 @@ static gboolean run_dcmi(Bmc *bmc, SubprocessResult *dcmi, GError **error)
 
 static gboolean poll_bmc(gpointer data, GError **error)
 {
-    Bmc *bmc = data;
+    IpmiBmc *bmc = data;
     g_auto(SubprocessResult) dcmi = {0};
     if (!run_dcmi(bmc, &dcmi, error))
         return FALSE;
@@ -153,6 +153,6 @@ int main(int argc, char **argv)
         !kit_declare_meter(part, 1 / rate_hz, window ? window : "1s", &error))
         return kit_fail(error);
     g_ptr_array_add(command, NULL);
-    Bmc bmc = {.command = command, .is_remote = host != NULL};
+    IpmiBmc bmc = {.command = command, .is_remote = host != NULL};
     return kit_serve(&(Instrument){.data = &bmc, .poll = poll_bmc, .period_s = 1 / rate_hz});
 }
