@@ -103,6 +103,10 @@ const FlagInfo FLAGS[N_FLAGS] = {
                               "The site did not allow a setting that a Slurm job asked for. The "
                               "job ran with the site's defaults"},
     [FLAG_NOT_RESTORED] = {"not-restored", "A clock or cap could not be undone after the job"},
+    [FLAG_CAP_ESTIMATED] =
+        {"cap-estimated",
+         "A node cap began before a slow node meter had been watched for all of its window. Until "
+         "then the rest of the node was estimated, and the cap may have been missed"},
     [FLAG_PROBE_NOT_ATTACHED] = {"probe-not-attached",
                                  "No process used OpenMP or MPI where the probe could see it. The "
                                  "program may be static, or in a container that drops LD_PRELOAD"},

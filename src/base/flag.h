@@ -53,6 +53,7 @@ typedef enum {
     FLAG_SETTING_DISTURBED,
     FLAG_SETTING_REFUSED,
     FLAG_NOT_RESTORED,
+    FLAG_CAP_ESTIMATED,
 
     /* Regions and probes */
     FLAG_PROBE_NOT_ATTACHED,

@@ -22,6 +22,7 @@ typedef struct {
     double power_w;
     double capped_w; /* the power of the device that a cap acts on; 0 if that is power_w */
     double cycles, instructions, memory_accesses;
+    double delivered; /* the clock that a CPU really ran at, or 0; projection_forecast ignores it */
 } Observation;
 
 /* An application's runs: an array of Observation, in any order and with any repeats. */

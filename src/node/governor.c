@@ -1,8 +1,6 @@
 #include "node/governor.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "plan/power_shifting.h"
 
@@ -10,42 +8,18 @@
  * decays by this factor at each step. */
 #define REST_MEMORY 0.98
 
-typedef struct {
-    guint64 busy, all;
-} Ticks;
-
-double governor_busiest_cpu(Governor *governor)
-{
-    g_autofree char *text = sysroot_read(governor->root, "/proc/stat");
-    if (!governor->cpu_ticks)
-        governor->cpu_ticks = g_array_new(FALSE, TRUE, sizeof(Ticks));
-    double busiest = -1;
-    guint cpu = 0;
-    for (char *line = text; line && (line = strstr(line, "\ncpu")); cpu++) {
-        Ticks now = {0};
-        line += strcspn(line, " ");
-        for (int field = 0; field < 8; field++) {
-            guint64 ticks = strtoull(line, &line, 10);
-            now.all += ticks;
-            now.busy += field == 3 || field == 4 ? 0 : ticks; /* idle, and waiting for I/O */
-        }
-        g_array_set_size(governor->cpu_ticks, MAX(governor->cpu_ticks->len, cpu + 1));
-        Ticks *before = &g_array_index(governor->cpu_ticks, Ticks, cpu);
-        if (before->all > 0 && now.all > before->all && now.busy >= before->busy)
-            busiest =
-                MAX(busiest, (double)(now.busy - before->busy) / (double)(now.all - before->all));
-        *before = now;
-    }
-    return busiest < 0 ? 1 : busiest;
-}
-
-static gboolean is_governable(const Governor *governor, const KnobState *state)
+static gboolean is_measured_cap(const Governor *governor, const KnobState *state)
 {
     const Knob *knob = state->knob;
     if (CONTROLS[knob->control].kind != VALUE_W || !knob->part)
         return FALSE;
     /* One whose sensor has failed stays in the budget, at its cap. */
     return state->layers[LAYER_BUDGET] > 0 || !isnan(monitor_part_w(governor->monitor, knob->part));
+}
+
+static gboolean is_governable(const Governor *governor, KnobState *state)
+{
+    return is_measured_cap(governor, state) && !state_is_locked(state);
 }
 
 static Consumer consumer_of(const Governor *governor, KnobState *state, Layer layer)
@@ -80,7 +54,18 @@ gboolean governor_reach(Governor *governor, GovernorReach *reach)
     g_autoptr(GPtrArray) states = g_ptr_array_new();
     *reach = (GovernorReach){0};
     g_autoptr(GArray) consumers = list_consumers(governor, states, &reach->rest_w);
-    reach->rest_w = MAX(reach->rest_w, governor->rest_w);
+    double locked_w = 0;
+    /* A locked processor is part of the rest, and may go up to its limit at any time. */
+    FOR_EACH_KNOB (governor->knob_set, state) {
+        if (state->knob->control == CONTROL_CPU_CAP && is_measured_cap(governor, state) &&
+            state_is_locked(state)) {
+            locked_w += state_original(state);
+            reach->rest_w -= monitor_discount_delay(
+                governor->monitor, monitor_part_w(governor->monitor, state->knob->part));
+        }
+    }
+    reach->has_locked = locked_w > 0;
+    reach->rest_w = MAX(reach->rest_w + locked_w, governor->rest_w);
     for (guint i = 0; i < consumers->len; i++) {
         reach->least_w += g_array_index(consumers, Consumer, i).min_w;
         reach->most_w += g_array_index(consumers, Consumer, i).max_w;
@@ -105,7 +90,7 @@ static void hold_budget(Governor *governor)
 /* Memory is left alone: how busy the CPUs are says little of what it needs. */
 static void follow_load(Governor *governor)
 {
-    double busiest = governor_busiest_cpu(governor);
+    double busiest = cpu_load_busiest(&governor->load, governor->root, NULL, NULL).busy;
     FOR_EACH_KNOB (governor->knob_set, state) {
         if (state->knob->control == CONTROL_CPU_CAP && is_governable(governor, state)) {
             Consumer processor = consumer_of(governor, state, LAYER_PROPORTIONAL);

@@ -3,6 +3,7 @@
  * them. */
 #pragma once
 
+#include "node/cpu_load.h"
 #include "node/knobs/knob_set.h"
 #include "node/monitor.h"
 
@@ -18,13 +19,14 @@ typedef struct {
     double budget_w; /* 0 for none */
     gboolean is_proportional;
 
-    double rest_w;     /* the recent peak power of everything that is not capped */
-    GArray *cpu_ticks; /* each CPU's busy and total time, at the last step */
+    double rest_w; /* the recent peak power of everything that is not capped */
+    CpuLoad load;
 } Governor;
 
 typedef struct {
     double least_w, most_w; /* the sums of the devices' lowest and highest caps */
     double rest_w;
+    gboolean has_locked; /* a processor's limit, which `rest_w` then includes in full */
 } GovernorReach;
 
 /* FALSE if no device can be governed. The monitor must be running. */
@@ -32,6 +34,3 @@ gboolean governor_reach(Governor *governor, GovernorReach *reach);
 
 /* Sets the layers for the next period, or clears those that are no longer wanted. */
 void governor_step(Governor *governor);
-
-/* The busy part of the busiest CPU since the last call; 1 if that is not known. */
-double governor_busiest_cpu(Governor *governor);

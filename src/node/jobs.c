@@ -177,11 +177,13 @@ static NodeJob *add(Jobs *jobs, json_t *description)
 
 static void release_lease(NodeJob *job)
 {
-    LeaseOutcome outcome =
-        job->lease ? lease_release(g_steal_pointer(&job->lease)) : (LeaseOutcome){0};
-    if (outcome.has_lost_knobs)
-        run_writer_flag(job->writer, FLAG_SETTING_LOST, KNOBS_LOST_MESSAGE);
-    if (outcome.disturbances > 0)
+    g_autoptr(json_t) outcome = job->lease ? lease_release(g_steal_pointer(&job->lease)) : NULL;
+    size_t i = 0;
+    const json_t *flag = NULL;
+    json_array_foreach (json_object_get(outcome, "flags"), i, flag)
+        run_writer_flag(job->writer, flag_code(flag), flag_message(flag));
+    json_object_set(job->record, "delivered_mhz", json_object_get(outcome, "delivered_mhz"));
+    if (json_get_number(outcome, "disturbances") > 0)
         run_writer_flag(job->writer, FLAG_SETTING_DISTURBED,
                         "something else changed the settings (tuned, thermald or the BMC?)");
 }

@@ -4,15 +4,17 @@
 #include <string.h>
 
 #include "base/error.h"
-
-/* At most about this many values of a control are offered to a policy. */
-#define OFFERED_CHOICES 20
+#include "base/flag.h"
+#include "node/clock_sampler.h"
+#include "node/range.h"
 
 struct Lease {
     Node *node;
     Settings settings;
     int n_knobs;       /* that it should hold */
     guint n_lost_caps; /* the knob set's count when it was granted */
+    gboolean is_cap_estimated;
+    ClockSampler *clock_sampler; /* NULL unless it sets a CPU's clock */
 };
 
 static gboolean names_cpus(const Request *request)
@@ -49,32 +51,42 @@ static gboolean is_requested(const ClientRights *rights, const Request *request,
     return !knob->cpus;
 }
 
-/* Without a ceiling from the site, users may go no higher than the machine was set before. */
-static void find_bounds(const Node *node, const ClientRights *rights, KnobState *state,
-                        double *least, double *most)
+/* `has_all`: the lease holds every knob of this control. A clock below a knob's range is raised
+ * into it, but a cap would then not be kept. */
+static gboolean check_knob(const Lease *lease, const ClientRights *rights, KnobState *state,
+                           gboolean has_all, GError **error)
 {
     const Knob *knob = state->knob;
-    double ceiling = node->rules.most.values[knob->control];
-    if (ceiling == 0)
-        ceiling = rights->is_administrator ? knob->max : state_original(state);
-    *least = MAX(knob->min, rights->is_administrator ? 0 : node->rules.least.values[knob->control]);
-    *most = MIN(knob->max, ceiling);
-}
-
-static gboolean check_value(const Node *node, const ClientRights *rights, KnobState *state,
-                            double value, GError **error)
-{
-    const Knob *knob = state->knob;
+    double value = lease->settings.values[knob->control];
     if (knob->control == CONTROL_GOVERNOR)
         return knob_round(knob, value) == value ||
                error_failed(error, "this machine's cpufreq driver does not offer it");
-    double least = 0, most = 0;
-    find_bounds(node, rights, state, &least, &most);
-    return (value >= least && value <= most) ||
-           error_failed(error, "%s takes %s to %s%s", knob->id,
-                        control_format(knob->control, least).text,
-                        control_format(knob->control, most).text,
-                        least > knob->min || most < knob->max ? " within the site's limits" : "");
+    if (knob->shares_boost && !has_all && knob_round(knob, value) >= knob->base &&
+        knob_round(knob, value) != range_of_knob(lease->node, rights, state).usual)
+        return error_failed(error, "that switches boost, which this kernel can do only for all "
+                                   "CPUs (ask for the whole node, or for a lower clock)");
+    if (CONTROLS[knob->control].kind != VALUE_W)
+        return TRUE;
+    Range own = range_of_knob(lease->node, rights, state);
+    return value >= own.least || range_refuse(&own, error);
+}
+
+static Range range_of_lease(const Lease *lease, const ClientRights *rights, Control control)
+{
+    Range all = {0};
+    FOR_EACH_KNOB (lease->node->knob_set, state) {
+        if (state->holder == lease && state->knob->control == control)
+            range_widen(&all, range_of_knob(lease->node, rights, state));
+    }
+    return all;
+}
+
+static gboolean check_range(const Lease *lease, const ClientRights *rights, Control control,
+                            GError **error)
+{
+    double value = lease->settings.values[control];
+    Range all = range_of_lease(lease, rights, control);
+    return (value >= all.least && value <= all.most) || range_refuse(&all, error);
 }
 
 static gboolean is_governed(const Node *node, const Lease *lease, const Knob *knob)
@@ -107,8 +119,6 @@ static gboolean take_knobs(Lease *lease, const ClientRights *rights, const Reque
                                 knob->id);
         if (state->holder || is_governed(node, lease, knob))
             return error_failed(error, "another job holds %s (wait for it to end)", knob->id);
-        if (!check_value(node, rights, state, request->settings.values[control], error))
-            return FALSE;
         state->holder = lease;
         state->disturbances = 0;
         lease->n_knobs++;
@@ -117,7 +127,15 @@ static gboolean take_knobs(Lease *lease, const ClientRights *rights, const Reque
     if (count_knobs(node, control) == 0)
         return error_failed(error, "this machine has %s (see 'joulery sensors')",
                             CONTROLS[control].absence);
-    return n_taken > 0 || error_failed(error, "none of the devices that have it is this job's");
+    if (n_taken == 0)
+        return error_failed(error, "none of the devices that have it is this job's");
+    gboolean has_all = n_taken == count_knobs(node, control);
+    FOR_EACH_KNOB (node->knob_set, state) {
+        if (state->holder == lease && state->knob->control == control &&
+            !check_knob(lease, rights, state, has_all, error))
+            return FALSE;
+    }
+    return control == CONTROL_GOVERNOR || check_range(lease, rights, control, error);
 }
 
 static gboolean take_governor(Lease *lease, const ClientRights *rights, Control control,
@@ -175,28 +193,62 @@ static gboolean take(Lease *lease, const ClientRights *rights, const Request *re
     return TRUE;
 }
 
+/* Each knob takes the nearest value in its own range. One that is usually lower than the others is
+ * raised only by a value above them all, so a request for the default changes nothing. */
+static void set_layers(const Lease *lease, const ClientRights *rights, Control control)
+{
+    double value = lease->settings.values[control];
+    Range all = range_of_lease(lease, rights, control);
+    FOR_EACH_KNOB (lease->node->knob_set, state) {
+        if (state->holder != lease || state->knob->control != control)
+            continue;
+        Range own = range_of_knob(lease->node, rights, state);
+        double most = value > all.usual ? own.most : MIN(own.most, own.usual);
+        state->layers[LAYER_JOB] =
+            control == CONTROL_GOVERNOR ? value : MIN(MAX(value, own.least), most);
+    }
+}
+
+static gboolean holds_clock_of(int cpu, gconstpointer data)
+{
+    const Lease *lease = data;
+    FOR_EACH_KNOB (lease->node->knob_set, state) {
+        const Knob *knob = state->knob;
+        for (guint i = 0; state->holder == lease && knob->cpus && i < knob->cpus->len; i++) {
+            if (g_array_index(knob->cpus, int, i) == cpu)
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 Lease *lease_grant(Node *node, const ClientRights *rights, const Request *request, GError **error)
 {
     Lease *lease = g_new(Lease, 1);
     node_update_knobs(node);
+    if (node->n_slurm_clocks == 0)
+        knob_set_adopt_lower_clocks(node->knob_set);
     *lease = (Lease){
         .node = node, .settings = request->settings, .n_lost_caps = node->knob_set->n_lost_caps};
     node->n_leases++;
     if (take(lease, rights, request, error)) {
         const double *values = lease->settings.values;
-        FOR_EACH_KNOB (node->knob_set, state) {
-            if (state->holder == lease)
-                state->layers[LAYER_JOB] = values[state->knob->control];
-        }
+        for (Control control = 0; control < CONTROL_NODE_CAP; control++)
+            set_layers(lease, rights, control);
         if (node->governor_holder == lease) {
             node->job_budget_w = values[CONTROL_NODE_CAP];
             node->governor.is_proportional = values[CONTROL_PROPORTIONAL] > 0;
         }
-        if (node_update(node, error))
+        if (node_update(node, error)) {
+            lease->is_cap_estimated =
+                values[CONTROL_NODE_CAP] > 0 && monitor_is_guessing(node->monitor);
+            if (values[CONTROL_FREQ] > 0)
+                lease->clock_sampler = clock_sampler_new(node->root, holds_clock_of, lease);
             return lease;
+        }
         g_prefix_error(error, "cannot apply the settings: ");
     }
-    lease_release(lease);
+    json_decref(lease_release(lease));
     return NULL;
 }
 
@@ -234,22 +286,36 @@ gboolean lease_drop_clock(Lease *lease)
     return held_any;
 }
 
-LeaseOutcome lease_release(Lease *lease)
+json_t *lease_release(Lease *lease)
 {
     Node *node = lease->node;
-    LeaseOutcome outcome = {0};
+    json_t *flags = json_array();
+    int disturbances = 0;
     node_update_knobs(node);
     FOR_EACH_KNOB (node->knob_set, state) {
         if (state->holder != lease)
             continue;
-        outcome.disturbances = MAX(outcome.disturbances, state->disturbances);
+        disturbances = MAX(disturbances, state->disturbances);
+        if (state->saved && state->is_guessed && !flag_is_set(flags, FLAG_NOT_RESTORED))
+            flag_add(flags, FLAG_NOT_RESTORED,
+                     "the firmware or cooling hid any limit that had been set by hand on %s, so "
+                     "it went back to the hardware's maximum",
+                     state->knob->id);
         lease->n_knobs--;
+        state->is_guessed = FALSE;
         state->holder = NULL;
         state->layers[LAYER_JOB] = 0;
     }
-    outcome.has_lost_knobs = lease->n_knobs > 0;
+    if (lease->n_knobs > 0 ||
+        (node->governor_holder == lease && node->knob_set->n_lost_caps != lease->n_lost_caps))
+        flag_add(flags, FLAG_SETTING_LOST,
+                 "the driver of one of the job's settings went away while the job ran");
+    if (lease->is_cap_estimated)
+        flag_add(flags, FLAG_CAP_ESTIMATED,
+                 "the node's meter averages over a longer time than it had been watched, so at "
+                 "first the cap rested on an estimate of what the board, fans and supply draw");
+    double delivered_mhz = lease->clock_sampler ? clock_sampler_finish(lease->clock_sampler) : 0;
     if (node->governor_holder == lease) {
-        outcome.has_lost_knobs |= node->knob_set->n_lost_caps != lease->n_lost_caps;
         node->governor_holder = NULL;
         node->job_budget_w = 0;
         node->governor.is_proportional = FALSE;
@@ -257,49 +323,27 @@ LeaseOutcome lease_release(Lease *lease)
     node->n_leases--;
     g_free(lease);
     node_update(node, NULL);
-    return outcome;
-}
-
-/* From the top down, in even steps that the device can take. */
-static json_t *list_choices(const Knob *knob, double least, double most)
-{
-    double step = CONTROLS[knob->control].kind == VALUE_MHZ ? 100 : 5;
-    step *= MAX(1, ceil((most - least) / step / OFFERED_CHOICES));
-    json_t *choices = json_array();
-    double previous = INFINITY;
-    for (int n = (int)ceil(most / step); n > 0 && previous > least; n--) {
-        double choice = knob_round(knob, MIN(most, n * step));
-        if (choice >= least && choice < previous)
-            json_array_insert_new(choices, 0, json_real(choice));
-        previous = choice;
-    }
-    return choices;
+    return json_pack("{si so so*}", "disturbances", disturbances, "flags", flags, "delivered_mhz",
+                     delivered_mhz > 0 ? json_real(delivered_mhz) : NULL);
 }
 
 static json_t *offer_control(Node *node, const ClientRights *rights, Control control)
 {
-    g_autoptr(GError) error = NULL;
+    Range all = {0};
     FOR_EACH_KNOB (node->knob_set, state) {
         const Knob *knob = state->knob;
-        if (knob->control != control ||
-            (knob->cpus && !rights_has_cpu(rights, g_array_index(knob->cpus, int, 0))))
-            continue;
-        if (!check_rights(node, rights, control, &error))
-            return json_pack("{ss}", "refusal", error->message);
-        double least = 0, most = 0;
-        find_bounds(node, rights, state, &least, &most);
-        double usual =
-            state->layers[LAYER_DEFAULT] > 0 ? state->layers[LAYER_DEFAULT] : state_original(state);
-        /* Policies are not offered caps above the machine's own; only an explicit request gets
-         * one. */
-        if (CONTROLS[control].kind == VALUE_W)
-            most = MIN(most, MAX(usual, state_original(state)));
-        return json_pack("{sf si so}", "default", knob_round(knob, MIN(usual, most)), "devices",
-                         count_knobs(node, control), "choices",
-                         list_choices(knob, MAX(least, knob->floor), most));
+        if (knob->control == control &&
+            (!knob->cpus || rights_has_cpu(rights, g_array_index(knob->cpus, int, 0))))
+            range_widen(&all, range_to_offer(node, rights, state));
     }
-    return json_pack("{ss++}", "refusal", "this machine has ", CONTROLS[control].absence,
-                     " (see 'joulery sensors')");
+    if (!all.knob)
+        return json_pack("{ss++}", "refusal", "this machine has ", CONTROLS[control].absence,
+                         " (see 'joulery sensors')");
+    g_autoptr(GError) error = NULL;
+    if (!check_rights(node, rights, control, &error))
+        return json_pack("{ss}", "refusal", error->message);
+    return json_pack("{sf si so}", "default", all.usual, "devices", count_knobs(node, control),
+                     "choices", range_list_choices(&all, !all.knob->shares_boost || !rights->cpus));
 }
 
 json_t *lease_offer(Node *node, const ClientRights *rights)

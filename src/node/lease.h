@@ -8,19 +8,14 @@
 typedef struct Lease Lease;
 
 /* Checks a request against the client's rights, the site's rules and the hardware, and applies it.
- * A value out of range is refused, never clamped. */
+ * A value outside every device's range is refused. Otherwise each takes the nearest in its own. */
 Lease *lease_grant(Node *node, const ClientRights *rights, const Request *request, GError **error);
 
 /* What was asked and what took effect, as in the reply to REQUEST_APPLY. */
 json_t *lease_describe(const Lease *lease);
 
-typedef struct {
-    int disturbances;        /* how often other programs overwrote its settings */
-    gboolean has_lost_knobs; /* their driver went away */
-} LeaseOutcome;
-
-/* Undoes it. */
-LeaseOutcome lease_release(Lease *lease);
+/* Undoes it. Returns how that went, as in the reply to REQUEST_RELEASE. */
+json_t *lease_release(Lease *lease);
 
 /* The settings that a client could be granted, as in the reply to REQUEST_DESCRIBE. */
 json_t *lease_offer(Node *node, const ClientRights *rights);

@@ -6,6 +6,7 @@
 #include "meter/breakdown.h"
 #include "meter/sensors/inventory.h"
 #include "meter/tree.h"
+#include "node/slow_meter.h"
 
 #define WARM_UP_NS (120 * NS_PER_MS)
 
@@ -19,6 +20,9 @@
 
 /* A channel is lost if it has no value this long, and three of its periods, after the start. */
 #define LOST_AFTER_NS (2 * NS_PER_S)
+
+/* A node meter that averages over longer than this cannot be compared with the parts as it is. */
+#define SLOW_AVERAGE_NS (2 * NS_PER_S)
 
 struct Monitor {
     const Sysroot *root;
@@ -37,6 +41,10 @@ struct Monitor {
     int64_t retry_ns;
     double earlier_j; /* from the sensors that were open before these */
     Total earlier[N_COMPONENTS];
+
+    int slow_channel; /* such a meter, or -1 */
+    SlowMeter slow_meter;
+    double other_w; /* what it shows beyond the parts */
 
     MonitorListener listener;
 
@@ -112,6 +120,47 @@ static void note_delay(Monitor *monitor, int64_t step_ns)
     }
 }
 
+/* `values` has one for each channel. */
+static double sum_inside_meter(const GArray *channels, const double *values)
+{
+    double sum = 0;
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channel_at(channels, i);
+        if (channel->role == ROLE_COUNTED && tree_is_contained(channels, channel))
+            sum += values[i];
+    }
+    return sum;
+}
+
+static void follow_slow_meter(Monitor *monitor, int64_t now_ns)
+{
+    const GArray *channels = monitor->sensors->channels;
+    for (guint i = 0; i < channels->len && monitor->slow_channel < 0; i++) {
+        if (channel_at(channels, i)->role == ROLE_CONTAINER &&
+            meter_last_reading(monitor->meter, (int)i).window_ns > SLOW_AVERAGE_NS)
+            monitor->slow_channel = (int)i;
+    }
+    if (monitor->slow_channel < 0)
+        return;
+    Reading reading = meter_last_reading(monitor->meter, monitor->slow_channel);
+    if (reading.window_ns <= 0)
+        return;
+    g_autofree double *totals_uj = g_new(double, channels->len);
+    meter_totals_at(monitor->meter, now_ns, totals_uj);
+    slow_meter_add(&monitor->slow_meter, &reading, now_ns,
+                   sum_inside_meter(channels, totals_uj) / 1e6);
+    PowerCurve rest = slow_meter_is_covered(&monitor->slow_meter)
+                          ? (PowerCurve){0}
+                          : sensors_model(monitor->sensors).rest;
+    monitor->other_w = slow_meter_other_w(&monitor->slow_meter, rest.power_w[0] * rest.low,
+                                          rest.power_w[MODEL_LEVELS - 1]);
+}
+
+gboolean monitor_is_guessing(const Monitor *monitor)
+{
+    return monitor->slow_channel >= 0 && !slow_meter_is_covered(&monitor->slow_meter);
+}
+
 void monitor_sample_now(Monitor *monitor)
 {
     int64_t now_ns = clock_now_ns();
@@ -123,6 +172,7 @@ void monitor_sample_now(Monitor *monitor)
     monitor->sampled_ns = now_ns;
     sensors_sample(monitor->sensors, monitor->meter, now_ns, TRUE);
     note_delay(monitor, step_ns);
+    follow_slow_meter(monitor, now_ns);
     meter_forget(monitor->meter, meter_settle(monitor->meter, now_ns));
     publish(monitor, now_ns);
     if (monitor->listener.after_sample)
@@ -144,11 +194,14 @@ static void open_sensors(Monitor *monitor)
     monitor->sensors = sensors_open(root, FALSE);
     monitor->meter = sensors_start(monitor->sensors, &monitor->start_ns);
     meter_set_tap(monitor->meter, monitor->listener.on_reading, monitor->listener.data);
+    monitor->slow_channel = -1;
+    slow_meter_init(&monitor->slow_meter, monitor->start_ns);
     publish(monitor, monitor->sampled_ns = monitor->start_ns);
 }
 
 static void close_sensors(Monitor *monitor)
 {
+    slow_meter_clear(&monitor->slow_meter);
     g_clear_pointer(&monitor->meter, meter_free);
     g_clear_pointer(&monitor->sensors, sensors_close);
     g_clear_pointer(&monitor->inventory, json_decref);
@@ -295,6 +348,8 @@ double monitor_node_w(const Monitor *monitor)
     g_autofree double *powers_w = g_new(double, channels->len);
     for (guint i = 0; i < channels->len; i++)
         powers_w[i] = fmax(0, meter_power_w(monitor->meter, (int)i));
+    if (monitor->slow_channel >= 0 && powers_w[monitor->slow_channel] > 0)
+        powers_w[monitor->slow_channel] = sum_inside_meter(channels, powers_w) + monitor->other_w;
     return sum_components(channels, powers_w);
 }
 

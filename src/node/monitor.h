@@ -48,6 +48,9 @@ void monitor_warm_up(Monitor *monitor);
 double monitor_part_w(const Monitor *monitor, const char *part);
 double monitor_node_w(const Monitor *monitor);
 
+/* Whether the node's power rests on a slow meter that has not been watched for a whole window. */
+gboolean monitor_is_guessing(const Monitor *monitor);
+
 /* For a power that is to be remembered as a peak. If the daemon was held up during the last sample,
  * its counters were read late and the power is too high. This takes out what the delay explains. */
 double monitor_discount_delay(const Monitor *monitor, double power_w);

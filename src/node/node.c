@@ -37,7 +37,7 @@ static gboolean on_upkeep(gpointer data)
     int64_t now_ns = clock_now_ns();
     if (node->rules.idle_governor > 0) {
         if (node->n_leases + node->n_jobs > 0 ||
-            governor_busiest_cpu(&node->governor) > IDLE_BUSIEST)
+            cpu_load_busiest(&node->governor.load, node->root, NULL, NULL).busy > IDLE_BUSIEST)
             node->busy_ns = now_ns;
         set_idle(node, ns_to_s(now_ns - node->busy_ns) > node->rules.idle_after_s);
     }
@@ -129,8 +129,9 @@ gboolean node_check_budget(Node *node, double budget_w, GError **error)
     GovernorReach reach;
     set_clocks(node, TRUE);
     if (!governor_reach(&node->governor, &reach))
-        return error_failed(error, "this machine has %s (see 'joulery sensors')",
-                            CONTROLS[CONTROL_NODE_CAP].absence);
+        return error_failed(error, "this machine has %s (see 'joulery sensors')%s",
+                            CONTROLS[CONTROL_NODE_CAP].absence,
+                            reach.has_locked ? "; the firmware has locked its limits" : "");
     return budget_w >= reach.least_w + reach.rest_w ||
            error_failed(error,
                         "the devices' lowest caps are %.0f W and the rest of the node draws %.0f "
@@ -149,8 +150,9 @@ static void find_range(Node *node, double *floor_w, double *peak_w, double *rest
         return;
     }
     PowerCurve wall = sensors_model(monitor_sensors(node->monitor)).wall;
-    double known_w =
-        reach.most_w > 0 ? reach.most_w + reach.rest_w : wall.power_w[MODEL_LEVELS - 1] * wall.high;
+    double known_w = reach.most_w > 0 || reach.has_locked
+                         ? reach.most_w + reach.rest_w
+                         : wall.power_w[MODEL_LEVELS - 1] * wall.high;
     *floor_w = *peak_w = ceil(node->rules.peak_w > 0 ? node->rules.peak_w : known_w);
 }
 
@@ -211,6 +213,14 @@ static void set_site_layers(Node *node)
         const Knob *knob = state->knob;
         state->layers[LAYER_DEFAULT] = MIN(rules->defaults.values[knob->control], knob->max);
         state->layers[LAYER_SITE] = rules->most.values[knob->control];
+        if (state->layers[LAYER_DEFAULT] + state->layers[LAYER_SITE] > 0 &&
+            state_is_locked(state)) {
+            state->layers[LAYER_DEFAULT] = state->layers[LAYER_SITE] = 0;
+            g_free(node->site_error);
+            node->site_error =
+                g_strdup_printf("the configured %s cannot be set: the firmware has locked %s",
+                                CONTROLS[knob->control].name, knob->id);
+        }
     }
 }
 
@@ -229,6 +239,8 @@ void node_update_devices(Node *node)
 {
     monitor_update_sensors(node->monitor, node->n_jobs + node->n_readers == 0);
     node_update_knobs(node);
+    if (knob_set_has_deferred(node->knob_set))
+        node_update(node, NULL);
 }
 
 /* A setting whose driver is not loaded yet is no error. It is logged, and applied when it can be.
@@ -289,7 +301,7 @@ gboolean node_close(Node *node, GError **error)
     g_clear_handle_id(&node->timer, g_source_remove);
     g_clear_handle_id(&node->devices_timer, g_source_remove);
     g_free(node->site_error);
-    g_clear_pointer(&node->governor.cpu_ticks, g_array_unref);
+    cpu_load_clear(&node->governor.load);
     monitor_free(node->monitor);
     knob_set_close(node->knob_set);
     sysroot_free(node->root);

@@ -23,7 +23,7 @@ typedef struct {
 
     gboolean is_failing; /* the last commit failed */
     double idle_w;       /* the highest recent power without a job */
-    char *site_error;    /* why one of the site's settings is out of a knob's range */
+    char *site_error;    /* why one of the site's settings does not suit its knob */
     guint timer, devices_timer;
     int64_t busy_ns, metrics_ns, sampled_ns;
 } Node;

@@ -204,7 +204,8 @@ void node_job_end_step(NodeJob *job, const char *name, int64_t now_ns)
                     MAX(0, node_job_energy_j(job, now_ns) - step->start_j));
         g_array_remove_index(job->steps, i);
     }
-    json_object_set_new(job->record, "cpu_s", json_real(job->ended.cpu_s));
+    json_object_set_new(job->record, "cpu_s",
+                        json_real(job->ended.cpu_s - fmax(job->earlier.cpu_s, 0)));
 }
 
 static void add_earlier_records(const NodeJob *job, json_t *snapshot)
@@ -251,13 +252,11 @@ static void free_record(NodeJob *job)
     job_share_clear(&job->job_share);
 }
 
-/* The job's CPU time, and the row of a step that is still running, go into its last record. */
+/* A step's row and CPU time go into the record in which it ends. */
 void node_job_end_record(NodeJob *job, Monitor *monitor, const char *change)
 {
     json_t *description = node_job_description(job->record);
     json_object_set(description, "settings", json_object_get(job->record, "settings"));
-    json_object_set(description, "cpu_s", json_object_get(job->record, "cpu_s"));
-    json_object_del(job->record, "cpu_s");
     double time_s =
         fmax(job->earlier.time_s, 0) + ns_to_s(monitor_sampled_ns(monitor) - job->start_ns);
     g_autofree char *message =

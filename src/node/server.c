@@ -88,11 +88,11 @@ static json_t *apply(Client *client, const Request *request, GError **error)
 static json_t *release(Client *client, G_GNUC_UNUSED const Request *request,
                        G_GNUC_UNUSED GError **error)
 {
-    LeaseOutcome outcome =
-        client->lease ? lease_release(g_steal_pointer(&client->lease)) : (LeaseOutcome){0};
-    return json_pack("{si sb so*}", "disturbances", outcome.disturbances, "has_lost_knobs",
-                     outcome.has_lost_knobs, "damage",
-                     json_text(client->server->node->knob_set->restore_error));
+    json_t *outcome =
+        client->lease ? lease_release(g_steal_pointer(&client->lease)) : json_object();
+    json_object_set_new(outcome, "damage",
+                        json_text(client->server->node->knob_set->restore_error));
+    return outcome;
 }
 
 static json_t *handle_job(Client *client, const Request *request, G_GNUC_UNUSED GError **error)
@@ -174,7 +174,7 @@ static void client_free(gpointer data)
     Client *client = data;
     Node *node = client->server->node;
     if (client->lease)
-        lease_release(client->lease);
+        json_decref(lease_release(client->lease));
     if (client->channels) {
         json_decref(client->channels);
         node->n_readers--;

@@ -23,6 +23,7 @@ ZONE = "sys/class/powercap/intel-rapl:"
 KNOB_FILES = [
     POLICY + "*/scaling_m??_freq",
     POLICY + "*/scaling_governor",
+    "sys/devices/system/cpu/cpufreq/**/boost",
     POLICY + "*/energy_performance_preference",
     "sys/devices/system/cpu/intel_uncore_frequency/*/m??_freq_khz",
     ZONE + "*/constraint_?_power_limit_uw",

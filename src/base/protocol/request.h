@@ -22,7 +22,7 @@ typedef enum {
     REQUEST_CHANNELS, /* {"channels": [...]}, and from then on the daemon samples them */
     REQUEST_READ,     /* {"readings": [[time_ns, count, power_w, window_ns] or null]} */
     REQUEST_APPLY, /* {"settings": {KEY: {"requested", "effective"}}}, until the connection ends */
-    REQUEST_RELEASE, /* {"disturbances", "has_lost_knobs", "damage"}, once everything is restored */
+    REQUEST_RELEASE, /* {"disturbances", "flags", "delivered_mhz", "damage"}, after restoring */
 
     /* For root alone, from a scheduler's hooks. */
     REQUEST_JOB_START, /* answered when the job may start */

@@ -34,8 +34,6 @@ typedef struct {
 
 extern const ControlInfo CONTROLS[N_CONTROLS];
 
-#define KNOBS_LOST_MESSAGE "the driver of one of the job's settings went away while the job ran"
-
 /* The first, "other", stands for an unknown governor. The last is NULL. */
 extern const char *const GOVERNORS[];
 

@@ -172,8 +172,8 @@ static void end_lease(HeldSettings *held, json_t *record)
         flag_add(flags, FLAG_SETTING_LOST,
                  "jouleryd ended, so from about %s the job ran at the machine's own settings",
                  quantity_format(held->lost_s, UNIT_S).text);
-    if (json_is_true(json_object_get(reply, "has_lost_knobs")))
-        flag_add(flags, FLAG_SETTING_LOST, KNOBS_LOST_MESSAGE);
+    json_array_extend(flags, json_object_get(reply, "flags"));
+    json_object_set(record, "delivered_mhz", json_object_get(reply, "delivered_mhz"));
     if (json_get_number(reply, "disturbances") > 0)
         flag_add(flags, FLAG_SETTING_DISTURBED,
                  "something else changed the settings %.0f times (tuned, thermald, --cpu-freq or "

@@ -38,15 +38,18 @@ GPtrArray *knobs_discover(Sysroot *root)
     return knobs;
 }
 
-/* Caps come and go with their devices' sensors. A policy stays listed while its CPUs are offline.
- */
+/* Caps come and go with their devices' sensors. A policy stays listed while its CPUs are offline,
+ * and the switches for boost change its range. */
 json_t *knobs_inventory(Sysroot *root)
 {
+    static const char *const switches[] = {"online", "cpufreq/boost", "intel_pstate/no_turbo"};
     json_t *inventory = inventory_of_sensors(root);
     inventory_add(inventory, root, CPU_FOLDER "/cpufreq/policy*");
     inventory_add(inventory, root, CPU_FOLDER "/intel_uncore_frequency/*");
-    g_autofree char *online = sysroot_read(root, CPU_FOLDER "/online");
-    json_object_set_new(inventory, "online", json_text(online));
+    for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
+        g_autofree char *text = sysroot_read(root, CPU_FOLDER "/%s", switches[i]);
+        json_object_set_new(inventory, switches[i], json_text(text));
+    }
     return inventory;
 }
 
@@ -70,6 +73,8 @@ void knobs_add(GPtrArray *knobs, const KnobDriver *driver, Sysroot *root, Knob k
 
 double knob_round(const Knob *knob, double value)
 {
+    if (value >= knob->max && !knob->choices)
+        return knob->max;
     double rounded = knob->step > 0 ? floor(value / knob->step + 1e-9) * knob->step : value;
     for (guint i = 0; knob->choices && i < knob->choices->len; i++) {
         double choice = g_array_index(knob->choices, double, i);
@@ -87,12 +92,16 @@ gboolean knob_read(const Knob *knob, double *value)
     return *value >= 0;
 }
 
+gboolean knob_errno_is_lock(void)
+{
+    return errno == ENODATA || errno == ENOSYS;
+}
+
 gboolean knob_put_text(const Knob *knob, int file, const char *text, GError **error)
 {
     if (sysroot_write(knob->root, knob->files[file], text))
         return TRUE;
-    /* The errors that the kernel gives for a limit that the firmware has locked. */
-    if (errno == ENODATA || errno == ENOSYS)
+    if (knob_errno_is_lock())
         return error_failed(error, "%s is locked by the firmware (see the BIOS settings)",
                             knob->id);
     return error_system(error, "%s refused '%s'", knob->files[file], text);
@@ -115,19 +124,6 @@ gboolean knob_write(const Knob *knob, double value, gboolean is_strict, char *co
 {
     return knob->driver->write ? knob->driver->write(knob, value, is_strict, saved, error)
                                : knob_put(knob, 0, value, error);
-}
-
-/* Older kernels refuse a lower limit above the upper one, even for a moment. To be safe from any
- * present values, this sets the lower limit to its minimum, writes the upper limit, and then raises
- * the lower one again. */
-gboolean knob_write_range(const Knob *knob, double value, G_GNUC_UNUSED gboolean is_strict,
-                          char *const *saved, GError **error)
-{
-    double lower = MIN(value, knob_saved_value(knob, saved, 1));
-    if (knob_saved_value(knob, saved, 1) <= knob->min)
-        return knob_put(knob, 0, value, error);
-    return knob_put(knob, 1, knob->min, error) && knob_put(knob, 0, value, error) &&
-           knob_put(knob, 1, lower, error);
 }
 
 GStrv knob_save_files(const Knob *knob, GError **error)
@@ -157,14 +153,6 @@ gboolean knob_restore_value(const Knob *knob, char *const *saved, GError **error
 GStrv knob_save(const Knob *knob, GError **error)
 {
     return knob->driver->save ? knob->driver->save(knob, error) : knob_save_files(knob, error);
-}
-
-/* knob_write_range changed the lower limit only if it was above its minimum. */
-gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error)
-{
-    return knob_put_text(knob, 0, saved[0], error) &&
-           (!saved[1] || knob_saved_value(knob, saved, 1) <= knob->min ||
-            knob_put_text(knob, 1, saved[1], error));
 }
 
 /* Skips a file that already has the saved text: it may be locked, or a write may have side

@@ -31,6 +31,11 @@ typedef struct {
 
     GArray *cpus; /* for a CPU's clock or governor: the CPUs that it acts on */
 
+    /* For a CPU's clock. */
+    double shown_max;      /* what its file shows when nothing limits it */
+    double base;           /* where `max` stands for boost: the highest clock without it */
+    gboolean shares_boost; /* setting `base` switches boost off for every CPU */
+
     /* For a GPU: the names that a request may give it. */
     const char *gpu_address; /* on the PCI bus */
     int gpu_index;           /* NVML's, for a board with no known address */
@@ -57,6 +62,11 @@ struct KnobDriver {
                       GError **error);
     GStrv (*save)(const Knob *knob, GError **error);
     gboolean (*restore)(const Knob *knob, char *const *saved, GError **error);
+
+    /* Whether the firmware refuses every write. This may write the present value to find out. */
+    gboolean (*is_locked)(const Knob *knob);
+    /* Whether the knob shows a lower limit of someone else's, and not the value that it holds. */
+    gboolean (*is_masked)(const Knob *knob);
 };
 
 /* Every knob of the machine. */
@@ -77,6 +87,9 @@ gboolean knob_write(const Knob *knob, double value, gboolean is_strict, char *co
 GStrv knob_save(const Knob *knob, GError **error);
 gboolean knob_restore(const Knob *knob, char *const *saved, GError **error);
 
+/* Whether errno is one that the kernel gives for a limit that the firmware has locked. */
+gboolean knob_errno_is_lock(void);
+
 /* For drivers: the default reading and writing of `files`. */
 GStrv knob_save_files(const Knob *knob, GError **error);
 gboolean knob_put_text(const Knob *knob, int file, const char *text, GError **error);
@@ -86,8 +99,3 @@ double knob_saved_value(const Knob *knob, char *const *saved, int file);
 /* For a knob without files, whose one value is saved in units of `scale` and written back. */
 GStrv knob_save_value(const Knob *knob, double value);
 gboolean knob_restore_value(const Knob *knob, char *const *saved, GError **error);
-
-/* For a clock with an upper limit in the first file and a lower one in the second. */
-gboolean knob_write_range(const Knob *knob, double value, gboolean is_strict, char *const *saved,
-                          GError **error);
-gboolean knob_restore_range(const Knob *knob, char *const *saved, GError **error);

@@ -20,18 +20,20 @@ static KnobState state_new(UndoJournal *journal, Knob *knob)
     return (KnobState){.knob = knob, .saved = saved, .original = value, .effective = value};
 }
 
-/* A driver derives a cap's range from its present value, which may now be ours. */
+/* A driver may derive a range from the present value, which may now be ours. */
 static void state_inherit(KnobState *state, const KnobState *old)
 {
     memcpy(state->layers, old->layers, sizeof state->layers);
     state->holder = old->holder;
     state->disturbances = old->disturbances + (old->saved && !state->saved);
+    state->known = state->knob->inode == old->knob->inode ? old->known : 0;
     if (!state->saved)
         return;
+    state->is_guessed = old->is_guessed;
     state->original = old->original;
     state->written = old->written;
     state->effective = old->effective;
-    if (CONTROLS[state->knob->control].kind == VALUE_W) {
+    if (!state->knob->cpus) {
         state->knob->max = MAX(state->knob->max, old->knob->max);
         state->knob->floor = old->knob->floor;
     }
@@ -102,6 +104,15 @@ gboolean knob_set_update(KnobSet *knob_set)
     return TRUE;
 }
 
+gboolean state_is_locked(KnobState *state)
+{
+    const Knob *knob = state->knob;
+    if (state->lock == LOCK_UNKNOWN)
+        state->lock =
+            knob->driver->is_locked && knob->driver->is_locked(knob) ? LOCK_PRESENT : LOCK_ABSENT;
+    return state->lock == LOCK_PRESENT;
+}
+
 double state_original(KnobState *state)
 {
     if (!state->saved && !knob_read(state->knob, &state->original))
@@ -130,16 +141,46 @@ static gboolean has_layers(const KnobState *state)
     return FALSE;
 }
 
+static gboolean is_masked(const Knob *knob)
+{
+    return knob->driver->is_masked && knob->driver->is_masked(knob);
+}
+
+static void set_original(KnobState *state, double value)
+{
+    state->original = value;
+    g_free(state->saved[0]);
+    state->saved[0] = g_strdup_printf("%.0f", value * state->knob->scale);
+}
+
+/* A masked knob's own value cannot be read, and a write would lose it, so the write is put off
+ * while the mask is low enough. If it is not, restoring the value that shows would make a passing
+ * limit permanent. The last known value is saved instead, or else the highest. */
+static gboolean save(KnobSet *knob_set, KnobState *state, GError **error)
+{
+    const Knob *knob = state->knob;
+    double before = state->effective;
+    state->effective = state_original(state);
+    gboolean has_mask = (state->is_deferred && state->effective == before) || is_masked(knob);
+    state->is_deferred = has_mask && state_value_before(state, N_LAYERS) >= state->effective;
+    state->written = 0;
+    if (state->is_deferred)
+        return TRUE;
+    if (!(state->saved = knob_save(knob, error)))
+        return FALSE;
+    state->is_guessed = has_mask && state->known < state->effective;
+    if (has_mask)
+        set_original(state, state->is_guessed ? knob->max : state->known);
+    undo_journal_set(knob_set->journal, knob, state->saved);
+    return TRUE;
+}
+
 static gboolean save_new(KnobSet *knob_set, GError **error)
 {
     FOR_EACH_KNOB (knob_set, state) {
-        if (state->saved || !has_layers(state))
-            continue;
-        state->effective = state_original(state);
-        state->written = 0;
-        if (!(state->saved = knob_save(state->knob, error)))
+        state->is_deferred &= has_layers(state);
+        if (!state->saved && has_layers(state) && !save(knob_set, state, error))
             return FALSE;
-        undo_journal_set(knob_set->journal, state->knob, state->saved);
     }
     return undo_journal_write(knob_set->journal, error);
 }
@@ -196,7 +237,9 @@ static gboolean read_back(const KnobChange *change, int64_t deadline_ns, GError 
             state->effective = change->after;
         double off = fabs(state->effective - change->after);
         if (off == 0 || (off < rounding(knob) && state->effective != change->before) ||
-            !knob->is_delayed || clock_now_ns() > deadline_ns)
+            !knob->is_delayed || clock_now_ns() > deadline_ns ||
+            (state->effective < change->after && state->effective != change->before &&
+             is_masked(knob)))
             break;
         g_usleep(MIN(pause_us, 10 * G_TIME_SPAN_MILLISECOND));
     }
@@ -212,6 +255,7 @@ static void restore(KnobSet *knob_set, KnobState *state)
 {
     g_autoptr(GError) error = NULL;
     if (knob_restore(state->knob, state->saved, &error)) {
+        state->known = state->original;
         undo_journal_set(knob_set->journal, state->knob, NULL);
         g_clear_pointer(&state->saved, g_strfreev);
     } else if (!knob_set->restore_error) {
@@ -251,6 +295,7 @@ gboolean knob_set_commit(KnobSet *knob_set, GError **error)
 
 gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **error)
 {
+    knob_set_adopt_lower_clocks(knob_set);
     FOR_EACH_KNOB (knob_set, state) {
         for (Layer layer = 0; layer < (keeps_budget ? LAYER_BUDGET : N_LAYERS); layer++)
             state->layers[layer] = 0;
@@ -260,8 +305,35 @@ gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **err
             error_failed(error, "cannot restore a setting: %s", knob_set->restore_error));
 }
 
+gboolean knob_set_has_deferred(const KnobSet *knob_set)
+{
+    FOR_EACH_KNOB (knob_set, state) {
+        if (state->is_deferred)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void knob_set_adopt_lower_clocks(KnobSet *knob_set)
+{
+    FOR_EACH_KNOB (knob_set, state) {
+        const Knob *knob = state->knob;
+        double now = 0;
+        if (knob->control != CONTROL_FREQ || state->written == 0 || state->layers[LAYER_JOB] > 0 ||
+            !knob_read(knob, &now) || now >= state->effective || now == knob->base ||
+            is_masked(knob))
+            continue;
+        state->effective = now;
+        state->written = 0;
+        set_original(state, now);
+        undo_journal_set(knob_set->journal, knob, state->saved);
+    }
+}
+
 void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks)
 {
+    if (!skips_clocks)
+        knob_set_adopt_lower_clocks(knob_set);
     FOR_EACH_KNOB (knob_set, state) {
         double now = 0;
         if (skips_clocks && state->knob->cpus)

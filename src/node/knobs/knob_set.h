@@ -31,6 +31,17 @@ typedef struct {
     double written;  /* 0 where a write is due */
     double effective;
     int disturbances; /* how often someone else has overwritten it */
+
+    /* For a knob that can be masked; see KnobDriver.is_masked. */
+    gboolean is_deferred; /* a mask holds it low enough, so it has not been saved or written */
+    gboolean is_guessed;  /* it was saved while masked, with no `known` value to go by */
+    double known;         /* what it was last restored to, or 0 */
+
+    enum {
+        LOCK_UNKNOWN,
+        LOCK_ABSENT,
+        LOCK_PRESENT
+    } lock;
 } KnobState;
 
 typedef struct {
@@ -69,6 +80,16 @@ gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **err
 
 /* Rewrites the knobs that another program has changed. `skips_clocks` leaves the CPUs' alone. */
 void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks);
+
+/* Whether a later commit may have a deferred knob to write. */
+gboolean knob_set_has_deferred(const KnobSet *knob_set);
+
+/* Where only the site's settings hold a CPU's clock, and someone has since set it lower by hand,
+ * takes that as its original value. */
+void knob_set_adopt_lower_clocks(KnobSet *knob_set);
+
+/* Whether the firmware has locked the knob. */
+gboolean state_is_locked(KnobState *state);
 
 /* A knob's value before the daemon changed it. */
 double state_original(KnobState *state);

@@ -9,14 +9,15 @@ typedef struct {
     GAsyncQueue *answers;
 } KnobSurvey;
 
-static json_t *describe(const Knob *knob, int n_devices)
+/* `knob` has the highest range of its control, which begins at `min`. */
+static json_t *describe(const Knob *knob, double min, int n_devices)
 {
     double now = 0;
     json_t *entry =
         json_pack("{ss si so*}", "name", CONTROLS[knob->control].name, "devices", n_devices, "now",
                   knob_read(knob, &now) ? control_to_json(knob->control, now) : NULL);
     if (knob->control != CONTROL_GOVERNOR) {
-        json_object_set_new(entry, "min", json_real(knob->min));
+        json_object_set_new(entry, "min", json_real(min));
         json_object_set_new(entry, "max", json_real(knob->max));
         return entry;
     }
@@ -35,15 +36,19 @@ static gpointer answer(gpointer data)
     g_autoptr(GPtrArray) knobs = knobs_discover(question->root);
     json_t *controls = json_array();
     for (Control control = 0; control < N_CONTROLS; control++) {
-        const Knob *first = NULL;
+        const Knob *highest = NULL;
+        double min = G_MAXDOUBLE;
         int n_devices = 0;
         for (guint i = 0; i < knobs->len; i++) {
             const Knob *knob = knobs->pdata[i];
-            if (knob->control == control && n_devices++ == 0)
-                first = knob;
+            if (knob->control != control)
+                continue;
+            n_devices++;
+            min = MIN(min, knob->min);
+            highest = highest && highest->max >= knob->max ? highest : knob;
         }
-        if (first)
-            json_array_append_new(controls, describe(first, n_devices));
+        if (highest)
+            json_array_append_new(controls, describe(highest, min, n_devices));
     }
     g_async_queue_push(answers, controls);
     return NULL;

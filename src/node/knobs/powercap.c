@@ -20,6 +20,32 @@ enum {
 
 extern const KnobDriver POWERCAP_DRIVER;
 
+/* Writes a limit's present value again. */
+static gboolean is_file_locked(const Knob *knob, int file)
+{
+    g_autofree char *text = sysroot_read(knob->root, "%s", knob->files[file]);
+    return text && !sysroot_write(knob->root, knob->files[file], text) && knob_errno_is_lock();
+}
+
+/* A locked zone reads as disabled, whatever its limit does. */
+static gboolean powercap_is_locked(const Knob *knob)
+{
+    return sysroot_read_number(knob->root, "%s", knob->files[ENABLED]) == 0 &&
+           is_file_locked(knob, LIMIT);
+}
+
+/* With TPMI the burst limit can be locked alone. The long-term limit then still holds the mean. */
+static gboolean put_burst(const Knob *knob, double value, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if ((double)sysroot_read_number(knob->root, "%s", knob->files[BURST_LIMIT]) ==
+            value * UW_PER_W ||
+        knob_put(knob, BURST_LIMIT, value, &failure) || is_file_locked(knob, BURST_LIMIT))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
 static gboolean powercap_write(const Knob *knob, double value, gboolean is_strict,
                                char *const *saved, GError **error)
 {
@@ -27,8 +53,8 @@ static gboolean powercap_write(const Knob *knob, double value, gboolean is_stric
         return FALSE;
     /* Enabling a zone also enables its burst limit, which is 0 W if the firmware never set it. */
     double burst_w = saved[BURST_LIMIT] ? knob_saved_value(knob, saved, BURST_LIMIT) : -1;
-    if ((burst_w == 0 || (burst_w > 0 && is_strict)) &&
-        !knob_put(knob, BURST_LIMIT, burst_w > 0 ? MIN(value, burst_w) : value, error))
+    double wanted_w = burst_w == 0 ? value : is_strict ? MIN(value, burst_w) : burst_w;
+    if (burst_w >= 0 && !put_burst(knob, wanted_w, error))
         return FALSE;
     return sysroot_read_number(knob->root, "%s", knob->files[ENABLED]) != 0 ||
            knob_put_text(knob, ENABLED, "1", error);
@@ -108,4 +134,5 @@ const KnobDriver POWERCAP_DRIVER = {
     .discover = powercap_discover,
     .read = powercap_read,
     .write = powercap_write,
+    .is_locked = powercap_is_locked,
 };

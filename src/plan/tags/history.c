@@ -22,6 +22,11 @@ static const Observation *latest_at(const Sweep *runs, double setting)
     return NULL;
 }
 
+static double clock_of(const Observation *run)
+{
+    return run->delivered > 0 ? run->delivered : run->setting;
+}
+
 static gboolean is_outside(double ratio, double least, double most)
 {
     return ratio < least / CHANGE || ratio > most * CHANGE;
@@ -37,13 +42,16 @@ static gboolean is_other_workload(const Sweep *runs, const Observation *run, Set
         is_outside(run->instructions / earlier->instructions, 1, 1))
         return TRUE;
     /* Time can follow a clock at most in proportion, and a cap more steeply than that. */
-    double reach = pow(earlier->setting / run->setting, kind == SETTING_CAP ? 4 : 1);
+    double reach =
+        pow(MAX(earlier->setting, earlier->delivered) / MAX(run->setting, run->delivered),
+            kind == SETTING_CAP ? 4 : 1);
     return is_outside(run->time_s / earlier->time_s, MIN(reach, 1), MAX(reach, 1));
 }
 
 static gboolean shows_time_limit(const Observation *run, const Observation *base, SettingKind kind)
 {
-    gboolean was_slower = kind == SETTING_CLOCK ? run->setting < 0.97 * base->setting
+    gboolean was_slower = kind == SETTING_CLOCK ? run->setting < base->setting &&
+                                                      clock_of(run) < 0.97 * clock_of(base)
                                                 : run->power_w < 0.9 * base->power_w;
     gboolean is_same_work =
         base->instructions > 0 && fabs(run->instructions / base->instructions - 1) < SAME_WORK;

@@ -16,6 +16,7 @@ static const struct {
     {"cycles", offsetof(Observation, cycles)},
     {"instructions", offsetof(Observation, instructions)},
     {"memory_accesses", offsetof(Observation, memory_accesses)},
+    {"delivered_mhz", offsetof(Observation, delivered)},
 };
 
 static json_t *run_to_json(const Observation *run)

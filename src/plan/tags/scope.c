@@ -11,6 +11,10 @@
 /* A run that a cluster's budget slowed for more of its time says little of its own setting. */
 #define MOST_HELD_BACK 0.05
 
+/* For a boost step that is listed 1 MHz above the base clock, in a run too short to show its real
+ * clock. This is an assumption, between the gains that server processors are sold with. */
+#define USUAL_BOOST 1.3
+
 void tag_scope_clear(TagScope *scope)
 {
     g_clear_pointer(&scope->choices, g_array_unref);
@@ -99,6 +103,16 @@ static gboolean is_unreliable(const json_t *summary, const RunFigures *figures)
            !(figures->time_s > 0 && figures->total.job.value_j > 0);
 }
 
+static double delivered_mhz(const TagScope *scope, const json_t *summary, double setting)
+{
+    double mhz = scope->control == CONTROL_FREQ ? json_get_number(summary, "delivered_mhz") : -1;
+    for (guint i = 0; mhz == 0 && scope->choices && i < scope->choices->len; i++) {
+        if (g_array_index(scope->choices, double, i) == setting - 1)
+            return USUAL_BOOST * setting;
+    }
+    return MAX(mhz, 0);
+}
+
 TagRun tag_scope_run(const TagScope *scope, const json_t *summary)
 {
     const json_t *workload = json_object_get(summary, "workload"),
@@ -112,9 +126,11 @@ TagRun tag_scope_run(const TagScope *scope, const json_t *summary)
     double unmetered_w =
         json_get_number(workload, "unmetered_w") * job_j / figures.total.node.value_j;
     double setting = requested(summary, scope->control);
+    setting = setting > 0 ? setting : scope->default_setting;
     /* Everything is for one node, so that jobs of any size learn from the same kernels. */
     return (TagRun){
-        .run = {.setting = setting > 0 ? setting : scope->default_setting,
+        .run = {.setting = setting,
+                .delivered = delivered_mhz(scope, summary, setting),
                 .time_s = time_s,
                 .power_w = job_j / time_s / n_nodes + unmetered_w,
                 .capped_w = fmax(controlled_energy(scope, &figures).value_j, 0) / time_s / n_nodes /

@@ -1,5 +1,6 @@
 #include "plan/tags/tag.h"
 
+#include "plan/tags/delivered.h"
 #include "plan/tags/learned.h"
 #include "runs/store/store.h"
 #include "runs/store/summary.h"
@@ -41,8 +42,10 @@ static GArray *forecast_choices(const char *store, const TagScope *scope, const 
 
     g_autoptr(json_t) learned = learned_load(store, scope);
     g_autoptr(GPtrArray) kernels = learned_sweeps(learned);
-    GArray *forecasts =
-        projection_forecast(tag_scope_kind(scope), runs, kernels, settings, scope->default_setting);
+    GArray *forecasts = scope->control == CONTROL_FREQ
+                            ? delivered_forecast(runs, kernels, settings, scope->default_setting)
+                            : projection_forecast(tag_scope_kind(scope), runs, kernels, settings,
+                                                  scope->default_setting);
     for (guint i = forecasts->len; i-- > 0;) {
         if (!has_setting(scope->choices, g_array_index(forecasts, Forecast, i).setting,
                          &(guint){0}))

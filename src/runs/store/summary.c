@@ -8,9 +8,9 @@
 #include "runs/store/record.h"
 
 /* What describes the job as a whole, and is taken from the first node. */
-static const char *const JOB_KEYS[] = {"tag",       "job_id",  "repeat", "params", "environment",
-                                       "array_id",  "attempt", "uid",    "user",   "account",
-                                       "partition", "state",   "budget"};
+static const char *const JOB_KEYS[] = {
+    "tag", "job_id", "repeat",  "params",    "environment", "array_id", "attempt",
+    "uid", "user",   "account", "partition", "state",       "budget",   "delivered_mhz"};
 
 /* Each record's start on one time line. The nodes of a launch start together, whatever their clocks
  * say, so each begins at zero. Only the later parts of one node are placed by its own clock. */

@@ -8,6 +8,7 @@
 #include "world.h"
 
 #define POLICIES "/sys/devices/system/cpu/cpufreq"
+#define COOLING "/sys/class/thermal/cooling_device0"
 
 /* A write is a request that a work queue applies later. Until then reads show the old limit. */
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
 
 typedef struct {
     int cpu;
+    long top_khz; /* this core's highest step */
+    gboolean boosts;
     Limit min, max;
     char *governor, *preference;
     long speed_khz; /* what the userspace governor was told, or 0 under another */
@@ -25,6 +28,11 @@ typedef struct {
 static struct {
     Policy *policies;
     long min_khz, max_khz, floor_khz, bios_khz;
+    long boost_khz;    /* what the top step delivers while boost is on, or 0 */
+    long all_core_khz; /* the most that is delivered, or 0 */
+    long cooled_khz;   /* the limit that thermal throttling asks for, or 0 */
+    long cpuinfo_khz;  /* the boost clock, where the kernel knows it, or 0 */
+    gboolean boosts, has_own_boost;
     double delay_s;
     gboolean checks_order;
     GStrv governors, table;
@@ -36,9 +44,10 @@ static Policy *policy_of(const Limit *limit)
 }
 
 /* With a table, an upper limit becomes the step below it and a lower limit the step above. */
-static long resolved_khz(long khz, gboolean is_upper)
+static long resolved_khz(const Policy *policy, long khz, gboolean is_upper)
 {
-    khz = CLAMP(khz, driver.min_khz, driver.bios_khz);
+    khz = CLAMP(khz, driver.min_khz, MIN(driver.bios_khz, policy->top_khz));
+    khz = driver.cooled_khz ? MIN(khz, driver.cooled_khz) : khz;
     long below_khz = 0, above_khz = 0;
     for (char **step = driver.table; step && *step; step++) {
         long step_khz = strtol(*step, NULL, 10);
@@ -51,15 +60,23 @@ static long resolved_khz(long khz, gboolean is_upper)
 /* A lower limit above the upper one is kept, and shows as the upper one. */
 static long shown_khz(const Limit *limit)
 {
-    const Limit *max = &policy_of(limit)->max;
+    const Policy *policy = policy_of(limit);
+    const Limit *max = &policy->max;
     long khz = world.now_s < limit->applies_s ? limit->old_khz : limit->khz;
     long max_khz = world.now_s < max->applies_s ? max->old_khz : max->khz;
-    return MIN(resolved_khz(khz, limit == max), resolved_khz(max_khz, TRUE));
+    return MIN(resolved_khz(policy, khz, limit == max), resolved_khz(policy, max_khz, TRUE));
 }
 
 static long running_khz(const Policy *policy, long limit_khz)
 {
     return policy->speed_khz ? MIN(policy->speed_khz, limit_khz) : limit_khz;
+}
+
+static long delivered_khz(const Policy *policy, long limit_khz)
+{
+    long khz = running_khz(policy, limit_khz);
+    khz = khz == policy->top_khz && policy->boosts ? driver.boost_khz : khz;
+    return driver.all_core_khz ? MIN(khz, driver.all_core_khz) : khz;
 }
 
 static void set_clocks(void)
@@ -68,8 +85,10 @@ static void set_clocks(void)
         double sum = 0, n = 0;
         for (int cpu = 0; cpu < cpus_count(); cpu++) {
             const Policy *policy = &driver.policies[cpu];
-            long khz = running_khz(policy, resolved_khz(policy->max.khz, TRUE));
-            sum += cpu_package(cpu) == package ? (double)khz / (double)driver.max_khz : 0;
+            long khz = delivered_khz(policy, resolved_khz(policy, policy->max.khz, TRUE));
+            sum += cpu_package(cpu) == package
+                       ? (double)khz / (double)MAX(driver.max_khz, driver.boost_khz)
+                       : 0;
             n += cpu_package(cpu) == package;
         }
         g_autofree char *name = g_strdup_printf("cpu%d", package);
@@ -103,15 +122,17 @@ static int store_limit(void *data, const char *text)
 static int show_current(void *data, GString *out)
 {
     const Policy *policy = data;
-    g_string_printf(out, "%ld\n", running_khz(policy, shown_khz(&policy->max)));
+    g_string_printf(out, "%ld\n", delivered_khz(policy, shown_khz(&policy->max)));
     return 0;
 }
 
-static int show_speed(void *policy, GString *out)
+static int show_speed(void *data, GString *out)
 {
-    if (((Policy *)policy)->speed_khz)
-        return show_current(policy, out);
-    g_string_assign(out, "<unsupported>\n");
+    const Policy *policy = data;
+    if (policy->speed_khz)
+        g_string_printf(out, "%ld\n", running_khz(policy, shown_khz(&policy->max)));
+    else
+        g_string_assign(out, "<unsupported>\n");
     return 0;
 }
 
@@ -155,11 +176,46 @@ static int store_preference(void *data, const char *text)
     return 0;
 }
 
+static int show_boost(void *boosts, GString *out)
+{
+    g_string_printf(out, "%d\n", *(gboolean *)boosts);
+    return 0;
+}
+
+/* The common switch overwrites the policies' own, which can be written only while it is on. */
+static int store_boost(void *boosts, const char *text)
+{
+    if (boosts != &driver.boosts && !driver.boosts)
+        return EINVAL;
+    *(gboolean *)boosts = *text == '1';
+    for (int cpu = 0; boosts == &driver.boosts && cpu < cpus_count(); cpu++)
+        driver.policies[cpu].boosts = driver.boosts;
+    set_clocks();
+    return 0;
+}
+
+static int show_cooling(void *state, GString *out)
+{
+    g_string_printf(out, "%ld\n", *(long *)state);
+    return 0;
+}
+
+/* An ACPI processor's cooling device. Each state takes a fifth off the highest clock. */
+static int store_cooling(void *data, const char *text)
+{
+    long state = *(long *)data = strtol(text, NULL, 10);
+    driver.cooled_khz = state ? MAX(driver.max_khz, driver.cpuinfo_khz) * (5 - state) / 5 : 0;
+    set_clocks();
+    return 0;
+}
+
 static void reset_policy(Policy *policy)
 {
     *policy = (Policy){.cpu = policy->cpu,
+                       .top_khz = policy->top_khz,
+                       .boosts = driver.boosts,
                        .min = {driver.floor_khz},
-                       .max = {driver.max_khz},
+                       .max = {policy->top_khz},
                        .governor = driver.table ? "ondemand" : "powersave",
                        .preference = "balance_performance"};
 }
@@ -179,7 +235,9 @@ static void add_policy(Policy *policy, const char *table, const char *governors)
     tree_number(policy->cpu, "%s/related_cpus", folder);
     tree_number(policy->cpu, "%s/affected_cpus", folder);
     tree_number(driver.min_khz, "%s/cpuinfo_min_freq", folder);
-    tree_number(driver.max_khz, "%s/cpuinfo_max_freq", folder);
+    tree_number(MAX(policy->top_khz, driver.cpuinfo_khz), "%s/cpuinfo_max_freq", folder);
+    if (driver.has_own_boost)
+        *tree_file("%s/boost", folder) = (File){0644, show_boost, store_boost, &policy->boosts};
     tree_number(driver.bios_khz, "%s/bios_limit", folder);
     tree_text(table ? "acpi-cpufreq" : "intel_pstate", "%s/scaling_driver", folder);
     tree_text(table, "%s/scaling_available_frequencies", folder);
@@ -219,9 +277,22 @@ void cpufreq_build(const Section *section)
     driver.table = table ? g_strsplit(table, " ", -1) : NULL;
     driver.governors = g_strsplit(governors, " ", -1);
 
+    driver.boost_khz = lround(1e3 * section_number(section, "boost_mhz", 0));
+    driver.cpuinfo_khz = section_flag(section, "cppc", TRUE) ? driver.boost_khz : 0;
+    driver.all_core_khz = lround(1e3 * section_number(section, "all_core_mhz", 0));
+    driver.has_own_boost = section_flag(section, "own_boost", FALSE);
+    driver.boosts = driver.boost_khz > 0;
+    if (driver.boosts)
+        *tree_file(POLICIES "/boost") = (File){0644, show_boost, store_boost, &driver.boosts};
+    tree_text("Processor", COOLING "/type");
+    *tree_file(COOLING "/cur_state") = (File){0644, show_cooling, store_cooling, g_new0(long, 1)};
+    g_auto(GStrv) tops = section_words(section, "tops_mhz");
+
     driver.policies = g_new(Policy, cpus_count());
     for (int cpu = 0; cpu < cpus_count(); cpu++) {
         driver.policies[cpu].cpu = cpu;
+        driver.policies[cpu].top_khz =
+            *tops ? 1000 * strtol(tops[cpu % g_strv_length(tops)], NULL, 10) : driver.max_khz;
         reset_policy(&driver.policies[cpu]);
         add_policy(&driver.policies[cpu], table, governors);
     }

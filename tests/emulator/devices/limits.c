@@ -102,6 +102,7 @@ void rapl_limit_build(const Section *section)
     if (strchr(section->id, ':') == strrchr(section->id, ':')) {
         Number burst = limit;
         burst.value = limit.value / 5 * 6;
+        burst.error = section_flag(section, "burst_locked", is_locked) ? ENODATA : 0;
         limit.burst = add_number(burst, zone, "constraint_1_power_limit_uw");
         tree_text("short_term", "%s/constraint_1_name", zone);
         tree_number(2 * tdp_uw, "%s/constraint_1_max_power_uw", zone);
@@ -120,17 +121,22 @@ void rapl_limit_build(const Section *section)
         tree_number(least_uw, "%s/constraint_0_min_power_uw", zone);
 }
 
-/* [uncore NAME]. The driver truncates to 100 MHz, and takes any ratio from 1 to 127. */
+/* [uncore NAME]. The driver truncates to 100 MHz, and takes any ratio from 1 to 127. With TPMI, a
+ * cluster refuses a lower limit below one that was written to its package. */
 void uncore_build(const Section *section)
 {
     g_autofree char *folder =
         g_strconcat("/sys/devices/system/cpu/intel_uncore_frequency/", section->id, NULL);
     guint64 min_khz = scaled(section, "min_mhz", 1200, 1e3),
-            max_khz = scaled(section, "max_mhz", 2400, 1e3);
+            max_khz = scaled(section, "max_mhz", 2400, 1e3),
+            package_min_khz = scaled(section, "package_min_mhz", 0, 1e3);
     tree_number(min_khz, "%s/initial_min_freq_khz", folder);
     tree_number(max_khz, "%s/initial_max_freq_khz", folder);
-    add_number((Number){min_khz, 100000, 100000, 12799999}, folder, "min_freq_khz");
-    add_number((Number){max_khz, 100000, 100000, 12799999}, folder, "max_freq_khz");
+    Number limit = {.value = max_khz, .step = 100000, .least = 100000, .most = 12799999};
+    add_number(limit, folder, "max_freq_khz");
+    limit.value = MAX(min_khz, package_min_khz);
+    limit.least = MAX(limit.least, package_min_khz);
+    add_number(limit, folder, "min_freq_khz");
 }
 
 /* [hwmon-cap N]: the limit of hwmonN. amdgpu truncates to whole watts and checks the range.
