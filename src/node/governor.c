@@ -104,8 +104,10 @@ void governor_step(Governor *governor)
     FOR_EACH_KNOB (governor->knob_set, state) {
         if (!governor->is_proportional)
             state->layers[LAYER_PROPORTIONAL] = 0;
-        if (governor->budget_w == 0)
+        if (governor->budget_w == 0 && state->layers[LAYER_BUDGET] > 0) {
             state->layers[LAYER_BUDGET] = 0;
+            state->written = 0; /* so that bursts are allowed again, even if the cap stays */
+        }
     }
     if (governor->is_proportional)
         follow_load(governor);

@@ -51,8 +51,7 @@ static gboolean is_requested(const ClientRights *rights, const Request *request,
     return !knob->cpus;
 }
 
-/* `has_all`: the lease holds every knob of this control. A clock below a knob's range is raised
- * into it, but a cap would then not be kept. */
+/* `has_all`: the lease holds every knob of this control. */
 static gboolean check_knob(const Lease *lease, const ClientRights *rights, KnobState *state,
                            gboolean has_all, GError **error)
 {
@@ -61,14 +60,11 @@ static gboolean check_knob(const Lease *lease, const ClientRights *rights, KnobS
     if (knob->control == CONTROL_GOVERNOR)
         return knob_round(knob, value) == value ||
                error_failed(error, "this machine's cpufreq driver does not offer it");
-    if (knob->shares_boost && !has_all && knob_round(knob, value) >= knob->base &&
-        knob_round(knob, value) != range_of_knob(lease->node, rights, state).usual)
+    Range own = range_of_knob(lease->node, rights, state);
+    if (!has_all && range_switches_boost(&own, value))
         return error_failed(error, "that switches boost, which this kernel can do only for all "
                                    "CPUs (ask for the whole node, or for a lower clock)");
-    if (CONTROLS[knob->control].kind != VALUE_W)
-        return TRUE;
-    Range own = range_of_knob(lease->node, rights, state);
-    return value >= own.least || range_refuse(&own, error);
+    return TRUE;
 }
 
 static Range range_of_lease(const Lease *lease, const ClientRights *rights, Control control)
@@ -343,7 +339,7 @@ static json_t *offer_control(Node *node, const ClientRights *rights, Control con
     if (!check_rights(node, rights, control, &error))
         return json_pack("{ss}", "refusal", error->message);
     return json_pack("{sf si so}", "default", all.usual, "devices", count_knobs(node, control),
-                     "choices", range_list_choices(&all, !all.knob->shares_boost || !rights->cpus));
+                     "choices", range_list_choices(&all, !rights->cpus));
 }
 
 json_t *lease_offer(Node *node, const ClientRights *rights)

@@ -18,7 +18,7 @@
 #define FIRST_RETRY_NS (4 * NS_PER_S)
 #define LAST_RETRY_NS (1000 * NS_PER_S)
 
-/* A channel is lost if it has no value this long, and three of its periods, after the start. */
+/* A channel is lost once it has not answered for this long, and three of its periods. */
 #define LOST_AFTER_NS (2 * NS_PER_S)
 
 /* A node meter that averages over longer than this cannot be compared with the parts as it is. */
@@ -263,9 +263,9 @@ static void reopen_sensors(Monitor *monitor, const char *change)
 gboolean monitor_has_lost(const Monitor *monitor, int channel)
 {
     const Channel *own = channel_at(monitor->sensors->channels, channel);
+    int64_t read_ns = MAX(meter_last_reading(monitor->meter, channel).time_ns, monitor->start_ns);
     return channel_is_added(own) && channel_is_sensor(own) &&
-           !meter_has_value(monitor->meter, channel) &&
-           monitor->sampled_ns - monitor->start_ns >
+           monitor->sampled_ns - read_ns >
                LOST_AFTER_NS + 3 * MAX(own->refresh_ns, monitor->period_ns);
 }
 

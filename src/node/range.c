@@ -62,6 +62,13 @@ gboolean range_refuse(const Range *range, GError **error)
                         range->is_narrowed ? " within the site's limits" : "");
 }
 
+gboolean range_switches_boost(const Range *range, double value)
+{
+    const Knob *knob = range->knob;
+    return knob->shares_boost && value >= knob->base &&
+           (knob_round(knob, value) == knob->base) != (range->usual == knob->base);
+}
+
 json_t *range_list_choices(const Range *range, gboolean may_switch_boost)
 {
     const Knob *knob = range->knob;
@@ -76,8 +83,7 @@ json_t *range_list_choices(const Range *range, gboolean may_switch_boost)
     json_t *choices = json_array();
     for (guint i = 0; i < values->len; i++) {
         double value = g_array_index(values, double, i);
-        if (value >= range->least &&
-            (may_switch_boost || value < knob->base || value == range->usual))
+        if (value >= range->least && (may_switch_boost || !range_switches_boost(range, value)))
             json_array_append_new(choices, json_real(value));
     }
     return choices;

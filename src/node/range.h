@@ -22,6 +22,9 @@ void range_widen(Range *range, Range other);
 /* Sets an error that gives the range, and returns FALSE. */
 gboolean range_refuse(const Range *range, GError **error);
 
-/* Even steps that the device can take, in rising order. Without `may_switch_boost`, a clock that
- * would switch it is left out. */
+/* Whether a clock needs a switch for boost that all CPUs share to be other than it usually is. */
+gboolean range_switches_boost(const Range *range, double value);
+
+/* Even steps that the device can take, in rising order. Such a clock is left out unless
+ * `may_switch_boost`. */
 json_t *range_list_choices(const Range *range, gboolean may_switch_boost);

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "devices/devices.h"
 #include "mount.h"
 #include "sensor.h"
 #include "tree.h"
@@ -130,15 +131,26 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"use", NAN, .on_world = set_use},         {"scale", NAN, .on_world = set_scale},
-    {"forget", 0, .on_world = forget},         {"power", NAN, .on_load = set_power},
-    {"spend", NAN, .on_load = load_spend},     {"reset", 0, .on_sensor = reset},
-    {"wrap-in", NAN, .on_sensor = wrap_in},    {"freeze", 0, .on_sensor = freeze},
-    {"glitch", 0, .on_sensor = glitch},        {"fail", EIO, .on_sensor = fail},
-    {"hang", INFINITY, .on_sensor = hang},     {"slow", NAN, .on_sensor = slow},
-    {"vanish", 0, .on_sensor = vanish},        {"heal", 0, .on_sensor = heal},
-    {"work", NAN, .on_load = set_work},        {"sensitivity", NAN, .on_load = set_sensitivity},
-    {"follow", NAN, .on_world = world_follow}, {"finish", 0, .on_world = finish_work},
+    {"use", NAN, .on_world = set_use},
+    {"scale", NAN, .on_world = set_scale},
+    {"forget", 0, .on_world = forget},
+    {"power", NAN, .on_load = set_power},
+    {"spend", NAN, .on_load = load_spend},
+    {"reset", 0, .on_sensor = reset},
+    {"wrap-in", NAN, .on_sensor = wrap_in},
+    {"freeze", 0, .on_sensor = freeze},
+    {"glitch", 0, .on_sensor = glitch},
+    {"fail", EIO, .on_sensor = fail},
+    {"hang", INFINITY, .on_sensor = hang},
+    {"slow", NAN, .on_sensor = slow},
+    {"vanish", 0, .on_sensor = vanish},
+    {"heal", 0, .on_sensor = heal},
+    {"work", NAN, .on_load = set_work},
+    {"sensitivity", NAN, .on_load = set_sensitivity},
+    {"follow", NAN, .on_world = world_follow},
+    {"finish", 0, .on_world = finish_work},
+    {"offline", NAN, .on_world = cpufreq_set_offline},
+    {"online", NAN, .on_world = cpufreq_set_online},
     {"await", 1, .on_sensor = await_reads},
 };
 

@@ -118,6 +118,8 @@ static int refusal(const Node *node, int wanted)
         return 0;
     uid_t caller = fuse_get_context()->uid;
     int allowed = (int)node->file.mode >> (caller == 0 || caller == getuid() ? 6 : 0);
+    if (node->is_busy)
+        return EBUSY;
     int error = node->file.sensor ? node->file.sensor->error : 0;
     if (error == EACCES || error == EPERM)
         return error;

@@ -28,6 +28,7 @@ typedef struct Node {
     File file;
     guint64 inode; /* as in sysfs, a new one each time that its driver is loaded */
     gboolean is_unloaded;
+    gboolean is_busy;            /* its file gives EBUSY */
     void (*on_load)(void *data); /* gets the file's data */
 } Node;
 

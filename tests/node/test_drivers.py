@@ -115,6 +115,18 @@ def test_what_the_daemon_cannot_use_is_reported_until_it_can(joulery, emulate, j
     wait_until(lambda: node.status()["power"]["now_w"] == pytest.approx(true_w(machine), 0.02))
 
 
+def test_a_cpu_that_goes_offline_is_restored_on_its_return(joulery, emulate, jouleryd):
+    machine = emulate("knobs")
+    jouleryd()
+    job = hold(joulery, "--freq=1500")
+    machine.control("offline 3")
+    job.communicate()
+    assert flag_codes(joulery.json("show")) & {"setting-lost", "not-restored"} == {"setting-lost"}
+    joulery("run", "--freq=1800", "true")
+    machine.control("online 3")
+    wait_until(lambda: machine.read(POLICY + "3/scaling_max_freq") == "2400000")
+
+
 def test_a_reader_keeps_the_channels_that_it_was_told_of(joulery, emulate, jouleryd):
     machine = emulate("acpi")
     machine.control(f"unload {POWERCAP}")

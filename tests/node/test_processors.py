@@ -214,6 +214,12 @@ def test_a_limit_set_by_hand_below_the_sites_outlasts_jobs_and_the_daemon(
     assert daemon.wait() == 0 and clocks_mhz(machine)[:3] == [1600, 1800, 2400]
 
 
+def test_a_job_without_turbo_does_not_keep_the_cores_from_it_afterwards(joulery, emulate):
+    machine = emulate("knobs", "[file /sys/devices/system/cpu/intel_pstate/no_turbo]\ntext = 1")
+    joulery("run", "--freq=1500", "true")
+    assert int(machine.read("emulator/requested_max_khz")) > 10e6
+
+
 def test_tpmi_clusters_keep_their_own_ranges_and_their_packages_lower_limit(joulery, emulate):
     machine = emulate(
         "knobs",

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 
 #define THERMAL "/sys/class/thermal"
-#define INTEL_PSTATE "/sys/devices/system/cpu/intel_pstate"
 #define KHZ_PER_MHZ 1e3
 #define MAX_STATES 64
 
@@ -77,7 +76,7 @@ gboolean clock_is_held_down(const Knob *knob)
     int64_t percent = sysroot_read_number(root, INTEL_PSTATE "/max_perf_pct");
     return sysroot_read_number(root, "%s/bios_limit", folder) == shown_khz ||
            (percent > 0 && is_same_step(knob, shown_mhz, knob->max * (double)percent / 100)) ||
-           (sysroot_read_number(root, INTEL_PSTATE "/no_turbo") == 1 &&
+           (sysroot_read_number(root, NO_TURBO) == 1 &&
             sysroot_read_number(root, "%s/base_frequency", folder) == shown_khz) ||
            is_cooled_to(knob, shown_mhz);
 }

@@ -10,6 +10,7 @@
 #include "node/knobs/clock_limits.h"
 
 #define POLICIES "/sys/devices/system/cpu/cpufreq"
+#define NO_LIMIT_KHZ "2147483647" /* what a policy starts with */
 #define KHZ_PER_MHZ 1e3
 #define INTEL_STEP_MHZ 100
 
@@ -76,9 +77,14 @@ static gboolean clock_write(const Knob *knob, double value, G_GNUC_UNUSED gboole
            (!is_at_top || put_boost(knob, saved, value > knob->base, error));
 }
 
+/* While boost is off, the kernel may show the base clock as the hardware's highest. To write that
+ * back would keep the cores from boosting once it is on again. */
 static gboolean clock_restore(const Knob *knob, char *const *saved, GError **error)
 {
-    return knob_put_text(knob, UPPER, saved[UPPER], error) &&
+    gboolean is_unlimited = !knob->choices && knob_saved_value(knob, saved, UPPER) >= knob->max &&
+                            (sysroot_read_number(knob->root, POLICIES "/boost") == 0 ||
+                             sysroot_read_number(knob->root, NO_TURBO) == 1);
+    return knob_put_text(knob, UPPER, is_unlimited ? NO_LIMIT_KHZ : saved[UPPER], error) &&
            (!saved[LOWER] || knob_saved_value(knob, saved, LOWER) <= knob->min ||
             knob_put_text(knob, LOWER, saved[LOWER], error)) &&
            put_boost(knob, saved, TRUE, error);

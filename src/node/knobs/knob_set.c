@@ -320,8 +320,8 @@ void knob_set_adopt_lower_clocks(KnobSet *knob_set)
         const Knob *knob = state->knob;
         double now = 0;
         if (knob->control != CONTROL_FREQ || state->written == 0 || state->layers[LAYER_JOB] > 0 ||
-            !knob_read(knob, &now) || now >= state->effective || now == knob->base ||
-            is_masked(knob))
+            !knob_read(knob, &now) || now >= state->effective || now >= knob->shown_max ||
+            now == knob->base || is_masked(knob))
             continue;
         state->effective = now;
         state->written = 0;

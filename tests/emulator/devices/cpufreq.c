@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     int cpu;
     long top_khz; /* this core's highest step */
-    gboolean boosts;
+    gboolean boosts, is_offline;
     Limit min, max;
     char *governor, *preference;
     long speed_khz; /* what the userspace governor was told, or 0 under another */
@@ -258,6 +258,33 @@ static int show_request(void *limit, GString *out)
 {
     g_string_printf(out, "%ld\n", ((Limit *)limit)->khz);
     return 0;
+}
+
+/* The policy of an offline CPU stays, with its settings, but its files are busy. */
+static void set_online(int cpu, gboolean is_online)
+{
+    g_autofree char *folder = g_strdup_printf(POLICIES "/policy%d", cpu);
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, tree_find(folder)->children);
+    for (void *file; g_hash_table_iter_next(&files, NULL, &file);)
+        ((Node *)file)->is_busy = !is_online;
+    driver.policies[cpu].is_offline = !is_online;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (int other = 0; other < cpus_count(); other++) {
+        if (!driver.policies[other].is_offline)
+            g_string_append_printf(list, "%s%d", list->len ? "," : "", other);
+    }
+    tree_text(list->str, "/sys/devices/system/cpu/online");
+}
+
+void cpufreq_set_offline(double cpu)
+{
+    set_online((int)cpu, FALSE);
+}
+
+void cpufreq_set_online(double cpu)
+{
+    set_online((int)cpu, TRUE);
 }
 
 void cpufreq_build(const Section *section)

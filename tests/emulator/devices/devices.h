@@ -22,6 +22,8 @@ int cpu_core(int cpu); /* within its package */
 
 void cpus_build(const Section *section);
 void cpufreq_build(const Section *section);
+void cpufreq_set_offline(double cpu);
+void cpufreq_set_online(double cpu);
 void uncore_build(const Section *section);
 void rapl_limit_build(const Section *section);
 void hwmon_cap_build(const Section *section);
