@@ -295,8 +295,8 @@ json_t *lease_release(Lease *lease)
         if (state->saved && state->is_guessed && !flag_is_set(flags, FLAG_NOT_RESTORED))
             flag_add(flags, FLAG_NOT_RESTORED,
                      "the firmware or cooling hid any limit that had been set by hand on %s, so "
-                     "it went back to the hardware's maximum",
-                     state->knob->id);
+                     "it went back to %s",
+                     state->knob->id, control_format(CONTROL_FREQ, state->original).text);
         lease->n_knobs--;
         state->is_guessed = FALSE;
         state->holder = NULL;

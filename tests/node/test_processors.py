@@ -191,14 +191,13 @@ def test_a_hidden_limit_is_not_overwritten_until_it_shows(joulery, emulate):
 def test_a_hidden_limit_is_restored_if_the_daemon_has_seen_it(joulery, emulate, jouleryd, was_seen):
     machine = emulate("knobs")
     limit(machine).write_text("2200000")
+    (machine.root / COOLING).write_text("0" if was_seen else "2")
     jouleryd()
-    if was_seen:
-        joulery("run", "--freq=1300", "--cpus=0", "true")
     (machine.root / COOLING).write_text("2")
-    summary = joulery.run("--freq=1300", "--cpus=0", "true")
+    summaries = [joulery.run("--freq=1300", "--cpus=0", "true") for _ in range(2)]
     (machine.root / COOLING).write_text("0")
     assert clocks_mhz(machine)[0] == (2200 if was_seen else 2400)
-    assert ("not-restored" in flag_codes(summary)) != was_seen
+    assert ["not-restored" in flag_codes(summary) for summary in summaries] == [True, False]
 
 
 def test_a_limit_set_by_hand_below_the_sites_outlasts_jobs_and_the_daemon(

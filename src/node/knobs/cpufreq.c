@@ -159,7 +159,7 @@ static void add_policy(Sysroot *root, GPtrArray *knobs, const char *name)
         .scale = KHZ_PER_MHZ,
         .is_delayed = TRUE,
         .inode = inode};
-    if (table && g_strcmp0(driver, "acpi-cpufreq") == 0)
+    if (table && (max > clock.shown_max || g_strcmp0(driver, "acpi-cpufreq") == 0))
         add_boost_step(root, folder, &clock);
     knobs_add(knobs, &CPUFREQ_DRIVER, root, clock);
 

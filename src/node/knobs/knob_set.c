@@ -12,12 +12,20 @@
 #define ROUNDING_MHZ 100
 #define ROUNDING_W 1
 
+static gboolean is_masked(const Knob *knob)
+{
+    return knob->driver->is_masked && knob->driver->is_masked(knob);
+}
+
 static KnobState state_new(UndoJournal *journal, Knob *knob)
 {
     GStrv saved = undo_journal_get(journal, knob);
     double value = saved && knob->scale > 0 ? knob_saved_value(knob, saved, 0) : 0;
     value = value > 0 ? value : knob->max;
-    return (KnobState){.knob = knob, .saved = saved, .original = value, .effective = value};
+    KnobState state = {.knob = knob, .saved = saved, .original = value, .effective = value};
+    if (!saved && knob->driver->is_masked && !is_masked(knob))
+        knob_read(knob, &state.known);
+    return state;
 }
 
 /* A driver may derive a range from the present value, which may now be ours. */
@@ -26,7 +34,9 @@ static void state_inherit(KnobState *state, const KnobState *old)
     memcpy(state->layers, old->layers, sizeof state->layers);
     state->holder = old->holder;
     state->disturbances = old->disturbances + (old->saved && !state->saved);
-    state->known = state->knob->inode == old->knob->inode ? old->known : 0;
+    if (state->known <= 0 && state->knob->inode == old->knob->inode)
+        state->known = old->known;
+    state->was_masked = old->was_masked;
     if (!state->saved)
         return;
     state->is_guessed = old->is_guessed;
@@ -141,11 +151,6 @@ static gboolean has_layers(const KnobState *state)
     return FALSE;
 }
 
-static gboolean is_masked(const Knob *knob)
-{
-    return knob->driver->is_masked && knob->driver->is_masked(knob);
-}
-
 static void set_original(KnobState *state, double value)
 {
     state->original = value;
@@ -168,9 +173,10 @@ static gboolean save(KnobSet *knob_set, KnobState *state, GError **error)
         return TRUE;
     if (!(state->saved = knob_save(knob, error)))
         return FALSE;
-    state->is_guessed = has_mask && state->known < state->effective;
+    state->is_guessed = has_mask && !state->was_masked;
+    state->was_masked = has_mask;
     if (has_mask)
-        set_original(state, state->is_guessed ? knob->max : state->known);
+        set_original(state, state->known < state->effective ? knob->max : state->known);
     undo_journal_set(knob_set->journal, knob, state->saved);
     return TRUE;
 }

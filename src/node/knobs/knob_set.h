@@ -34,8 +34,9 @@ typedef struct {
 
     /* For a knob that can be masked; see KnobDriver.is_masked. */
     gboolean is_deferred; /* a mask holds it low enough, so it has not been saved or written */
-    gboolean is_guessed;  /* it was saved while masked, with no `known` value to go by */
-    double known;         /* what it was last restored to, or 0 */
+    gboolean is_guessed;  /* `was_masked` has newly become true, which a job is told once */
+    gboolean was_masked;  /* when it was last saved */
+    double known;         /* its own value when that was last seen, or 0 */
 
     enum {
         LOCK_UNKNOWN,
