@@ -52,7 +52,7 @@ static void report(Request *request)
     RunFigures figures = figures_read(summary);
     figures.n_nodes = (int)json_get_number(reply, "nodes");
     if (figures.n_nodes > 0)
-        figures.total.job.value_j = json_get_number(reply, "job_energy_j");
+        figures.total.job.value_j = json_get_optional(reply, "job_energy_j");
     summary_print_job_line(summary, &figures, stdout);
 }
 

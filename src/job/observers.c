@@ -1,5 +1,5 @@
-#include "base/environment.h"
 #include "job/observer.h"
+#include "meter/usage/launch.h"
 #include "meter/usage/other_runs.h"
 
 extern const Observer ACTIVITY_OBSERVER, CONTAINER_OBSERVER, COUNTERS_OBSERVER, MOUNTS_OBSERVER,
@@ -13,8 +13,9 @@ const Observer *const OBSERVERS[] = {
 
 GStrv observers_prepare(const JobOptions *options, const json_t *handout, GError **error)
 {
-    g_autofree char *depth = g_strdup_printf("%d", environment_number(DEPTH_VARIABLE, 0) + 1);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), DEPTH_VARIABLE, depth, TRUE);
+    g_auto(GStrv) environment = g_get_environ();
+    if (launch_job_id())
+        environment = g_environ_setenv(environment, ENCLOSING_JOB_VARIABLE, launch_job_id(), TRUE);
     for (const Observer *const *observer = OBSERVERS; *observer; observer++) {
         if ((*observer)->prepare && !(*observer)->prepare(options, handout, &environment, error))
             return NULL;

@@ -14,12 +14,15 @@ typedef struct {
     double machine_io_bytes, job_io_bytes;
 } Use;
 
+/* GPUs are told apart by their number modulo this. */
+#define SHARED_GPUS 16
+
 /* The other measured runs on the machine, as means over an interval. All are 0 for a lone run. */
 typedef struct {
-    double present;        /* the part of the interval in which there was any */
-    double ceded;          /* the part of the job's allocation that went to runs sharing it */
-    double gpus_ceded;     /* the same for the GPUs that the job may use */
-    double allocated_cpus; /* in allocations other than the job's */
+    double present; /* the part of the interval in which there was any */
+    double ceded;   /* the part of the job's allocation that went to runs sharing it */
+    double gpus_ceded[SHARED_GPUS]; /* the same for each GPU */
+    double allocated_cpus;          /* in allocations other than the job's */
 } Neighbours;
 
 /* Starts zeroed, apart from the first four fields. */

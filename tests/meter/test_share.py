@@ -165,14 +165,48 @@ def test_runs_in_one_cgroup_do_not_each_claim_its_cpu_time(joulery, node):
     assert summary["cpu_s"] < 1
 
 
-def test_runs_split_the_gpus_that_nobody_uses(joulery, emulate):
+@pytest.mark.parametrize(
+    "own, other, parts",
+    [
+        ("2,3", "3", [0, 0, 1, 0.5]),
+        ("0", "1", [1, 0, 0, 0]),
+        ("2,3", "3,2", [0, 0, 0.5, 0.5]),
+        ("3", None, [0, 0, 0, 0.5]),
+    ],
+)
+def test_runs_split_each_gpu_that_both_were_given(joulery, emulate, own, other, parts):
     root = emulate("gpu").root
-    other = Waiting(joulery, root, "other")
-    gpu = joulery.run("sleep", 0.5)["components"]["gpu"]
-    own = joulery.run("sleep", 0.5, env={"CUDA_VISIBLE_DEVICES": "0"})["components"]["gpu"]
-    other.end()
-    assert gpu["job_energy_j"] == pytest.approx(gpu["energy_j"] / 2)
-    alone = joulery.run("sleep", 0.5, env={"CUDA_VISIBLE_DEVICES": "0"})["components"]["gpu"]
-    assert own["job_energy_j"] / own["energy_j"] == pytest.approx(
-        alone["job_energy_j"] / alone["energy_j"], rel=0.2
+    neighbour = Waiting(joulery, root, "other", other and {"CUDA_VISIBLE_DEVICES": other})
+    wait_until(
+        lambda: list(joulery.store.glob("runs/*/*/*.json")) and joulery.json("show")["time_s"] > 1.5
     )
+    gpu = joulery.run("sleep", 1, env={"CUDA_VISIBLE_DEVICES": own})["components"]["gpu"]
+    neighbour.end()
+    share = sum(part * power_w for part, power_w in zip(parts, (50, 100, 200, 400))) / 750
+    assert gpu["job_energy_j"] == pytest.approx(share * gpu["energy_j"], rel=0.1)
+
+
+def test_a_limit_on_all_jobs_together_gives_way_to_slurms_count(joulery, node):
+    node.join(2, "/system.slice/job_7/step_batch", "/system.slice", {"cpu.max": "6000000 100000"})
+    assert 0.25 <= node.run(joulery, "sleep 0.2", env={"SLURM_CPUS_ON_NODE": 16})[1] < 0.3
+
+
+def test_runs_inside_one_of_two_split_only_its_half(joulery, node):
+    other = Waiting(joulery, node.root, "other")
+    run = f"env -i {joulery.path} run -d store --sysroot root"
+    script = f"{run} sh -c 'touch up; until [ -e end ]; do sleep 0.1; done' &"
+    script += f"until [ -e up ]; do sleep 0.1; done; {run} --export-json in.json sleep 0.3; touch end; wait"
+    assert node.run(joulery, script)[1] == pytest.approx(1 / 2, abs=0.03)
+    other.end()
+    summary = json.loads((joulery.folder / "in.json").read_text())
+    assert summary["job_energy_j"] / summary["energy_j"] == pytest.approx(1 / 4, abs=0.01)
+
+
+def test_a_task_of_a_measured_slurm_job_is_part_of_its_run(joulery, node):
+    job = {"SLURM_CPUS_ON_NODE": 16, "SLURM_JOB_ID": 7}
+    outer = Waiting(joulery, node.root, "outer", job)
+    task = dict(job, JOULERY_ENCLOSING_JOB=7)
+    assert node.run(joulery, "sleep 0.3", env=task)[1] == pytest.approx(1 / 4, abs=0.01)
+    inherited = dict(job, JOULERY_ENCLOSING_JOB=6)
+    assert node.run(joulery, "sleep 0.3", env=inherited)[1] == pytest.approx(1 / 8, abs=0.01)
+    outer.end()

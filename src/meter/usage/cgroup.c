@@ -20,7 +20,8 @@ struct Cgroups {
     gboolean step_only;
     const char *kind;
     double cpus;
-    char *allocation; /* what the runs that share those CPUs have in common */
+    guint limit_level; /* how far above the job's own group that limit is */
+    char *allocation;  /* what the runs that share those CPUs have in common */
     CgroupUsage own;
     GArray *containers;
 };
@@ -166,10 +167,11 @@ static GPtrArray *limiting_folders(Cgroups *cgroups, const char *controller)
     return folders;
 }
 
-static void limit_to(Cgroups *cgroups, double cpus, const char *allocation)
+static void limit_to(Cgroups *cgroups, guint level, double cpus, const char *allocation)
 {
     if (cpus > 0 && cpus < cgroups->cpus) {
         cgroups->cpus = cpus;
+        cgroups->limit_level = level;
         g_free(cgroups->allocation);
         cgroups->allocation = g_strdup(allocation);
     }
@@ -186,7 +188,7 @@ static void limit_to_cpuset(Cgroups *cgroups)
             g_autofree char *list = sysroot_read(cgroups->root, "%s/%s", folder, files[i]);
             g_autoptr(GArray) cpus = list ? cpulist_expand(list) : NULL;
             if (cpus && cpus->len > 0) {
-                limit_to(cgroups, cpus->len, list);
+                limit_to(cgroups, level, cpus->len, list);
                 return;
             }
         }
@@ -213,7 +215,7 @@ static void limit_to_quotas(Cgroups *cgroups)
 {
     g_autoptr(GPtrArray) folders = limiting_folders(cgroups, "cpu");
     for (guint i = 0; i < folders->len; i++)
-        limit_to(cgroups, read_quota(cgroups, folders->pdata[i]), folders->pdata[i]);
+        limit_to(cgroups, i, read_quota(cgroups, folders->pdata[i]), folders->pdata[i]);
 }
 
 /* A group that has gone keeps its last figure. */
@@ -288,6 +290,11 @@ const char *cgroups_kind(const Cgroups *cgroups)
 double cgroups_cpus(const Cgroups *cgroups)
 {
     return cgroups->cpus;
+}
+
+gboolean cgroups_limit_is_the_jobs(const Cgroups *cgroups)
+{
+    return cgroups->kind && cgroups->limit_level == 0;
 }
 
 const char *cgroups_allocation(const Cgroups *cgroups)

@@ -21,6 +21,9 @@ const char *cgroups_kind(const Cgroups *cgroups);
 /* How many CPUs the group is limited to; 0 if it may use all. */
 double cgroups_cpus(const Cgroups *cgroups);
 
+/* Whether that limit is on a group that is known to be the job's alone. */
+gboolean cgroups_limit_is_the_jobs(const Cgroups *cgroups);
+
 /* A name that is the same for all processes within that limit, or NULL if there is none. */
 const char *cgroups_allocation(const Cgroups *cgroups);
 

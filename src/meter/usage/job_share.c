@@ -1,5 +1,8 @@
 #include "meter/usage/job_share.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "meter/tree.h"
 
 static double idle_over_peak(const PowerCurve *curve)
@@ -44,6 +47,31 @@ static gboolean other_has_foreign_gpus(const JobShare *job_share, const Measured
     return has_container && has_foreign;
 }
 
+static int gpu_number(const Channel *channel)
+{
+    const char *number = strchr(channel->part, '/');
+    return number ? (int)(strtoul(number + 1, NULL, 10) % SHARED_GPUS) : 0;
+}
+
+static unsigned charged_gpus(const GArray *channels, const double *weights)
+{
+    unsigned gpus = 0;
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channel_at(channels, i);
+        if (channel->component == COMPONENT_GPU && channel->role == ROLE_COUNTED && weights[i] > 0)
+            gpus |= 1U << gpu_number(channel);
+    }
+    return gpus;
+}
+
+unsigned job_share_first_gpus(const JobShare *job_share, const MeasuredJob *job)
+{
+    const GArray *channels = job_share->sensors->channels;
+    g_autofree double *weights = g_new0(double, channels->len);
+    sensors_share(job_share->sensors, job, weights);
+    return charged_gpus(channels, weights);
+}
+
 /* Runs that may use the same GPUs split those on which they have no process. */
 static void split_unused_gpus(const JobShare *job_share, const MeasuredJob *job, double *weights)
 {
@@ -55,7 +83,9 @@ static void split_unused_gpus(const JobShare *job_share, const MeasuredJob *job,
     sensors_share(job_share->sensors, &(MeasuredJob){no_lists, job->pids, TRUE}, in_use);
     for (guint i = 0; i < channels->len; i++) {
         if (channel_at(channels, i)->component == COMPONENT_GPU && weights[i] > in_use[i])
-            weights[i] -= (weights[i] - in_use[i]) * job_share->share.neighbours.gpus_ceded;
+            weights[i] -=
+                (weights[i] - in_use[i]) *
+                job_share->share.neighbours.gpus_ceded[gpu_number(channel_at(channels, i))];
     }
 }
 
@@ -78,6 +108,7 @@ void job_share_weigh(JobShare *job_share, const MeasuredJob *job, const Use *use
         job_share->previous_uj[i] = totals_uj[i];
     }
     sensors_share(job_share->sensors, job, weights);
-    if (job_share->share.neighbours.gpus_ceded > 0)
+    job_share->gpus = charged_gpus(channels, weights);
+    if (job_share->gpus && job_share->share.neighbours.present > 0)
         split_unused_gpus(job_share, job, weights);
 }

@@ -16,11 +16,15 @@ typedef struct {
     Sensors *sensors;
     double *previous_uj;      /* each channel's total when the weights were last set */
     gboolean has_hidden_gpus; /* if so, the caller flags the run with HIDDEN_GPUS_MESSAGE */
+    unsigned gpus;            /* a bit for each GPU that the job was last charged for */
 } JobShare;
 
 /* The share of a job that has no allocation and has not started. */
 JobShare job_share_new(Sensors *sensors);
 void job_share_clear(JobShare *job_share);
+
+/* What `gpus` is expected to be, before the first weights are set. */
+unsigned job_share_first_gpus(const JobShare *job_share, const MeasuredJob *job);
 
 /* Sets the job's fraction of each channel in `weights`, for the time since the previous call.
  * `use` and the meter's totals both count from the start of the job to `now_ns`. */

@@ -1,171 +1,130 @@
 #include "meter/usage/other_runs.h"
 
-#include <fcntl.h>
-#include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/environment.h"
+#include "meter/usage/descendants.h"
+#include "meter/usage/launch.h"
+#include "meter/usage/run_locks.h"
 
 /* Looking takes at most one part in this many of a CPU. */
 #define POLLING_BUDGET 500
 
-#define MOST_RUNS 4096
-#define UNITS_PER_CPU 4
-
-/* The fields of a lock's offset, from the highest bits. Every release must keep this layout. The
- * allocation and the CPUs come first, so that the runs of one allocation have adjacent offsets. */
-typedef enum {
-    FIELD_ALLOCATION, /* a hash of its name, or 0 */
-    FIELD_CPUS,       /* in UNITS_PER_CPU */
-    FIELD_GPUS,       /* a hash of the lists of visible GPUs */
-    FIELD_DEPTH,
-    FIELD_PID,
-    N_FIELDS,
-} LockField;
-
-enum {
-    N_DEPTHS = 8
-};
-
-static const struct {
-    int shift, bits;
-} LAYOUT[N_FIELDS] = {{48, 14}, {32, 16}, {25, 7}, {22, 3}, {0, 22}};
-
-#define OFFSETS_END ((off_t)1 << 62)
+#define MOST_NESTING 16
 
 struct OtherRuns {
     int fd;
-    off_t offset;
+    RunLock own;
+    GArray *others;
     int64_t due_ns, looked_ns, taken_ns;
     Neighbours latest, sums; /* the sums are weighted by nanoseconds */
 };
 
-/* What one look has found so far. */
-typedef struct {
-    int n_seen;
-    int anywhere[N_DEPTHS], in_allocation[N_DEPTHS], on_gpus[N_DEPTHS];
-    off_t last_allocation;
-    double allocated_cpus;
-} RunCounts;
-
-static off_t field_mask(LockField field)
+static int compare_pids(const void *pid, const void *run)
 {
-    return ((off_t)1 << LAYOUT[field].bits) - 1;
+    return *(const pid_t *)pid - ((const RunLock *)run)->pid;
 }
 
-static off_t to_field(LockField field, off_t value)
+static const RunLock *find_run(const OtherRuns *runs, pid_t pid)
 {
-    return MIN(value, field_mask(field)) << LAYOUT[field].shift;
+    return runs->others->len == 0 ? NULL
+                                  : bsearch(&pid, runs->others->data, runs->others->len,
+                                            sizeof(RunLock), compare_pids);
 }
 
-static off_t from_field(LockField field, off_t offset)
+/* The run of our nearest ancestor that has one, else the outermost run of our scheduler's job. */
+static pid_t find_parent(const OtherRuns *runs, const char *enclosing_job)
 {
-    return offset >> LAYOUT[field].shift & field_mask(field);
-}
-
-static off_t hash_to_field(LockField field, const char *text)
-{
-    return to_field(field, 1 + g_str_hash(text) % field_mask(field));
-}
-
-static off_t allocation_of(off_t offset)
-{
-    return offset >> LAYOUT[FIELD_CPUS].shift;
-}
-
-static void count_run(const OtherRuns *runs, off_t offset, RunCounts *counts)
-{
-    off_t depth = from_field(FIELD_DEPTH, offset);
-    counts->anywhere[depth]++;
-    if (allocation_of(offset) == allocation_of(runs->offset)) {
-        counts->in_allocation[depth]++;
-        counts->on_gpus[depth] +=
-            from_field(FIELD_GPUS, offset) == from_field(FIELD_GPUS, runs->offset);
-    } else if (depth == from_field(FIELD_DEPTH, runs->offset) &&
-               allocation_of(offset) != counts->last_allocation) {
-        counts->allocated_cpus += (double)from_field(FIELD_CPUS, offset) / UNITS_PER_CPU;
-        counts->last_allocation = allocation_of(offset);
+    ProcessStatus status;
+    for (pid_t pid = runs->own.pid; runs->others->len > 0 && process_status(pid, &status);
+         pid = status.parent) {
+        if (find_run(runs, status.parent))
+            return status.parent;
     }
-}
-
-/* Counts the locks in a range in the order of their offsets. The kernel names one at a time. */
-static void count_range(const OtherRuns *runs, off_t from, off_t to, RunCounts *counts)
-{
-    while (from < to && counts->n_seen < MOST_RUNS) {
-        struct flock lock = {.l_type = F_WRLCK, .l_start = from, .l_len = to - from};
-        if (fcntl(runs->fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK || lock.l_len == 0)
-            return;
-        counts->n_seen++;
-        count_range(runs, from, lock.l_start, counts);
-        /* A lock at our own offset is another meter of the same process, nested in or around us. */
-        if (lock.l_len == 1 && lock.l_start != runs->offset)
-            count_run(runs, lock.l_start, counts);
-        from = lock.l_start + lock.l_len;
+    for (guint i = 0; enclosing_job && i < runs->others->len; i++) {
+        const RunLock *run = &g_array_index(runs->others, RunLock, i);
+        if (run->job == run_lock_job_hash(enclosing_job))
+            return run->pid;
     }
+    return 0;
 }
 
-/* The runs at our own depth, and those at each smaller depth but for the one that encloses us. */
-static int count_rivals(const int *by_depth, int own_depth)
+/* Takes what the siblings of `member`, which is our run or one around it, leave of our part. */
+static void add_siblings(const OtherRuns *runs, const RunLock *member, GHashTable *allocations,
+                         Neighbours *neighbours)
 {
-    int count = by_depth[own_depth];
-    for (int depth = 0; depth < own_depth; depth++)
-        count += MAX(0, by_depth[depth] - 1);
-    return count;
+    int n_in_allocation = 1, n_on_gpu[SHARED_GPUS] = {0};
+    for (guint i = 0; i < runs->others->len; i++) {
+        const RunLock *run = &g_array_index(runs->others, RunLock, i);
+        if (run->pid == member->pid ||
+            find_run(runs, run->parent) != find_run(runs, member->parent) ||
+            run->parent == runs->own.pid)
+            continue;
+        neighbours->present = 1;
+        if (run->allocation == runs->own.allocation)
+            n_in_allocation++;
+        else if (g_hash_table_add(allocations, GUINT_TO_POINTER(run->allocation)))
+            neighbours->allocated_cpus += run->cpus;
+        for (int gpu = 0; gpu < SHARED_GPUS; gpu++)
+            n_on_gpu[gpu] += (run->gpus >> gpu & 1) != 0;
+    }
+    neighbours->ceded = 1 - (1 - neighbours->ceded) / n_in_allocation;
+    for (int gpu = 0; gpu < SHARED_GPUS; gpu++)
+        neighbours->gpus_ceded[gpu] = 1 - (1 - neighbours->gpus_ceded[gpu]) / (1 + n_on_gpu[gpu]);
 }
 
-static Neighbours find_neighbours(const OtherRuns *runs)
+static Neighbours find_neighbours(OtherRuns *runs)
 {
-    RunCounts counts = {0};
-    count_range(runs, 0, OFFSETS_END, &counts);
-    int depth = (int)from_field(FIELD_DEPTH, runs->offset);
-    return (Neighbours){.present = count_rivals(counts.anywhere, depth) > 0,
-                        .ceded = 1 - 1.0 / (1 + count_rivals(counts.in_allocation, depth)),
-                        .gpus_ceded = 1 - 1.0 / (1 + count_rivals(counts.on_gpus, depth)),
-                        .allocated_cpus = counts.allocated_cpus};
+    Neighbours neighbours = {0};
+    run_locks_list(runs->fd, runs->others);
+    if (runs->others->len == 0)
+        return neighbours;
+    g_autoptr(GHashTable) allocations = g_hash_table_new(NULL, NULL);
+    const RunLock *member = &runs->own;
+    for (int depth = 0; member && depth < MOST_NESTING;
+         depth++, member = find_run(runs, member->parent))
+        add_siblings(runs, member, allocations, &neighbours);
+    return neighbours;
+}
+
+/* sum += scale * the larger of a and b, for each member. */
+static void add_larger(Neighbours *sum, const Neighbours *a, const Neighbours *b, double scale)
+{
+    sum->present += scale * MAX(a->present, b->present);
+    sum->ceded += scale * MAX(a->ceded, b->ceded);
+    sum->allocated_cpus += scale * MAX(a->allocated_cpus, b->allocated_cpus);
+    for (int gpu = 0; gpu < SHARED_GPUS; gpu++)
+        sum->gpus_ceded[gpu] += scale * MAX(a->gpus_ceded[gpu], b->gpus_ceded[gpu]);
 }
 
 /* A run may have come or gone at any time between two looks, so the larger figure counts. */
 static void look(OtherRuns *runs, int64_t now_ns)
 {
-    Neighbours before = runs->latest, now = runs->latest = find_neighbours(runs);
-    double span_ns = (double)MAX(0, now_ns - runs->looked_ns);
-    runs->sums.present += span_ns * MAX(before.present, now.present);
-    runs->sums.ceded += span_ns * MAX(before.ceded, now.ceded);
-    runs->sums.gpus_ceded += span_ns * MAX(before.gpus_ceded, now.gpus_ceded);
-    runs->sums.allocated_cpus += span_ns * MAX(before.allocated_cpus, now.allocated_cpus);
+    Neighbours now = find_neighbours(runs);
+    if (now.present || runs->latest.present)
+        add_larger(&runs->sums, &runs->latest, &now, (double)MAX(0, now_ns - runs->looked_ns));
+    runs->latest = now;
     runs->looked_ns = MAX(now_ns, runs->looked_ns);
 }
 
-static char *visible_gpus(void)
+OtherRuns *other_runs_join(Sysroot *root, pid_t pid, const char *allocation, double allocated_cpus,
+                           unsigned gpus)
 {
-    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
-    GString *lists = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        g_string_append(lists, g_getenv(names[i]) ? g_getenv(names[i]) : "");
-    return g_string_free(lists, FALSE);
-}
-
-static void set_lock(const OtherRuns *runs, short type)
-{
-    fcntl(runs->fd, F_OFD_SETLK,
-          &(struct flock){.l_type = type, .l_start = runs->offset, .l_len = 1});
-}
-
-OtherRuns *other_runs_join(Sysroot *root, pid_t pid, const char *allocation, double allocated_cpus)
-{
-    /* A sysroot is another machine, and has its own runs. A capture has none. */
-    const char *folder = *sysroot_folder(root) ? sysroot_folder(root) : "/proc";
-    g_autofree char *gpus = visible_gpus();
+    const char *job_id = launch_job_id();
+    gboolean is_enclosed = job_id && g_strcmp0(g_getenv(ENCLOSING_JOB_VARIABLE), job_id) == 0;
     OtherRuns *runs = g_new0(OtherRuns, 1);
-    runs->fd = sysroot_is_capture(root) ? -1 : open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    runs->offset = (allocated_cpus > 0 ? hash_to_field(FIELD_ALLOCATION, allocation) : 0) |
-                   to_field(FIELD_CPUS, (off_t)ceil(allocated_cpus * UNITS_PER_CPU)) |
-                   hash_to_field(FIELD_GPUS, gpus) |
-                   to_field(FIELD_DEPTH, MAX(0, environment_number(DEPTH_VARIABLE, 0))) |
-                   to_field(FIELD_PID, pid);
-    set_lock(runs, F_RDLCK);
+    runs->fd = run_locks_open(root);
+    runs->others = g_array_new(FALSE, FALSE, sizeof(RunLock));
+    runs->own =
+        (RunLock){.pid = pid,
+                  .allocation = allocated_cpus > 0 ? run_lock_allocation_hash(allocation) : 0,
+                  .cpus = allocated_cpus,
+                  .gpus = gpus,
+                  .job = job_id && !is_enclosed ? run_lock_job_hash(job_id) : 0};
+    run_locks_list(runs->fd, runs->others);
+    runs->own.parent = find_parent(runs, is_enclosed ? job_id : NULL);
+    run_locks_set(runs->fd, &runs->own);
     runs->latest = find_neighbours(runs);
     runs->looked_ns = runs->taken_ns = clock_now_ns();
     return runs;
@@ -174,11 +133,18 @@ OtherRuns *other_runs_join(Sysroot *root, pid_t pid, const char *allocation, dou
 /* Closing would not be enough while a forked helper still has the descriptor. */
 void other_runs_leave(OtherRuns *runs)
 {
-    if (runs->fd >= 0) {
-        set_lock(runs, F_UNLCK);
-        close(runs->fd);
-    }
+    run_locks_set(runs->fd, NULL);
+    sysroot_close(runs->fd);
+    g_array_unref(runs->others);
     g_free(runs);
+}
+
+void other_runs_set_gpus(OtherRuns *runs, unsigned gpus)
+{
+    if (gpus != runs->own.gpus) {
+        runs->own.gpus = gpus;
+        run_locks_set(runs->fd, &runs->own);
+    }
 }
 
 void other_runs_poll(OtherRuns *runs, int64_t now_ns)
@@ -186,7 +152,7 @@ void other_runs_poll(OtherRuns *runs, int64_t now_ns)
     if (now_ns < runs->due_ns)
         return;
     /* A lone run's look is one system call, which is cheaper than timing it. */
-    int64_t before_ns = runs->latest.present ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    int64_t before_ns = runs->others->len > 0 ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     look(runs, now_ns);
     if (before_ns)
         runs->due_ns =
@@ -196,14 +162,13 @@ void other_runs_poll(OtherRuns *runs, int64_t now_ns)
 Neighbours other_runs_take_means(OtherRuns *runs, int64_t now_ns)
 {
     look(runs, now_ns);
-    double span_ns = (double)(runs->looked_ns - runs->taken_ns);
-    Neighbours sums = runs->sums;
+    Neighbours means = {0};
+    if (runs->looked_ns > runs->taken_ns)
+        add_larger(&means, &runs->sums, &runs->sums,
+                   1 / (double)(runs->looked_ns - runs->taken_ns));
+    else
+        means = runs->latest;
     runs->sums = (Neighbours){0};
     runs->taken_ns = runs->looked_ns;
-    if (span_ns <= 0)
-        return runs->latest;
-    return (Neighbours){.present = sums.present / span_ns,
-                        .ceded = sums.ceded / span_ns,
-                        .gpus_ceded = sums.gpus_ceded / span_ns,
-                        .allocated_cpus = sums.allocated_cpus / span_ns};
+    return means;
 }

@@ -4,6 +4,7 @@
 
 #include "base/environment.h"
 #include "base/flag.h"
+#include "base/quantity.h"
 #include "meter/usage/cgroup.h"
 #include "meter/usage/job_share.h"
 #include "meter/usage/launch.h"
@@ -11,6 +12,9 @@
 #include "meter/usage/remote_nodes.h"
 #include "meter/usage/slurm_steps.h"
 #include "meter/usage/task_clocks.h"
+
+/* CPU time that may have been missed in less than this part of a run is not worth a flag. */
+#define NOTABLE_PART 0.1
 
 typedef struct {
     pid_t pid;
@@ -43,14 +47,15 @@ struct JobUsage {
     gboolean discards_cpu_time, has_tried_clocks;
     TaskClocks *clocks;
     double clocks_base_s;
+    double counted_s, unwatched_s; /* when the last count was, and how long before the clocks */
 };
 
-/* A limit of unknown origin may be that of all jobs together, such as one on slurmd's service. So
+/* A limit on any other group may be that of all jobs together, such as one on slurmd's service. So
  * it gives way to what Slurm says. */
 static gboolean has_allocation_in_cgroup(const JobUsage *usage)
 {
     return cgroups_cpus(usage->cgroups) > 0 &&
-           (cgroups_kind(usage->cgroups) || !g_getenv("SLURM_CPUS_ON_NODE"));
+           (cgroups_limit_is_the_jobs(usage->cgroups) || !g_getenv("SLURM_CPUS_ON_NODE"));
 }
 
 static double allocated_cpus(const JobUsage *usage)
@@ -116,13 +121,16 @@ static const char *allocation_name(const JobUsage *usage)
 
 void job_usage_add_root(JobUsage *usage, pid_t root, json_t *variables)
 {
-    if (!usage->other_runs)
-        usage->other_runs = other_runs_join(usage->sensors->root, root, allocation_name(usage),
-                                            usage->job_share.share.allocated_cpus);
     ResourceUse before = descendants_use(root, TRUE, NULL, NULL);
     g_array_append_val(usage->roots,
                        ((RootProcess){.pid = root, .first = before, .latest = before}));
     g_ptr_array_add(usage->environments, environment_from_json(variables));
+    if (!usage->other_runs) {
+        MeasuredJob job = {usage->environments, usage->pids, usage->is_scheduled};
+        usage->other_runs = other_runs_join(usage->sensors->root, root, allocation_name(usage),
+                                            usage->job_share.share.allocated_cpus,
+                                            job_share_first_gpus(&usage->job_share, &job));
+    }
 }
 
 static double own_cpu_s(pid_t pid)
@@ -174,11 +182,14 @@ static void note_process(pid_t pid, const ProcessStatus *status, gpointer data)
  * ignores SIGCHLD, so from then on the kernel's event is used as well. */
 static double with_discarded_time(JobUsage *usage, double cpu_s)
 {
+    double now_s = ns_to_s(clock_now_ns());
     if (usage->discards_cpu_time && !usage->has_tried_clocks) {
         usage->has_tried_clocks = TRUE;
         usage->clocks = task_clocks_open(usage->pids);
         usage->clocks_base_s = cpu_s;
+        usage->unwatched_s = now_s - MAX(usage->counted_s, usage->since_s);
     }
+    usage->counted_s = now_s;
     return usage->clocks ? MAX(cpu_s, usage->clocks_base_s + task_clocks_cpu_s(usage->clocks))
                          : cpu_s;
 }
@@ -260,6 +271,8 @@ void job_usage_weigh(JobUsage *usage, Meter *meter, int64_t start_ns, int64_t no
                .job_io_bytes = usage->spent.io_bytes};
     MeasuredJob job = {usage->environments, usage->pids, usage->is_scheduled};
     job_share_weigh(&usage->job_share, &job, &use, meter, now_ns, weights);
+    if (usage->other_runs)
+        other_runs_set_gpus(usage->other_runs, usage->job_share.gpus);
 }
 
 void job_usage_describe(const JobUsage *usage, json_t *record)
@@ -282,6 +295,12 @@ void job_usage_flag(const JobUsage *usage, json_t *flags)
         flag_add(flags, FLAG_TASKS_UNSEEN,
                  "a process of the job ignores SIGCHLD, so its children's CPU time is missed; "
                  "kernel.perf_event_paranoid=2 would let joulery count it");
+    else if (usage->unwatched_s > NOTABLE_PART * (usage->counted_s - usage->since_s) &&
+             !cgroups_kind(usage->cgroups))
+        flag_add(flags, FLAG_TASKS_UNSEEN,
+                 "a process of the job began to ignore SIGCHLD, and children that ended in the "
+                 "next %s or less are missed",
+                 quantity_format(usage->unwatched_s, UNIT_S).text);
     if (usage->has_srun && usage->is_scheduled && !cgroups_kind(usage->cgroups) && !usage->steps &&
         share->allocated_cpus < share->cpus)
         flag_add(flags, FLAG_TASKS_UNSEEN,

@@ -9,10 +9,9 @@
 #include "runs/store/summary.h"
 
 static const char *const FIRST_COLUMNS[] = {
-    "id",           "started", "tag",    "command",          "exit_status",  "nodes",
-    "node_type",    "basis",   "time_s", "energy_j",         "job_energy_j", "mean_power_w",
-    "peak_power_w", "edp_j_s", "cpu_s",  "job_mean_power_w", "job_low_j",    "job_high_j",
-    NULL,
+    "id",           "started", "tag",    "command",  "exit_status",  "nodes",
+    "node_type",    "basis",   "time_s", "energy_j", "job_energy_j", "mean_power_w",
+    "peak_power_w", "edp_j_s", "cpu_s",  NULL,
 };
 
 /* A row in the spool is its cells so far. Columns are only ever added, so it may just be short. */
@@ -56,14 +55,11 @@ static void add_members(json_t *row, const char *prefix, json_t *members)
     }
 }
 
-static void add_energies(json_t *row, const json_t *summary)
+static void add_energies(json_t *row, const RunFigures *figures)
 {
-    RunFigures figures = figures_read(summary);
-    json_object_set_new(row, "job_low_j", json_real(figures.total.job.low_j));
-    json_object_set_new(row, "job_high_j", json_real(figures.total.job.high_j));
     for (Component component = 0; component < N_COMPONENTS; component++) {
         g_autofree char *column = g_strconcat(COMPONENT_NAMES[component], "_j", NULL);
-        json_object_set_new(row, column, json_real(figures.components[component].job.value_j));
+        json_object_set_new(row, column, json_real(figures->components[component].job.value_j));
     }
 }
 
@@ -86,13 +82,19 @@ void run_table_add(RunTable *table, const json_t *summary)
     json_object_set_new(row, "command", json_string(command));
     json_object_set_new(
         row, "nodes", json_integer((json_int_t)json_array_size(json_object_get(summary, "nodes"))));
-    add_energies(row, summary);
+    RunFigures figures = figures_read(summary);
+    add_energies(row, &figures);
     add_numbers(row, json_object_get(summary, "activity"));
     add_numbers(row, json_object_get(summary, "counters"));
     add_numbers(row, json_object_get(json_object_get(summary, "counters"), "events"));
     add_members(row, "bill_", json_object_get(summary, "bill"));
     add_members(row, "param_", json_object_get(summary, "params"));
     add_members(row, "env_", json_object_get(summary, "environment"));
+
+    /* These come last, since scripts may count the columns before them. */
+    json_object_set_new(row, "job_mean_power_w", json_real(figures_job_power_w(&figures)));
+    json_object_set_new(row, "job_low_j", json_real(figures.total.job.low_j));
+    json_object_set_new(row, "job_high_j", json_real(figures.total.job.high_j));
 
     json_object_update_missing(table->columns, row);
     fprintf(table->spool, "%zu ", json_object_size(table->columns));
