@@ -2,7 +2,7 @@ find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(SQLITE IMPORTED_TARGET GLOBAL sqlite3>=3.24)
 
-joulery_library(base LINKS PkgConfig::GLIB PkgConfig::JANSSON m)
+joulery_library(base LINKS PkgConfig::GLIB PkgConfig::JANSSON Threads::Threads m)
 joulery_library(base/protocol USES base)
 joulery_library(base/table USES base LINKS ZLIB::ZLIB ${CSV_LIBRARY})
 if(CLUSTER_FOUND OR PORTAL_FOUND)
