@@ -121,7 +121,7 @@ def test_predictions_use_the_delivered_clock(
     """With one run, a job is expected to follow the clock for about two thirds of its time."""
     machine = emulate("knobs", changes)
     machine.control("use 1")
-    summary = joulery.run(*POLICY_RUN, *machine.job("await intel-rapl:0 60"))
+    summary = joulery.run(*POLICY_RUN, *machine.job("await intel-rapl:0 120"))
     assert summary["delivered_mhz"] == delivered
     rows = joulery.json("tags", "solver")["tags"][0]["settings"]
     (time_s,) = (row["time_s"] for row in rows if row["mhz"] == setting)
