@@ -162,6 +162,30 @@ static void read_journal(Load *load)
     }
 }
 
+/* How long the followed process's "stress" threads have waited for a real CPU. The emulated
+ * machine is theirs alone, so there they would have run. */
+static double stress_waited_s(void)
+{
+    static GHashTable *waited_us_by_thread;
+    static double total_s;
+    if (!waited_us_by_thread)
+        waited_us_by_thread = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", followed.pid);
+    g_autoptr(GDir) threads = g_dir_open(tasks, 0, NULL);
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *name_path = g_build_filename(tasks, thread, "comm", NULL), *name = NULL;
+        g_autofree char *path = g_build_filename(tasks, thread, "schedstat", NULL), *times = NULL;
+        if (!g_file_get_contents(name_path, &name, NULL, NULL) || !g_str_equal(name, "stress\n") ||
+            !g_file_get_contents(path, &times, NULL, NULL) || !strchr(times, ' '))
+            continue;
+        gsize waited_us = g_ascii_strtoull(strchr(times, ' '), NULL, 10) / 1000;
+        gsize before_us = GPOINTER_TO_SIZE(g_hash_table_lookup(waited_us_by_thread, thread));
+        g_hash_table_insert(waited_us_by_thread, g_strdup(thread), GSIZE_TO_POINTER(waited_us));
+        total_s += (double)(waited_us - before_us) / 1e6;
+    }
+    return total_s;
+}
+
 /* CPU seconds from /proc/stat, a cgroup's cpu.stat or its cpuacct.usage; -1 if unreadable. */
 static double real_cpu_s(void)
 {
@@ -170,7 +194,7 @@ static double real_cpu_s(void)
     if (g_str_equal(followed.path, "process")) {
         if (followed.pid && clock_getcpuclockid(followed.pid, &clock) == 0)
             clock_gettime(clock, &used);
-        return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+        return (double)used.tv_sec + (double)used.tv_nsec / 1e9 + stress_waited_s();
     }
     g_autofree char *text = NULL;
     if (!g_file_get_contents(followed.path, &text, NULL, NULL))
