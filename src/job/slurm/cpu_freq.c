@@ -25,9 +25,28 @@ double slurm_clock_read_mhz(Sysroot *root, int cpu)
     return (double)MAX(0, sysroot_read_number(root, CPUFREQ "scaling_setspeed", cpu)) / KHZ_PER_MHZ;
 }
 
+/* Of the job's CPUs. Slurm clamps a request to each of the slower ones' ranges. */
+static int fastest_cpu(Sysroot *root)
+{
+    int fastest = sched_getcpu();
+    int64_t most_khz = 0;
+    cpu_set_t allowed = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        int64_t khz = CPU_ISSET(cpu, &allowed)
+                          ? sysroot_read_number(root, CPUFREQ "cpuinfo_max_freq", cpu)
+                          : 0;
+        if (khz > most_khz) {
+            most_khz = khz;
+            fastest = cpu;
+        }
+    }
+    return fastest;
+}
+
 static GArray *read_choices(Sysroot *root)
 {
-    int cpu = sched_getcpu();
+    int cpu = fastest_cpu(root);
     GArray *choices = g_array_new(FALSE, FALSE, sizeof(double));
     g_autofree char *table = sysroot_read(root, CPUFREQ "scaling_available_frequencies", cpu);
     char *next = table ? table : "";
