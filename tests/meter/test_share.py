@@ -195,7 +195,8 @@ def test_runs_inside_one_of_two_split_only_its_half(joulery, node):
     other = Waiting(joulery, node.root, "other")
     run = f"env -i {joulery.path} run -d store --sysroot root"
     script = f"{run} sh -c 'touch up; until [ -e end ]; do sleep 0.1; done' &"
-    script += f"until [ -e up ]; do sleep 0.1; done; {run} --export-json in.json sleep 0.3; touch end; wait"
+    script += "until [ -e up ]; do sleep 0.1; done;"
+    script += f"{run} --export-json in.json sleep 0.3; touch end; wait"
     assert node.run(joulery, script)[1] == pytest.approx(1 / 2, abs=0.03)
     other.end()
     summary = json.loads((joulery.folder / "in.json").read_text())
