@@ -42,8 +42,20 @@ static gboolean add_point(Feed *feed, Point point)
     return TRUE;
 }
 
+/* A meter with no reading gives the end of a 16-bit range, for however long that lasts. */
+static gboolean is_placeholder(double power_w)
+{
+    return fabs(power_w - G_MAXINT16) <= 1 || fabs(power_w - G_MAXUINT16) <= 1;
+}
+
 static void count_power(Feed *feed, double power_w)
 {
+    if (!is_placeholder(power_w)) {
+        double held_w = fmin(power_w, fmin(feed->earlier_w[0], feed->earlier_w[1]));
+        feed->sustained_w = MAX(feed->sustained_w, held_w);
+        feed->earlier_w[0] = feed->earlier_w[1];
+        feed->earlier_w[1] = power_w;
+    }
     if (power_w > 0) {
         int octave = ilogb(power_w);
         feed->n_by_octave[CLAMP(octave, 0, FEED_OCTAVES - 1)]++;

@@ -20,6 +20,8 @@ typedef struct {
     int64_t steps_ns[FEED_STEPS_SEEN];
     int n_steps;
     size_t n_by_octave[FEED_OCTAVES]; /* how many powers were above 0 and below 2, 4, 8... watts */
+    double earlier_w[2];              /* the two latest powers */
+    double sustained_w;               /* the most that three powers in a row have all reached */
 
     Point block[FEED_BLOCK];
     size_t position, filled;

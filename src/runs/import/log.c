@@ -13,8 +13,9 @@
 #define MAX_POWER_W 1e9
 #define MAX_ENERGY_J 1e12
 
-/* A reading this many times the usual power is taken to be an error. */
+/* A reading this many times both the usual power and the highest sustained one is an error. */
 #define MOST_OVER_USUAL 32
+#define MOST_OVER_SUSTAINED 2
 
 struct LogDates {
     DateSeries series;
@@ -38,6 +39,8 @@ static void set_bounds(const Log *log, Feed *feed)
     Channel *channel = &feed->channel;
     double usual_w = feed_usual_w(feed);
     bounds_set(channel);
+    if (log->format->is_of_anything || part_within(channel->part, "node"))
+        channel->max_w = MAX(channel->max_w, MOST_OVER_SUSTAINED * feed->sustained_w);
     if (log->format->is_of_anything && usual_w > 0) {
         channel->max_w = MAX(channel->max_w, MOST_OVER_USUAL * usual_w);
         channel->min_w = channel->busy_min_w = 0;
