@@ -10,9 +10,21 @@
 /* Sets the bounds that hold for its part on any machine. A `max_w` that is set already stays. */
 void bounds_set(Channel *channel);
 
-/* Narrows them for a machine with x86 processors, from one socket's cores, hardware threads and
- * rated power. A rating that is not known is 0. */
-void bounds_narrow_to_x86(Channel *channel, int cores, int threads, double tdp_w);
+typedef struct {
+    int sockets;
+    int cores, threads; /* of one socket */
+    double tdp_w;       /* of one socket; 0 if it is not known */
+} Processors;
+
+/* Narrows them for a machine with x86 processors. */
+void bounds_narrow_to_x86(Channel *channel, Processors processors);
+
+/* Narrows a node's by what it holds. */
+void bounds_narrow_to_node(Channel *channel, int sockets, int gpus);
+
+/* Narrow a GPU's by the highest power limit that it can be given, and by NVIDIA's name for it. */
+void bounds_narrow_to_gpu_limit(Channel *channel, double limit_w);
+void bounds_narrow_to_gpu_model(Channel *channel, const char *model);
 
 /* Whether a single reading of power can be true. Only a mean is held against `min_w`, but a part
  * that has one never draws nothing at all. */

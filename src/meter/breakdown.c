@@ -110,6 +110,7 @@ Breakdown breakdown_of(const GArray *channels, const Total *totals)
     result.shortfall_uj = MAX(0, least_measured_uj - container.high_uj);
     /* The total has the container's range, however uncertain its split into components is. */
     total_add(&result.machine, container.energy_uj < balance.measured_uj ? &inside : &container, 1);
+    result.machine.high_uj = MAX(result.machine.high_uj, outside.high_uj + container.high_uj);
     /* A container that is a little below its parts may be the one that is right. */
     if (2 * container.energy_uj > balance.measured_uj && result.shortfall_uj > 0)
         result.machine.low_uj = outside.low_uj + container.low_uj;

@@ -64,6 +64,7 @@ typedef struct {
     /* Its part draws no more than max_w, and no less than min_w when idle or busy_min_w when fully
      * busy. See bounds.h. */
     double min_w, busy_min_w, max_w;
+    double rated_w;          /* a socket's rating, or a GPU's highest power limit; 0 if unknown */
     gboolean is_by_position; /* its part is only inferred from its number */
 
     double unit_uj;     /* counters: the energy of one count */
@@ -125,7 +126,8 @@ typedef struct {
     double power_w;    /* for a power channel */
     int64_t window_ns; /* the power is the mean over this long before time_ns; 0 for an instant */
     gboolean has_load;
-    double load; /* how busy the part has been since its last reading, from 0 to 1 */
+    double load;    /* how busy the part has been since its last reading, from 0 to 1 */
+    double rated_w; /* a GPU's highest power limit, which its driver may give late; or 0 */
 } Reading;
 
 /* Energy, and how far to trust it. */

@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "meter/plausibility.h"
 #include "meter/stand_ins.h"
+#include "meter/standstill.h"
 #include "meter/tree.h"
 
 static QuantityText duration(int64_t time_ns)
@@ -96,6 +97,11 @@ void flags_add_faults(json_t *flags, const Track *track, int64_t start_ns)
         if (fault.count > 0)
             add_fault(flags, track, kind, &fault, what_stands_in(stand_in_of(track)));
     }
+    if (standstill_missed_uj(track) != 0)
+        flag_add(flags, FLAG_COUNTER_STUCK,
+                 "%s stood still from %s while the parts inside it changed; the range allows for "
+                 "what it missed",
+                 channel->name, duration(MAX(0, track->standstill.first_ns - start_ns)).text);
     const Comparison *sum = &track->compared;
     if (plausibility_disagreement_uj(track) != 0)
         flag_add(flags, FLAG_SENSORS_DISAGREE,

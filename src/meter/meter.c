@@ -7,6 +7,7 @@
 #include "meter/fault_flags.h"
 #include "meter/plausibility.h"
 #include "meter/stand_ins.h"
+#include "meter/standstill.h"
 
 /* A container that averages over longer than this, and longer than the run, is not used. */
 #define SLOW_WINDOW_NS (2 * NS_PER_S)
@@ -188,11 +189,30 @@ static void note_load(Meter *meter, Track *track, double load)
     }
 }
 
+/* The power of the measured parts inside a container. NAN if any of them has none now. */
+static double power_inside_w(const Meter *meter, int container)
+{
+    double sum_w = 0;
+    for (int i = 0; i < (int)meter->channels->len; i++) {
+        const Channel *part = meter->tracks[i].channel;
+        if (part->role != ROLE_COUNTED || !channel_is_sensor(part))
+            continue;
+        int up = part->parent;
+        while (up >= 0 && up != container)
+            up = meter->tracks[up].channel->parent;
+        if (up == container)
+            sum_w += meter_has_value(meter, i) ? meter_power_w(meter, i) : NAN;
+    }
+    return sum_w;
+}
+
 void meter_feed(Meter *meter, int channel, const Reading *reading)
 {
     if (meter->tap)
         meter->tap(meter->tap_data, channel, reading);
     Track *track = &meter->tracks[channel];
+    if (reading->rated_w > 0 && track->channel->rated_w == 0)
+        bounds_narrow_to_gpu_limit(channel_at(meter->channels, channel), reading->rated_w);
     if (reading->has_load)
         note_load(meter, track, reading->load);
     if (track->channel->kind == CHANNEL_COUNTER) {
@@ -207,6 +227,8 @@ void meter_feed(Meter *meter, int channel, const Reading *reading)
             track->has_power = FALSE;
         }
         track_add_power(track, reading, meter->asleep_ns - track->asleep_ns);
+        if (track->channel->role == ROLE_CONTAINER && !track->channel->whole && !track->is_rejected)
+            standstill_note(track, reading, power_inside_w(meter, channel));
     }
     note_reading(meter, track, reading->time_ns);
     track->asleep_ns = meter->asleep_ns;
@@ -408,6 +430,8 @@ Total meter_total(Meter *meter, int channel)
     }
     double apart_uj = plausibility_disagreement_uj(track);
     *(apart_uj > 0 ? &total.high_uj : &total.low_uj) += apart_uj;
+    double missed_uj = standstill_missed_uj(track);
+    *(missed_uj > 0 ? &total.high_uj : &total.low_uj) += missed_uj;
     if (!total.is_known && track->stand_ins->len > 0) {
         int index = (int)(g_array_index(track->stand_ins, StandIn, 0).track - meter->tracks);
         total.is_known = (meter->tracks[index].channel->role == ROLE_STANDBY ||

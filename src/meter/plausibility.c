@@ -18,10 +18,11 @@
 #define AGREEMENT_W 1
 
 /* Of two sensors that are this many times apart, the lower is wrong if it shows next to nothing, or
- * if the part is not known to be idle. */
+ * if the part is busy and the higher fits its rating. Otherwise either may be right. */
 #define GROSS_RATIO 10
 #define NEXT_TO_NOTHING_W 2
-#define IDLE_LOAD 0.05
+#define BUSY_LOAD 0.8
+#define FITTING_RATINGS 1.25
 
 static double energy_uj(double power_w, int64_t time_ns)
 {
@@ -52,7 +53,6 @@ void plausibility_note_load(Track *track, double load)
 {
     Window *window = &track->window;
     window->least_load = window->has_load ? MIN(window->least_load, load) : load;
-    window->most_load = MAX(window->most_load, load);
     window->has_load = TRUE;
 }
 
@@ -100,13 +100,16 @@ static gboolean is_out_of_bounds(const Track *track, const Comparison *pair, int
                energy_uj(channel->max_w, pair->time_ns + lag_ns + caution * JITTER_NS);
 }
 
+/* With no `caution`, the ratio alone is enough to suspect the lower. */
 static gboolean is_outvoted(const Track *track, const Comparison *pair, int caution)
 {
     if (!pair->second || is_next_to_nothing(pair->second_uj, pair->time_ns))
         return FALSE;
-    gboolean is_idle = track->window.has_load && track->window.most_load < IDLE_LOAD;
+    gboolean is_second_likely =
+        track->window.least_load >= BUSY_LOAD &&
+        pair->second_uj <= energy_uj(FITTING_RATINGS * track->channel->rated_w, pair->time_ns);
     return GROSS_RATIO * pair->own_uj < pair->second_uj - caution * pair_error_uj(track, pair) &&
-           (!is_idle || is_next_to_nothing(pair->own_uj, pair->time_ns));
+           (!caution || is_second_likely || is_next_to_nothing(pair->own_uj, pair->time_ns));
 }
 
 /* A power is extrapolated to the end of a run. A counter is known only up to its last step. */

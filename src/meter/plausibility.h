@@ -2,8 +2,8 @@
  *
  * A channel is judged by its mean power over one window of time after another. The mean must lie
  * within the channel's bounds at the window's load, and must not be a tiny fraction of what a
- * second sensor of the same part gives. A smaller difference does not show which of the two is
- * wrong, so it is summed over the run, and widens the range.
+ * second sensor of the same part gives, if that one is the likelier. Any other difference does
+ * not show which of the two is wrong, so it is summed over the run, and widens the range.
  */
 #pragma once
 

@@ -39,7 +39,7 @@ typedef struct {
     int64_t guessed_ns;    /* how much of the two channels' time had been guessed by then */
     int64_t void_until_ns; /* the machine slept until then, so a new window is needed; or 0 */
     gboolean has_load;
-    double least_load, most_load;
+    double least_load;
 } Window;
 
 /* What two sensors of one part gave over the same time. */
@@ -55,6 +55,17 @@ typedef struct {
     gboolean is_rejected;
     double offset_uj;
 } Stretch;
+
+/* How the parts inside a meter of power have moved while it gave one value. See standstill.h. */
+typedef struct {
+    int64_t noted_ns; /* its latest reading */
+    double power_w;
+    double parts_w;   /* when it first gave that value; 0 until that is known */
+    int64_t apart_ns; /* for how long the parts have been far from that */
+    double apart_uj;  /* what they have used beyond it in that time, and `missed_uj` still lacks */
+    double missed_uj; /* over the whole run */
+    int64_t first_ns; /* when the first of that was missed */
+} Standstill;
 
 struct Track {
     const Channel *channel;
@@ -93,6 +104,8 @@ struct Track {
     double implausible_w;    /* the first such power */
     GArray *stretches;       /* NULL until it is first rejected */
     Total doubt_when_rejected;
+
+    Standstill standstill;
 };
 
 /* The total of its own readings. Beyond the last one it is extrapolated. */

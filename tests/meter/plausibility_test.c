@@ -12,7 +12,15 @@ static Channel bounded(Channel channel)
 static Channel x86(Channel channel, int cores, double tdp_w)
 {
     channel = bounded(channel);
-    bounds_narrow_to_x86(&channel, cores, 2 * cores, tdp_w);
+    bounds_narrow_to_x86(
+        &channel, (Processors){.sockets = 1, .cores = cores, .threads = 2 * cores, .tdp_w = tdp_w});
+    return channel;
+}
+
+static Channel limited(Channel channel, double limit_w)
+{
+    channel = bounded(channel);
+    bounds_narrow_to_gpu_limit(&channel, limit_w);
     return channel;
 }
 
@@ -63,8 +71,8 @@ static void test_a_slow_counter_gives_way_to_the_power_sensor(void)
 {
     const double counter_w[] = {0.25, 250 / 15.3};
     for (size_t i = 0; i < G_N_ELEMENTS(counter_w); i++) {
-        g_auto(Rig) rig = {.power_w = {counter_w[i], 250}};
-        START(&rig, bounded(counter("gpu/0", 0)), bounded(power("gpu/0")));
+        g_auto(Rig) rig = {.power_w = {counter_w[i], 250}, .has_load = {TRUE}, .load = {1}};
+        START(&rig, limited(counter("gpu/0", 0), 300), limited(power("gpu/0"), 300));
         rig_run(&rig, 7);
         Total gpu = rig_finish(&rig).components[COMPONENT_GPU];
         assert_close(gpu.energy_uj, 1750e6, 1e-6);
@@ -114,12 +122,53 @@ static void test_a_wrong_second_sensor_does_not_stand_in(void)
     g_assert_cmpstr(total_basis(&cpu), ==, "estimated");
 }
 
-/* The last pair is an idle laptop GPU whose power reading is far too high. */
+static void test_the_sensor_above_a_gpus_limit_is_the_wrong_one(void)
+{
+    for (int wrong = 0; wrong <= 1; wrong++) {
+        g_auto(Rig) rig = {.power_w = {30, 30}, .has_load = {TRUE, TRUE}, .load = {1, 1}};
+        rig.power_w[wrong] = 752;
+        START(&rig, limited(counter("gpu/0", 0), 80), limited(power("gpu/0"), 80));
+        rig_run(&rig, 10);
+        assert_close(joules(rig_finish(&rig), COMPONENT_GPU), 300, 0.01);
+    }
+}
+
+static void test_a_frozen_node_meter_has_the_truth_in_its_range(void)
+{
+    const double changes_w[] = {200, 60, -100};
+    for (size_t i = 0; i < G_N_ELEMENTS(changes_w); i++) {
+        g_auto(Rig) rig = {.power_w = {140, 230}};
+        START(&rig, counter("cpu/0", 0), power("node"));
+        rig_run(&rig, 2);
+        rig.power_w[0] += changes_w[i];
+        rig_run(&rig, 20);
+        Total machine = rig_finish(&rig).machine;
+        double true_uj = rig.true_uj[0] + 22 * 90e6;
+        g_assert_true(machine.low_uj < true_uj && true_uj < machine.high_uj);
+        assert_flags(&rig, FLAG_COUNTER_STUCK);
+    }
+}
+
+static void test_a_node_meter_that_is_only_slow_is_believed(void)
+{
+    g_auto(Rig) rig = {.power_w = {140, 230}};
+    START(&rig, counter("cpu/0", 0), power("node"));
+    for (int step = 0; step < 6; step++) {
+        rig_run(&rig, 20);
+        rig.power_w[0] = step % 2 ? 140 : 340;
+        rig_run(&rig, 10);
+        rig.power_w[1] = rig.power_w[0] + 90;
+    }
+    rig_finish(&rig);
+    assert_flags(&rig, NO_FLAG);
+}
+
+/* With no limit to hold them against, even the last pair does not show which is wrong. */
 static void test_sensors_that_disagree_are_both_in_the_range(void)
 {
     const double pairs[][2] = {{37, 65}, {300, 200}, {8, 590}};
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        g_auto(Rig) rig = {.power_w = {pairs[i][0], pairs[i][1]}, .has_load = {TRUE}};
+        g_auto(Rig) rig = {.power_w = {pairs[i][0], pairs[i][1]}, .has_load = {TRUE}, .load = {1}};
         START(&rig, bounded(counter("gpu/0", 0)), bounded(power("gpu/0")));
         rig_run(&rig, 5);
         Total gpu = rig_finish(&rig).components[COMPONENT_GPU];
@@ -229,6 +278,9 @@ int main(int argc, char **argv)
     ADD_TEST(test_a_counter_that_jitters_gives_way_too);
     ADD_TEST(test_a_channel_is_believed_again_once_it_is_right);
     ADD_TEST(test_a_wrong_second_sensor_does_not_stand_in);
+    ADD_TEST(test_the_sensor_above_a_gpus_limit_is_the_wrong_one);
+    ADD_TEST(test_a_frozen_node_meter_has_the_truth_in_its_range);
+    ADD_TEST(test_a_node_meter_that_is_only_slow_is_believed);
     ADD_TEST(test_sensors_that_disagree_are_both_in_the_range);
     ADD_TEST(test_a_node_meter_of_nothing_is_left_out);
     ADD_TEST(test_a_node_a_little_below_its_parts_is_in_the_range);

@@ -65,6 +65,12 @@ static gboolean read_file(HeldFile *file, uint64_t *value)
         file->fd = held_if_spare(sysroot_open(file->root, "%s", file->path));
     if (file->fd < 0 || !held_read_number(file->fd, value)) {
         *value = 0;
+        /* A driver that is loaded again makes a new file, which the next reading opens. */
+        if (file->fd >= 0 && errno == ENODEV) {
+            sysroot_close(file->fd);
+            file->fd = -1;
+            errno = ENODEV;
+        }
         return is_asleep(file);
     }
     if (file->factor_fd >= 0 && !held_read_number(file->factor_fd, &factor))

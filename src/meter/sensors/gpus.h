@@ -38,6 +38,7 @@ typedef struct {
 
     /* Updated with g_atomic_int_set by the source that can read them. */
     int busy_percent, memory_mib;
+    int most_limit_w; /* the highest power limit that it can be given; 0 if unknown */
 } Gpu;
 
 GPtrArray *gpus_list(Sysroot *root);

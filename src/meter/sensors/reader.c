@@ -21,6 +21,8 @@ typedef struct {
     guint index;   /* as the source declared it */
     int64_t period_ns, due_ns;
     const Gpu *gpu; /* that it measures, or NULL */
+    int64_t use_due_ns;
+    int busy_percent; /* of that GPU */
 } ReadSchedule;
 
 typedef struct {
@@ -89,11 +91,19 @@ void reading_queue_set_problem(ReadingQueue *queue, const char *problem)
     g_mutex_unlock(&queue->reader->lock);
 }
 
-static void add_gpu_load(const Gpu *gpu, Reading *reading)
+/* AMD's driver gives the load in a file. Other vendors' sources note it as they read. */
+static void add_gpu_state(Sysroot *root, ReadSchedule *schedule, Reading *reading)
 {
-    int percent = gpu ? g_atomic_int_get(&gpu->busy_percent) : GPU_USE_UNKNOWN;
-    reading->has_load = percent >= 0;
-    reading->load = MIN(percent, 100) / 100.0;
+    const Gpu *gpu = schedule->gpu;
+    if (gpu->vendor != GPU_AMD) {
+        schedule->busy_percent = g_atomic_int_get(&gpu->busy_percent);
+    } else if (reading->time_ns >= schedule->use_due_ns) {
+        schedule->use_due_ns = reading->time_ns + GPU_USE_PERIOD_NS;
+        schedule->busy_percent = (int)sysroot_read_number(root, "%s/gpu_busy_percent", gpu->folder);
+    }
+    reading->has_load = schedule->busy_percent >= 0;
+    reading->load = MIN(schedule->busy_percent, 100) / 100.0;
+    reading->rated_w = g_atomic_int_get(&gpu->most_limit_w);
 }
 
 static int64_t read_on_thread(SourceReader *reader, gboolean all)
@@ -104,7 +114,8 @@ static int64_t read_on_thread(SourceReader *reader, gboolean all)
         QueuedReading item = {schedule->channel, {.time_ns = clock_now_ns()}};
         if (take_if_due(schedule, item.reading.time_ns, all) && schedule->index != UNDECLARED &&
             reader->source->read(reader->state, schedule->index, &item.reading)) {
-            add_gpu_load(schedule->gpu, &item.reading);
+            if (schedule->gpu)
+                add_gpu_state(reader->discovery.root, schedule, &item.reading);
             push(reader, &item);
         }
         next_ns = MIN(next_ns, schedule->due_ns);

@@ -73,7 +73,7 @@ static void add_source(Sensors *sensors, const Source *source, Discovery discove
 }
 
 /* A guest's sensors may show only its part of the host's power. */
-static void set_bounds(GArray *channels, const MachineFacts *machine)
+static void set_bounds(GArray *channels, const MachineFacts *machine, const GPtrArray *gpus)
 {
     gboolean is_x86 =
         !machine->is_guest && (strstr(machine->vendor, "Intel") || machine_is_amd(machine));
@@ -83,9 +83,17 @@ static void set_bounds(GArray *channels, const MachineFacts *machine)
         if (channel->is_estimate)
             continue;
         bounds_set(channel);
+        if (!machine->is_guest)
+            bounds_narrow_to_node(channel, sockets, (int)gpus->len);
         if (is_x86)
-            bounds_narrow_to_x86(channel, machine->cores / sockets, machine->cpus / sockets,
-                                 machine->tdp_w);
+            bounds_narrow_to_x86(channel, (Processors){.sockets = sockets,
+                                                       .cores = machine->cores / sockets,
+                                                       .threads = machine->cpus / sockets,
+                                                       .tdp_w = machine->tdp_w});
+        const Gpu *gpu = gpus_of_part(gpus, channel->part);
+        const char *model = gpu && gpu->model ? gpu->model : channel->label;
+        if (model)
+            bounds_narrow_to_gpu_model(channel, model);
     }
 }
 
@@ -120,7 +128,7 @@ Sensors *sensors_open(Sysroot *root, SensorsFlags options)
             "for those that it is seen to use, and until then by the bus's order (name them by "
             "UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID)");
     placement_assign(root, sensors->channels, sensors->flags);
-    set_bounds(sensors->channels, &sensors->machine);
+    set_bounds(sensors->channels, &sensors->machine, sensors->gpus);
     tree_arrange(sensors->channels);
     placement_flag_unplaced(sensors->channels, sensors->flags);
     for (guint i = 0; i < sensors->readers->len; i++)

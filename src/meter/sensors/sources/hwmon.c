@@ -211,6 +211,16 @@ static gboolean add_sensors(Discovery *discovery, HeldFiles *files, const Chip *
     return has_any;
 }
 
+/* AMD's driver gives the highest limit, and Intel's the rating. */
+static void note_gpu_limit(Discovery *discovery, const Chip *chip)
+{
+    Gpu *gpu = gpus_of_part(discovery->gpus, chip->gpu->part);
+    int64_t limit_uw = sysroot_read_number(discovery->root, "%s/power1_%s", chip->folder,
+                                           chip->gpu->vendor == GPU_AMD ? "cap_max" : "rated_max");
+    if (gpu && limit_uw > 0)
+        g_atomic_int_set(&gpu->most_limit_w, (int)MIN(limit_uw / 1000000, G_MAXINT));
+}
+
 static gboolean hwmon_is_present(const Discovery *discovery)
 {
     return hwmon_has_chips(discovery->root);
@@ -222,6 +232,8 @@ static gpointer hwmon_open(Discovery *discovery)
     g_autoptr(GArray) chips = hwmon_chips(discovery->root, discovery->gpus);
     for (guint i = 0; i < chips->len; i++) {
         Chip *chip = &g_array_index(chips, Chip, i);
+        if (chip->gpu && !discovery->is_predicting && !g_str_has_prefix(chip->driver, "i915_gt"))
+            note_gpu_limit(discovery, chip);
         if (!add_sensors(discovery, files, chip)) {
             chip->folder = chip->device; /* as for the ACPI meter */
             add_sensors(discovery, files, chip);

@@ -123,6 +123,9 @@ static void add_gpu(Nvml *nvml, Discovery *discovery, NvmlDevice *device)
     g_ptr_array_add(nvml->gpus, gpu);
 
     gpu->board.listed = gpu->listed = nvml_find_listed(discovery->gpus, device);
+    unsigned least_mw = 0, most_mw = 0;
+    if (gpu->listed && api->limit_range_mw(device, &least_mw, &most_mw) == NVML_SUCCESS)
+        g_atomic_int_set(&gpu->listed->most_limit_w, (int)(most_mw / 1000));
     Channel channel = counter_of_board(nvml_board_number(discovery->gpus, gpu->listed, index));
     g_autofree char *name = text_of(api->name, device);
     channel.label = g_intern_string(name);
