@@ -12,7 +12,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "job/check/check_results.h"
-#include "meter/channel.h"
+#include "meter/bounds.h"
 
 #define N_LOOKS 3
 #define LEAST_RISE 1.1
@@ -21,8 +21,13 @@
 #define CPU_TOLERANCE 0.1
 #define SLOW_TOLERANCE 0.35
 
-/* The most that one channel of each component is believed to draw. */
-static const double MOST_W[N_COMPONENTS] = {1000, 500, 2000, 2000, 50, 30000};
+/* A meter around processors that rise by this many watts must show this part of the rise. It is
+ * small because the meter may give a mean over many seconds. */
+#define VISIBLE_RISE_W 10
+#define LEAST_PART_SHOWN 0.02
+
+/* Some BMCs have a new value only every ten seconds. */
+#define SLOW_METER_US (10 * G_TIME_SPAN_SECOND)
 
 static gboolean has(const json_t *channel, const char *key, const char *value)
 {
@@ -142,6 +147,8 @@ gboolean channel_check_run(json_t *results, GError **error)
         if (flag_code(flag) == FLAG_SLOW_METER)
             continue;
         check_results_add(results, "no faults in a run", FALSE, "%s", flag_message(flag));
+        if (flag_code(flag) == FLAG_SENSOR_IMPLAUSIBLE)
+            check_results_add(results, "believable", FALSE, "%s", flag_message(flag));
         n_faults++;
     }
     if (n_faults == 0)
@@ -152,11 +159,11 @@ gboolean channel_check_run(json_t *results, GError **error)
 static void check_reading(const char *name, const json_t *channel, double idle_w, json_t *results)
 {
     double power_w = power_of(channel);
-    for (Component component = 0; power_w > 0 && component < N_COMPONENTS; component++) {
-        if (has(channel, "component", COMPONENT_NAMES[component]))
-            check_results_add(results, "believable", power_w <= MOST_W[component],
-                              "%s draws %.1f W", name, power_w);
-    }
+    Channel bounded = {.part = json_get_string(channel, "part", "")};
+    bounds_set(&bounded);
+    if (power_w > 0)
+        check_results_add(results, "believable", bounds_allow(&bounded, power_w), "%s draws %.1f W",
+                          name, power_w);
     /* A channel that is only a detail, such as an integrated GPU's, may be switched off. */
     gboolean is_counted = has(channel, "role", "counted");
     if ((is_counted || has(channel, "role", "container")) && !json_object_get(channel, "denied"))
@@ -164,6 +171,43 @@ static void check_reading(const char *name, const json_t *channel, double idle_w
     if (is_counted && has(channel, "component", "cpu") && idle_w > 0 && power_w > 0)
         check_results_add(results, "rises under load", power_w >= LEAST_RISE * idle_w,
                           "%s goes from %.1f W to %.1f W", name, idle_w, power_w);
+}
+
+/* How much more the measured processors inside a container draw under load. */
+static double rise_inside_w(const char *container, json_t *idle, json_t *busy)
+{
+    double rise_w = 0;
+    const char *name = NULL;
+    const json_t *channel = NULL;
+    json_object_foreach (busy, name, channel) {
+        double idle_w = power_of(json_object_get(idle, name));
+        if (!has(channel, "within", container))
+            continue;
+        if (!has(channel, "role", "counted"))
+            rise_w += rise_inside_w(name, idle, busy);
+        else if (has(channel, "component", "cpu") && idle_w > 0 && power_of(channel) > 0)
+            rise_w += power_of(channel) - idle_w;
+    }
+    return rise_w;
+}
+
+static void check_container_rises(const char *name, json_t *idle, json_t *busy, json_t *results)
+{
+    double idle_w = power_of(json_object_get(idle, name));
+    double rise_w = rise_inside_w(name, idle, busy);
+    json_t *container = json_object_get(busy, name);
+    if (idle_w <= 0 || power_of(container) <= 0 || rise_w < VISIBLE_RISE_W)
+        return;
+    double least_w = idle_w + LEAST_PART_SHOWN * rise_w;
+    int64_t until_us = g_get_monotonic_time() + SLOW_METER_US;
+    while (power_of(container) < least_w && g_get_monotonic_time() < until_us) {
+        g_usleep(G_USEC_PER_SEC);
+        g_autoptr(json_t) later = channel_check_survey(NULL, NULL);
+        json_object_update(container, json_object_get(later, name));
+    }
+    check_results_add(results, "rises under load", power_of(container) >= least_w,
+                      "%s goes from %.1f W to %.1f W while its processors rise by %.1f W", name,
+                      idle_w, power_of(container), rise_w);
 }
 
 static void check_containment(const char *name, double power_w, json_t *survey, json_t *results)
@@ -218,6 +262,8 @@ void channel_check_compare(json_t *idle, json_t *busy, json_t *results)
     const json_t *channel = NULL;
     json_object_foreach (busy, name, channel) {
         check_reading(name, channel, power_of(json_object_get(idle, name)), results);
+        if (has(channel, "role", "container"))
+            check_container_rises(name, idle, busy, results);
         check_containment(name, power_of(channel), busy, results);
         check_agreement(json_object_get(busy, json_get_string(channel, "doubles", "")),
                         json_get_string(channel, "source", ""), power_of(channel), results);
