@@ -61,35 +61,25 @@ CHECKS = [
 
 
 def test_a_sound_machine_passes(emulate, check):
-    result = check(
-        emulate("gpu-acpi", PERF + "[hwmon meter]\nupdate_ms = 1\nwindow_ms = 1")
-    )
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == [
-        "ok"
-    ] * 8, result.stdout
+    result = check(emulate("gpu-acpi", PERF + "[hwmon meter]\nupdate_ms = 1\nwindow_ms = 1"))
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["ok"] * 8, result.stdout
     assert result.returncode == 0
     assert "NVML started in" in result.stdout
-    assert re.search(
-        r"\n  power +[0-9.]+ .?s +- +50.0 W\n", result.stdout
-    ), result.stdout
+    assert re.search(r"\n  power +[0-9.]+ .?s +- +50.0 W\n", result.stdout), result.stdout
 
 
 def test_each_fault_of_a_broken_machine_is_named(emulate, check):
     machine = emulate("gpu-acpi", PERF + BROKEN)
     machine.control("freeze intel-rapl:0:0", "freeze gpu1.energy")
     result = check(machine, smi="50.00 100.00 [N/A] 90.00")
-    assert [verdicts(result.stdout)[name] for name in CHECKS] == [
-        "FAIL"
-    ] * 8, result.stdout
+    assert [verdicts(result.stdout)[name] for name in CHECKS] == ["FAIL"] * 8, result.stdout
     assert "package-0/dram shows no power" in result.stdout
     assert any("gpu1" in line for line in result.stdout.splitlines() if line[:1] == " ")
     assert result.returncode == 1
 
 
 def test_a_node_meter_that_does_not_rise_with_its_processors_fails(emulate, check):
-    result = check(
-        emulate("acpi", "[load board]\npower_w = 600\n[hwmon meter]\nmeasures = board")
-    )
+    result = check(emulate("acpi", "[load board]\npower_w = 600\n[hwmon meter]\nmeasures = board"))
     assert verdicts(result.stdout)["rises under load"] == "FAIL", result.stdout
     assert "goes from 600.0 W to 600.0 W while its processors rise" in result.stdout
 

@@ -71,19 +71,16 @@ measures = cpu0-*
 
 
 def watts(summary, component=None):
-    return (summary["components"][component] if component else summary)[
-        "energy_j"
-    ] / summary["time_s"]
+    return (summary["components"][component] if component else summary)["energy_j"] / summary[
+        "time_s"
+    ]
 
 
 def test_a_processor_of_milliwatts_is_estimated(joulery, emulate):
     emulate("amd-bare", INTEGRATED_GPU)
     summary = joulery.run("sleep", "0.3")
     assert {"sensor-implausible", "sensor-denied"} <= flag_codes(summary)
-    assert (
-        summary["components"]["cpu"]["basis"] == "estimated"
-        and watts(summary, "cpu") > 5
-    )
+    assert summary["components"]["cpu"]["basis"] == "estimated" and watts(summary, "cpu") > 5
     assert "sensor-implausible" in flag_codes(joulery.json("sensors"))
 
 
@@ -107,9 +104,7 @@ def test_nvmls_counter_and_power_are_both_in_the_range(joulery, emulate):
     machine = emulate("gpu", "[nvidia gpu2]\ncounter_measures = gpu1")
     summary = joulery.run(*machine.job("await gpu2.energy 20"))
     assert "sensors-disagree" in flag_codes(summary)
-    low, high = (
-        energy / summary["time_s"] for energy in summary["components"]["gpu"]["range_j"]
-    )
+    low, high = (energy / summary["time_s"] for energy in summary["components"]["gpu"]["range_j"])
     assert low <= 650 and high >= 750
 
 
@@ -121,11 +116,7 @@ def nvidia(model, power_w, busy, limit_w=None, reading_w=None):
         "component = other\n"
         f"[nvidia gpu0]\nmodel = NVIDIA {model}\nbusy = {busy}\n"
         "measures = read\ncounter_measures = gpu0\n"
-    ) + (
-        f"[nvidia-limit 0]\nload = spare\nmin_w = 1\nmax_w = {limit_w}\n"
-        if limit_w
-        else ""
-    )
+    ) + (f"[nvidia-limit 0]\nload = spare\nmin_w = 1\nmax_w = {limit_w}\n" if limit_w else "")
 
 
 def radeon(power_w, busy, limit_w=0):
@@ -141,12 +132,8 @@ def node_meter(power_w):
     return f"[load read]\ncomponent = other\npower_w = {power_w}\n[hwmon meter]\nmeasures = read\n"
 
 
-@pytest.mark.parametrize(
-    "model, limit_w", [("RTX A2000", 70), ("RTX 3050 Laptop GPU", None)]
-)
-def test_a_power_far_above_the_limit_does_not_outvote_the_counter(
-    joulery, emulate, model, limit_w
-):
+@pytest.mark.parametrize("model, limit_w", [("RTX A2000", 70), ("RTX 3050 Laptop GPU", None)])
+def test_a_power_far_above_the_limit_does_not_outvote_the_counter(joulery, emulate, model, limit_w):
     emulate("xeon2", nvidia(model, 30, 100, limit_w, reading_w=752))
     assert watts(joulery.run("sleep", "2.2"), "gpu") == approx(30, rel=0.1)
 
@@ -184,9 +171,7 @@ def test_a_sensor_rejoins_when_its_driver_is_loaded_again(joulery, emulate):
     machine = emulate("xeon2")
     files = "/sys/class/powercap/*"
     unload, load = machine.shell(f"unload {files}"), machine.shell(f"load {files}")
-    summary = joulery.run(
-        "sh", "-c", f"sleep 0.2; {unload}; sleep 1.5; {load}; sleep 4"
-    )
+    summary = joulery.run("sh", "-c", f"sleep 0.2; {unload}; sleep 1.5; {load}; sleep 4")
     assert summary["components"]["cpu"]["basis"] != "estimated"
     assert machine.truth()["sensors"]["intel-rapl:0"]["watched_j"] > 60 * 3
 
@@ -217,9 +202,7 @@ def test_with_no_other_sensor_the_model_stands_in_for_it(joulery, emulate):
     alone = joulery.run("sleep", "0.3")
     emulate("acpi", ALWAYS_ZERO).control("fail intel* EACCES")
     summary = joulery.run("sleep", "0.3")
-    assert (
-        "sensor-implausible" in flag_codes(summary) and summary["basis"] == "estimated"
-    )
+    assert "sensor-implausible" in flag_codes(summary) and summary["basis"] == "estimated"
     for component in None, "other":
         assert watts(summary, component) == approx(watts(alone, component), rel=0.1)
     assert summary["range_j"][0] < summary["energy_j"] < summary["range_j"][1]
@@ -233,10 +216,7 @@ def test_sensors_that_no_descriptor_is_left_for_are_estimated(joulery, emulate, 
         "0.3",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
     )
-    assert (
-        flag_codes(summary) == {"sensor-denied"}
-        and "ulimit" in summary["flags"][0]["message"]
-    )
+    assert flag_codes(summary) == {"sensor-denied"} and "ulimit" in summary["flags"][0]["message"]
     assert summary["basis"] == "mixed" and watts(summary) == approx(1120, rel=0.2)
     assert summary["range_j"][0] < 1120 * summary["time_s"] < summary["range_j"][1]
 
@@ -253,9 +233,7 @@ def test_sensors_that_no_descriptor_is_left_for_are_estimated(joulery, emulate, 
         ("acpi", "[load board]\npower_w = 9860", None, 10000),
     ],
 )
-def test_unusual_hardware_is_believed(
-    joulery, emulate, name, changes, component, power_w
-):
+def test_unusual_hardware_is_believed(joulery, emulate, name, changes, component, power_w):
     emulate(name, changes)
     summary = joulery.run("sleep", "2.2")
     assert not flag_codes(summary) & (DOUBTS | {"counter-stuck"})
@@ -265,8 +243,7 @@ def test_unusual_hardware_is_believed(
 
 def dcmi(joulery, *readings_w):
     lines = (
-        f"{T0 + 5 * n}\n Instantaneous power reading: {w} Watts\n"
-        for n, w in enumerate(readings_w)
+        f"{T0 + 5 * n}\n Instantaneous power reading: {w} Watts\n" for n, w in enumerate(readings_w)
     )
     (joulery.folder / "bmc.log").write_text("".join(lines))
     return "bmc.log"
@@ -290,9 +267,7 @@ def table(joulery, *readings_w, name="meter.csv"):
 )
 def test_a_logs_impossible_reading_is_bridged(joulery, write, readings_w):
     summary = joulery.json("import", write(joulery, *readings_w))
-    assert summary["energy_j"] == approx(6000) and "sensor-implausible" in flag_codes(
-        summary
-    )
+    assert summary["energy_j"] == approx(6000) and "sensor-implausible" in flag_codes(summary)
 
 
 @pytest.mark.parametrize("write, power_w", [(dcmi, 0), (dcmi, 65535), (table, 0)])
@@ -305,37 +280,27 @@ def test_a_log_with_no_possible_reading_is_refused(joulery, write, power_w):
 @pytest.mark.parametrize(
     "readings_w, energy_j", [([2e6, 3e6, 2e6], 25e6), ([0, 0, 0, 0, 400, 0], 2000)]
 )
-def test_a_table_may_be_of_a_hall_or_of_a_machine_that_is_off(
-    joulery, readings_w, energy_j
-):
+def test_a_table_may_be_of_a_hall_or_of_a_machine_that_is_off(joulery, readings_w, energy_j):
     summary = joulery.json("import", table(joulery, *readings_w))
     assert summary["energy_j"] == approx(energy_j) and not flag_codes(summary) & DOUBTS
 
 
 @pytest.mark.parametrize("write", [table, dcmi])
 def test_a_plateau_is_kept_however_high(joulery, write):
-    summary = joulery.json(
-        "import", write(joulery, *[500] * 20, *[50000] * 4, *[500] * 20)
-    )
+    summary = joulery.json("import", write(joulery, *[500] * 20, *[50000] * 4, *[500] * 20))
     assert summary["energy_j"] == approx(5 * (39 * 500 + 4 * 50000))
     assert not flag_codes(summary) & DOUBTS
 
 
 @pytest.mark.parametrize("write", [table, dcmi])
 def test_a_plateau_of_placeholders_is_not(joulery, write):
-    summary = joulery.json(
-        "import", write(joulery, *[500] * 20, *[65535] * 4, *[500] * 20)
-    )
-    assert summary["energy_j"] <= 5 * 43 * 501 and "sensor-implausible" in flag_codes(
-        summary
-    )
+    summary = joulery.json("import", write(joulery, *[500] * 20, *[65535] * 4, *[500] * 20))
+    assert summary["energy_j"] <= 5 * 43 * 501 and "sensor-implausible" in flag_codes(summary)
 
 
 @pytest.mark.parametrize("bmc_w, is_flagged", [(280, False), (150, True)])
 def test_two_logs_of_one_node_are_held_against_each_other(joulery, bmc_w, is_flagged):
-    summary = joulery.json(
-        "import", table(joulery, *[300] * 30), dcmi(joulery, *[bmc_w] * 20)
-    )
+    summary = joulery.json("import", table(joulery, *[300] * 30), dcmi(joulery, *[bmc_w] * 20))
     assert summary["energy_j"] == approx(300 * 145)
     assert ("sensors-disagree" in flag_codes(summary)) == is_flagged
 
