@@ -43,7 +43,24 @@ CPUFREQ_WRITES = """
     nonsense policy0/scaling_governor
     2000000 policy0/scaling_setspeed
 """
-CPUFREQ_FILES = "policy0/{cpuinfo_m??_freq,scaling_m??_freq,scaling_setspeed,related_cpus}"
+CPUFREQ_FILES = """
+    boost policy0/{boost,bios_limit,cpuinfo_m??_freq,scaling_m??_freq,scaling_setspeed,related_cpus}
+"""
+
+STEPS = """
+[cpufreq]
+min_mhz = 1500
+max_mhz = 2250
+table_khz = 2250000 2000000 1500000
+boost_mhz = 3400
+own_boost = true
+"""
+BOOST_WRITES = """\
+    0 policy0/boost
+    0 boost
+    1 policy0/boost
+    1 boost
+"""
 
 UNCORE_WRITES = """
     1850000 package_00_die_00/max_freq_khz
@@ -74,9 +91,9 @@ CASES = {
     "clock steps": (
         "cpufreq",
         "table=1",
-        "[cpufreq]\nmin_mhz = 1500\nmax_mhz = 3400\ntable_khz = 2250000 2000000 1500000",
+        STEPS,
         "devices/system/cpu/cpufreq",
-        CPUFREQ_WRITES,
+        CPUFREQ_WRITES + BOOST_WRITES,
         CPUFREQ_FILES,
     ),
     "uncore": (

@@ -105,6 +105,9 @@ def test_the_firmwares_limit_does_not_outlast_it(node, by_hand_khz):
         node(f"echo {by_hand_khz} | tee {CLOCKS}")
         await_clocks(node, usual_khz, usual_khz)
     node.start()
+    if by_hand_khz:
+        # The daemon learns of the administrator's limit at a job, before the firmware's hides it.
+        run_and_undo(node, "--freq 1.5GHz", "true")
     node(f"echo 2000000 >{FIRMWARE}")
     await_clocks(node, 2000000, 2000000)
     assert run_and_undo(node, "--freq 1.5GHz", f"cat {CLOCKS}")["printed"] == [1500000] * 2
