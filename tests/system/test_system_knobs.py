@@ -69,7 +69,7 @@ def test_a_node_cap_does_without_a_locked_memory_cap(node):
 
 def test_each_core_keeps_within_its_own_range(node):
     node.load("cpufreq")
-    assert run_and_undo(node, "--freq 1.8GHz", f"cat {CLOCKS}")["printed"] == [1800000] * 2
+    assert run_and_undo(node, "--freq 1.85GHz", f"cat {CLOCKS}")["printed"] == [1800000] * 2
     assert run_and_undo(node, "--freq 2.7GHz", f"cat {CLOCKS}")["printed"] == [2700000, 2400000]
     first = run_and_undo(node, "--tag unequal --policy min-energy", f"cat {CLOCKS}")
     assert first["printed"] == [3000000, 2400000]

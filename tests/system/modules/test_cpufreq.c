@@ -2,6 +2,7 @@
  *
  * By default it picks its clock within a range, as intel_pstate does, and CPU 1 has a lower top
  * clock than CPU 0. With `table` it has steps and a boost switch, as acpi-cpufreq has on an EPYC.
+ * It takes the name of the driver that it imitates, since joulery goes by that.
  */
 #include <linux/cpufreq.h>
 #include <linux/module.h>
@@ -99,7 +100,6 @@ static uint get_khz(uint cpu)
 }
 
 static struct cpufreq_driver driver = {
-    .name = "test_cpufreq",
     .flags = CPUFREQ_CONST_LOOPS,
     .init = add_policy,
     .exit = remove_policy,
@@ -109,6 +109,7 @@ static struct cpufreq_driver driver = {
 
 static int __init test_cpufreq_init(void)
 {
+    strscpy(driver.name, table ? "acpi-cpufreq" : "intel_pstate");
     if (table) {
         driver.verify = cpufreq_generic_frequency_table_verify;
         driver.target_index = set_step;
