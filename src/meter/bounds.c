@@ -28,7 +28,7 @@
 
 /* A machine with several sockets, or with this many cores in one, has no deep idle state. */
 #define SERVER_CORES 32
-#define SERVER_MIN_W_PER_SOCKET 10
+#define SERVER_MIN_W_PER_SOCKET 6
 
 /* A GPU exceeds its power limit for milliseconds, which one reading can catch. */
 #define GPU_LIMITS 3

@@ -91,8 +91,9 @@ static gboolean is_out_of_bounds(const Track *track, const Comparison *pair, int
                                  gboolean has_floor)
 {
     const Channel *channel = track->channel;
-    double floor_w =
-        channel->min_w + track->window.least_load * (channel->busy_min_w - channel->min_w);
+    /* The load is squared because a part that is seldom busy can run at its lowest clock. */
+    double load = track->window.least_load;
+    double floor_w = channel->min_w + load * load * (channel->busy_min_w - channel->min_w);
     int64_t lag_ns = counter_lag_ns(track) * 2 * caution;
     double unit_uj = channel->kind == CHANNEL_COUNTER ? caution * channel->unit_uj : 0;
     return (has_floor && pair->own_uj + unit_uj < energy_uj(floor_w, pair->time_ns - lag_ns)) ||

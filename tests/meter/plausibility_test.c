@@ -49,6 +49,15 @@ static void test_the_floor_rises_with_the_load(void)
     }
 }
 
+static void test_a_socket_that_is_seldom_busy_is_believed(void)
+{
+    g_auto(Rig) rig = {.power_w = {0.17, 20}, .has_load = {FALSE, TRUE}, .load = {0, 0.025}};
+    START(&rig, x86(counter("cpu/0", 0), 4, 69), estimate("cpu"));
+    rig_run(&rig, 10);
+    assert_close(joules(rig_finish(&rig), COMPONENT_CPU), 1.7, 1e-3);
+    assert_flags(&rig, NO_FLAG);
+}
+
 static void test_an_idle_socket_beside_a_busy_one_is_believed(void)
 {
     g_auto(Rig) rig = {.power_w = {150, 1, 200}, .has_load = {0, 0, TRUE}, .load = {0, 0, 0.5}};
@@ -272,6 +281,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_a_processor_of_milliwatts_is_estimated_however_short_the_run);
     ADD_TEST(test_the_floor_rises_with_the_load);
+    ADD_TEST(test_a_socket_that_is_seldom_busy_is_believed);
     ADD_TEST(test_an_idle_socket_beside_a_busy_one_is_believed);
     ADD_TEST(test_a_counter_that_runs_too_fast_is_estimated);
     ADD_TEST(test_a_slow_counter_gives_way_to_the_power_sensor);
