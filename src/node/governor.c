@@ -79,7 +79,11 @@ static void hold_budget(Governor *governor)
     g_autoptr(GPtrArray) states = g_ptr_array_new();
     double rest_w = 0;
     g_autoptr(GArray) consumers = list_consumers(governor, states, &rest_w);
-    governor->rest_w = MAX(rest_w, governor->rest_w * REST_MEMORY);
+    /* Once the node's meter is gone, nothing can show that the rest has fallen. */
+    gboolean has_meter = monitor_part_w(governor->monitor, "node") > 0;
+    governor->had_meter |= has_meter;
+    governor->rest_w =
+        MAX(rest_w, governor->rest_w * (has_meter || !governor->had_meter ? REST_MEMORY : 1));
     watts_divide((Consumer *)consumers->data, consumers->len,
                  governor->budget_w / (1 + GOVERNOR_MARGIN) - governor->rest_w);
     for (guint i = 0; i < states->len; i++)

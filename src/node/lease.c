@@ -223,7 +223,7 @@ Lease *lease_grant(Node *node, const ClientRights *rights, const Request *reques
     Lease *lease = g_new(Lease, 1);
     node_update_knobs(node);
     if (node->n_slurm_clocks == 0)
-        knob_set_adopt_lower_clocks(node->knob_set);
+        knob_set_adopt_hand_limits(node->knob_set);
     *lease = (Lease){
         .node = node, .settings = request->settings, .n_lost_caps = node->knob_set->n_lost_caps};
     node->n_leases++;

@@ -253,7 +253,8 @@ static gboolean apply_site(Node *node, GError **error)
     double budget_w = node->rules.most.values[CONTROL_NODE_CAP];
     if (budget_w > 0)
         set_clocks(node, TRUE);
-    if (budget_w > 0 && governor_reach(&node->governor, &(GovernorReach){0}) &&
+    GovernorReach reach;
+    if (budget_w > 0 && (governor_reach(&node->governor, &reach) || reach.has_locked) &&
         !node_check_budget(node, budget_w, error)) {
         g_prefix_error(error, "cannot hold max-node-cap: ");
         return FALSE;

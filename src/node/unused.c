@@ -29,9 +29,23 @@ json_t *unused_settings(Node *node)
     return list;
 }
 
+static void add_unheld_limits(json_t *list, Node *node)
+{
+    g_autoptr(GError) error = NULL;
+    double budget_w = node->rules.most.values[CONTROL_NODE_CAP];
+    if (budget_w > 0 && governor_reach(&node->governor, &(GovernorReach){0}) &&
+        !node_check_budget(node, budget_w, &error))
+        json_array_append_new(
+            list, json_sprintf("the site's max-node-cap cannot be held: %s", error->message));
+    if (node->is_failing)
+        json_array_append_new(list,
+                              json_string("a setting does not take effect; see the daemon's log"));
+}
+
 json_t *unused_sensors_and_settings(Node *node)
 {
     json_t *list = unused_settings(node);
+    add_unheld_limits(list, node);
     const Sensors *sensors = monitor_sensors(node->monitor);
     for (guint i = 0; i < sensors->channels->len; i++) {
         const Channel *channel = channel_at(sensors->channels, i);

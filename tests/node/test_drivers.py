@@ -127,6 +127,36 @@ def test_a_cpu_that_goes_offline_is_restored_on_its_return(joulery, emulate, jou
     wait_until(lambda: machine.read(POLICY + "3/scaling_max_freq") == "2400000")
 
 
+def test_a_daemon_that_cannot_restore_an_offline_cpu_says_so(emulate, jouleryd):
+    machine = emulate("knobs")
+    daemon = jouleryd("[limits]\nmax-freq = 1.5GHz")
+    machine.control("offline 3")
+    daemon.terminate()
+    assert daemon.wait() == 1 and "cannot restore cpufreq/policy3" in daemon.stderr.read()
+
+
+@needs_root
+def test_a_node_cap_that_late_locked_limits_break_is_named(joulery, emulate, jouleryd):
+    machine = emulate("knobs", "[rapl-limit intel-rapl:{x}]\ncount = 2\nlocked = true")
+    machine.control(f"unload {POWERCAP}")
+    node = ClusterNode(joulery, jouleryd, "[limits]\nmax-node-cap = 200W")
+    machine.control(f"load {POWERCAP}")
+    wait_until(lambda: "max-node-cap cannot be held" in "".join(node.status()["unused"]))
+
+
+@needs_root
+def test_a_node_cap_holds_after_the_nodes_meter_has_gone(joulery, emulate, jouleryd):
+    machine = emulate(
+        "knobs",
+        "[use]\nlevel = 1\n[load board]\npower_w = 120\n[hwmon meter]\ndriver = power_meter\n"
+        "file = power1_average\nmeasures = *\nupdate_ms = 1\nwindow_ms = 0\n",
+    )
+    ClusterNode(joulery, jouleryd, "[limits]\nmax-node-cap = 330W")
+    wait_until(lambda: 315 < true_w(machine) <= 330)
+    machine.control(f"unload {METER}", "await intel-rapl:0 50")
+    assert true_w(machine) < 335
+
+
 def test_a_reader_keeps_the_channels_that_it_was_told_of(joulery, emulate, jouleryd):
     machine = emulate("acpi")
     machine.control(f"unload {POWERCAP}")

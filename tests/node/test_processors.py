@@ -1,5 +1,8 @@
 """Knobs on processors as they are sold: unequal cores, boost, locks, and others' limits."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from conftest import flag_codes, wait_until
@@ -9,6 +12,7 @@ HYBRID = "[cpufreq]\nmax_mhz = 4850\ntops_mhz = {}\n"
 EPYC = "[cpufreq]\nmax_mhz = 2250\nmin_mhz = 1500\ntable_khz = 2250000 2000000 1500000\n"
 EPYC += "boost_mhz = 3400\n"
 XEON = "[cpufreq]\nmax_mhz = 2801\ntable_khz = 2801000 2800000 2400000 1200000\nboost_mhz = 3600\n"
+BOOST = "sys/devices/system/cpu/cpufreq/boost"
 COOLING = "sys/class/thermal/cooling_device0/cur_state"
 UNCORE = "sys/devices/system/cpu/intel_uncore_frequency/"
 POLICY_RUN = "--tag", "solver", "--policy", "min-energy"
@@ -92,7 +96,7 @@ def test_boost_is_switched_for_some_cores_only_where_each_has_a_switch(joulery, 
 
 def test_boost_that_an_administrator_switched_off_stays_off(joulery, emulate):
     machine = emulate("knobs", EPYC)
-    (machine.root / "sys/devices/system/cpu/cpufreq/boost").write_text("0")
+    (machine.root / BOOST).write_text("0")
     assert clocks_during(joulery, machine, "--freq=3.4GHz") == [2250] * 8
     assert joulery.json("show")["settings"]["freq_mhz"]["effective"] == 2250
 
@@ -238,3 +242,82 @@ def test_a_burst_limit_is_lifted_with_the_budget_that_lowered_it(joulery, emulat
     jouleryd("[limits]\nmax-cpu-cap = 140W")
     joulery("run", "--node-cap=200W", "true")
     assert machine.read(ZONE + "0/constraint_1_power_limit_uw") == "180000000"
+
+
+def test_a_limit_from_an_unseen_source_is_not_taken_for_one_set_by_hand(joulery, emulate, jouleryd):
+    machine = emulate("knobs")
+    daemon = jouleryd("[limits]\nmax-freq = 2GHz")
+    (machine.root / COOLING).write_text("2")
+    machine.control("unload /sys/class/thermal/*")
+    joulery("run", "--cpu-cap=100", "true")
+    machine.control("load /sys/class/thermal/*")
+    (machine.root / COOLING).write_text("0")
+    assert clocks_mhz(machine) == [2000] * 8
+    daemon.terminate()
+    assert daemon.wait() == 0 and clocks_mhz(machine) == [2400] * 8
+
+
+@pytest.mark.parametrize("setting", ["[limits]\nmax-freq", "[defaults]\nfreq"])
+def test_a_limit_set_by_hand_lasts_until_it_is_lifted(joulery, emulate, jouleryd, setting):
+    machine = emulate("knobs")
+    daemon = jouleryd(setting + " = 2GHz")
+    for by_hand_mhz, expected_mhz in [(1600, 1600), (1800, 1800), (2400, 2000)]:
+        limit(machine).write_text(f"{by_hand_mhz}000")
+        joulery("run", "--freq=1400", "--cpus=3", "true")
+        assert clocks_mhz(machine)[:2] == [expected_mhz, 2000]
+    daemon.terminate()
+    assert daemon.wait() == 0 and clocks_mhz(machine) == [2400] * 8
+
+
+def test_a_sites_limit_is_written_under_cooling_too(emulate, jouleryd):
+    machine = emulate("knobs")
+    (machine.root / COOLING).write_text("2")
+    jouleryd("[limits]\nmax-freq = 2GHz")
+    (machine.root / COOLING).write_text("0")
+    assert clocks_mhz(machine) == [2000] * 8
+
+
+def test_a_sites_limit_holds_when_boost_is_switched_on_later(joulery, emulate, jouleryd):
+    machine = emulate("knobs", EPYC)
+    (machine.root / BOOST).write_text("0")
+    jouleryd("[limits]\nmax-freq = 2.25GHz")
+    (machine.root / BOOST).write_text("1")
+    job = hold(joulery, "--cpu-cap=100")
+    wait_until(lambda: clocks_mhz(machine) == [2250] * 8)
+    job.communicate()
+    joulery("run", "--cpu-cap=100", "true")
+
+
+def test_a_journal_without_the_boost_switch_is_completed(joulery, emulate, jouleryd):
+    machine = emulate("knobs", EPYC)
+    before = knobs(machine.root)
+    folder = Path(joulery.env["JOULERY_RUNTIME_DIR"])
+    folder.mkdir(exist_ok=True)
+    journal = {"format": 1, "boot_id": Path("/proc/sys/kernel/random/boot_id").read_text().strip()}
+    journal["knobs"] = {f"cpufreq/policy{cpu}": ["2250000", "1500000"] for cpu in range(8)}
+    (folder / "journal.json").write_text(json.dumps(journal))
+    daemon = jouleryd("[limits]\nmax-freq = 2.25GHz")
+    assert clocks_mhz(machine) == [2250] * 8
+    daemon.terminate()
+    assert daemon.wait() == 0 and knobs(machine.root) == before
+
+
+def test_a_node_whose_limits_are_all_locked_refuses_a_sites_cap(emulate, jouleryd):
+    locked = "[rapl-limit intel-rapl:{x}%s]\ncount = 2\nlocked = true\n"
+    emulate("knobs", locked % "" + locked % ":0")
+    daemon = jouleryd("[limits]\nmax-node-cap = 250W")
+    assert daemon.wait() != 0 and "locked its limits" in daemon.stderr.read()
+
+
+def test_a_default_run_that_may_have_boosted_does_not_stand_for_the_base_clock(joulery, emulate):
+    emulate("knobs", EPYC)
+    joulery.run(*POLICY_RUN, "true")
+    (path,) = joulery.folder.glob("**/runs/*/*/*.json")
+    record = json.loads(path.read_text())
+    record.pop("delivered_mhz", None)
+    record["policy"].update(default=2250, choices=[1500, 2000, 2250])
+    record["settings"] = {"freq_mhz": {"requested": 2250, "effective": 2250}}
+    path.write_text(json.dumps(record))
+    joulery.run(*POLICY_RUN, "true")
+    rows = joulery.json("tags", "solver")["tags"][0]["settings"]
+    assert [row["mhz"] for row in rows if row["observed"]] == [3400]

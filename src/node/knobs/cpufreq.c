@@ -48,10 +48,10 @@ static gboolean clock_read(const Knob *knob, double *value)
     return *value >= 0;
 }
 
-/* Boost is left alone if it was off before, and is never switched on then. */
+/* Boost that was off before is never switched on. */
 static gboolean put_boost(const Knob *knob, char *const *saved, gboolean is_on, GError **error)
 {
-    return !knob->files[BOOST] || !saved[LOWER] || g_strcmp0(saved[BOOST], "1") != 0 ||
+    return !knob->files[BOOST] || (is_on && (!saved[LOWER] || g_strcmp0(saved[BOOST], "1") != 0)) ||
            sysroot_read_number(knob->root, "%s", knob->files[BOOST]) == is_on ||
            knob_put_text(knob, BOOST, is_on ? "1" : "0", error);
 }

@@ -17,9 +17,24 @@ static gboolean is_masked(const Knob *knob)
     return knob->driver->is_masked && knob->driver->is_masked(knob);
 }
 
+/* A file that a journal's entry lacks was not changed, so it is saved as it is now. */
+static GStrv load_saved(UndoJournal *journal, const Knob *knob)
+{
+    g_auto(GStrv) saved = undo_journal_get(journal, knob);
+    g_auto(GStrv) now = saved && !knob->driver->save ? knob_save_files(knob, NULL) : NULL;
+    if (!now || g_strv_length(now) <= g_strv_length(saved))
+        return g_steal_pointer(&saved);
+    for (int i = 0; saved[i]; i++) {
+        g_free(now[i]);
+        now[i] = g_strdup(saved[i]);
+    }
+    undo_journal_set(journal, knob, now);
+    return g_steal_pointer(&now);
+}
+
 static KnobState state_new(UndoJournal *journal, Knob *knob)
 {
-    GStrv saved = undo_journal_get(journal, knob);
+    GStrv saved = load_saved(journal, knob);
     double value = saved && knob->scale > 0 ? knob_saved_value(knob, saved, 0) : 0;
     value = value > 0 ? value : knob->max;
     KnobState state = {.knob = knob, .saved = saved, .original = value, .effective = value};
@@ -41,6 +56,7 @@ static void state_inherit(KnobState *state, const KnobState *old)
         return;
     state->is_guessed = old->is_guessed;
     state->original = old->original;
+    state->before_hand_limit = old->before_hand_limit;
     state->written = old->written;
     state->effective = old->effective;
     if (!state->knob->cpus) {
@@ -137,6 +153,8 @@ double state_value_before(KnobState *state, Layer end)
         value = state->layers[layer];
     if (value == 0)
         value = state_original(state);
+    else if (state->before_hand_limit > 0 && state->layers[LAYER_JOB] == 0)
+        value = MIN(value, state->original);
     for (Layer layer = LAYER_SITE; layer < end; layer++)
         value = state->layers[layer] > 0 ? MIN(value, state->layers[layer]) : value;
     return value;
@@ -159,15 +177,17 @@ static void set_original(KnobState *state, double value)
 }
 
 /* A masked knob's own value cannot be read, and a write would lose it, so the write is put off
- * while the mask is low enough. If it is not, restoring the value that shows would make a passing
- * limit permanent. The last known value is saved instead, or else the highest. */
+ * while the mask is low enough, unless it is for a site's limit. Otherwise, restoring the value
+ * that shows would make a passing limit permanent. The last known value is saved instead, or else
+ * the highest. */
 static gboolean save(KnobSet *knob_set, KnobState *state, GError **error)
 {
     const Knob *knob = state->knob;
     double before = state->effective;
     state->effective = state_original(state);
     gboolean has_mask = (state->is_deferred && state->effective == before) || is_masked(knob);
-    state->is_deferred = has_mask && state_value_before(state, N_LAYERS) >= state->effective;
+    state->is_deferred = has_mask && state->layers[LAYER_SITE] == 0 &&
+                         state_value_before(state, N_LAYERS) >= state->effective;
     state->written = 0;
     if (state->is_deferred)
         return TRUE;
@@ -262,6 +282,7 @@ static void restore(KnobSet *knob_set, KnobState *state)
     g_autoptr(GError) error = NULL;
     if (knob_restore(state->knob, state->saved, &error)) {
         state->known = state->original;
+        state->before_hand_limit = 0;
         undo_journal_set(knob_set->journal, state->knob, NULL);
         g_clear_pointer(&state->saved, g_strfreev);
     } else if (!knob_set->restore_error) {
@@ -299,16 +320,29 @@ gboolean knob_set_commit(KnobSet *knob_set, GError **error)
     return undo_journal_write(knob_set->journal, is_fine ? error : NULL) && is_fine;
 }
 
+static gboolean check_none_is_absent(const KnobSet *knob_set, GError **error)
+{
+    g_autoptr(json_t) absent = undo_journal_entries(knob_set->journal);
+    FOR_EACH_KNOB (knob_set, state)
+        json_object_del(absent, state->knob->id);
+    return json_object_size(absent) == 0 ||
+           error_failed(error,
+                        "cannot restore %s while its CPUs are offline or its driver is unloaded; "
+                        "run 'jouleryd --restore' when it is back",
+                        json_object_iter_key(json_object_iter(absent)));
+}
+
 gboolean knob_set_restore(KnobSet *knob_set, gboolean keeps_budget, GError **error)
 {
-    knob_set_adopt_lower_clocks(knob_set);
+    knob_set_adopt_hand_limits(knob_set);
     FOR_EACH_KNOB (knob_set, state) {
         for (Layer layer = 0; layer < (keeps_budget ? LAYER_BUDGET : N_LAYERS); layer++)
             state->layers[layer] = 0;
     }
     return knob_set_commit(knob_set, error) &&
            (!knob_set->restore_error ||
-            error_failed(error, "cannot restore a setting: %s", knob_set->restore_error));
+            error_failed(error, "cannot restore a setting: %s", knob_set->restore_error)) &&
+           check_none_is_absent(knob_set, error);
 }
 
 gboolean knob_set_has_deferred(const KnobSet *knob_set)
@@ -320,26 +354,61 @@ gboolean knob_set_has_deferred(const KnobSet *knob_set)
     return FALSE;
 }
 
-void knob_set_adopt_lower_clocks(KnobSet *knob_set)
+static void adopt(KnobSet *knob_set, KnobState *state, double value)
 {
+    set_original(state, value);
+    undo_journal_set(knob_set->journal, state->knob, state->saved);
+    state->written = 0;
+}
+
+/* A limit that is raised to the site's value or beyond is no longer one. */
+static void follow_raised_limit(KnobSet *knob_set, KnobState *state, double now)
+{
+    double before = state->before_hand_limit;
+    state->before_hand_limit = 0;
+    state->effective = now;
+    adopt(knob_set, state, MAX(before, now));
+    if (now < knob_round(state->knob, state_value_before(state, N_LAYERS))) {
+        state->before_hand_limit = before;
+        adopt(knob_set, state, now);
+    }
+}
+
+/* The kernel does not show every source of a limit. So a lowered clock is written again: a limit
+ * set by hand gives way to that, and a mask does not. */
+void knob_set_adopt_hand_limits(KnobSet *knob_set)
+{
+    g_autoptr(GArray) lowered = g_array_new(FALSE, FALSE, sizeof(KnobChange));
     FOR_EACH_KNOB (knob_set, state) {
         const Knob *knob = state->knob;
         double now = 0;
         if (knob->control != CONTROL_FREQ || state->written == 0 || state->layers[LAYER_JOB] > 0 ||
-            !knob_read(knob, &now) || now >= state->effective || now >= knob->shown_max ||
-            now == knob->base || is_masked(knob))
+            !knob_read(knob, &now))
             continue;
-        state->effective = now;
-        state->written = 0;
-        set_original(state, now);
-        undo_journal_set(knob_set->journal, knob, state->saved);
+        KnobChange change = {.state = state, .before = now, .after = state->written};
+        if (state->before_hand_limit > 0 && now > state->original)
+            follow_raised_limit(knob_set, state, now);
+        else if (now < state->effective && now < knob->shown_max && now != knob->base &&
+                 !is_masked(knob) && knob_write(knob, state->written, FALSE, state->saved, NULL))
+            g_array_append_val(lowered, change);
+    }
+    int64_t deadline_ns = clock_now_ns() + SETTLE_NS;
+    for (guint i = 0; i < lowered->len; i++) {
+        const KnobChange *change = &g_array_index(lowered, KnobChange, i);
+        KnobState *state = change->state;
+        read_back(change, deadline_ns, NULL);
+        if (state->effective <= change->before)
+            continue;
+        if (state->before_hand_limit == 0)
+            state->before_hand_limit = state->original;
+        adopt(knob_set, state, change->before);
     }
 }
 
 void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks)
 {
     if (!skips_clocks)
-        knob_set_adopt_lower_clocks(knob_set);
+        knob_set_adopt_hand_limits(knob_set);
     FOR_EACH_KNOB (knob_set, state) {
         double now = 0;
         if (skips_clocks && state->knob->cpus)

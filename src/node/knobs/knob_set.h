@@ -26,9 +26,10 @@ typedef struct {
     double layers[N_LAYERS]; /* 0 where not set */
     gconstpointer holder;    /* the lease that set its job layer */
 
-    GStrv saved;     /* NULL while the knob is as we found it */
-    double original; /* its value before we changed it */
-    double written;  /* 0 where a write is due */
+    GStrv saved;              /* NULL while the knob is as we found it */
+    double original;          /* its value before we changed it */
+    double before_hand_limit; /* what `original` was until a limit set by hand replaced it, or 0 */
+    double written;           /* 0 where a write is due */
     double effective;
     int disturbances; /* how often someone else has overwritten it */
 
@@ -86,8 +87,8 @@ void knob_set_reassert(KnobSet *knob_set, gboolean skips_clocks);
 gboolean knob_set_has_deferred(const KnobSet *knob_set);
 
 /* Where only the site's settings hold a CPU's clock, and someone has since set it lower by hand,
- * takes that as its original value. */
-void knob_set_adopt_lower_clocks(KnobSet *knob_set);
+ * takes that as its original value, until it is raised again. The caller commits. */
+void knob_set_adopt_hand_limits(KnobSet *knob_set);
 
 /* Whether the firmware has locked the knob. */
 gboolean state_is_locked(KnobState *state);

@@ -70,6 +70,11 @@ void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved
     journal->has_changed = TRUE;
 }
 
+json_t *undo_journal_entries(const UndoJournal *journal)
+{
+    return json_copy(journal->knobs);
+}
+
 gboolean undo_journal_is_empty(const UndoJournal *journal)
 {
     return json_object_size(journal->knobs) == 0;

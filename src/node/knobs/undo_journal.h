@@ -17,6 +17,9 @@ GStrv undo_journal_get(UndoJournal *journal, const Knob *knob);
 /* Changes the journal in memory. A NULL `saved` removes the knob. */
 void undo_journal_set(UndoJournal *journal, const Knob *knob, char *const *saved);
 
+/* A new object, whose keys are the knobs' ids. */
+json_t *undo_journal_entries(const UndoJournal *journal);
+
 gboolean undo_journal_is_empty(const UndoJournal *journal);
 
 /* Writes it, if it has changed. An empty journal has no file. */

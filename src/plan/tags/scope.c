@@ -113,12 +113,22 @@ static double delivered_mhz(const TagScope *scope, const json_t *summary, double
     return MAX(mhz, 0);
 }
 
+/* A run at what was then the default may have boosted, so with no delivered clock it cannot stand
+ * for that step now that there is one above it. */
+static gboolean may_have_boosted(const TagScope *scope, const json_t *summary)
+{
+    double top_mhz = json_get_number(json_object_get(summary, "policy"), "default");
+    return scope->control == CONTROL_FREQ && top_mhz > 0 && top_mhz < scope->default_setting &&
+           requested(summary, CONTROL_FREQ) == top_mhz &&
+           json_get_number(summary, "delivered_mhz") == 0;
+}
+
 TagRun tag_scope_run(const TagScope *scope, const json_t *summary)
 {
     const json_t *workload = json_object_get(summary, "workload"),
                  *counters = json_object_get(summary, "counters");
     RunFigures figures = figures_read(summary);
-    if (is_unreliable(summary, &figures))
+    if (is_unreliable(summary, &figures) || may_have_boosted(scope, summary))
         return (TagRun){.has_failed = TRUE};
 
     double time_s = figures.time_s, job_j = figures.total.job.value_j;
