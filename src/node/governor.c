@@ -7,6 +7,7 @@
 /* The rest of the node cannot be capped, so the budget reserves its recent peak power. That peak
  * decays by this factor at each step. */
 #define REST_MEMORY 0.98
+#define METERED_REST_MEMORY 0.9999
 
 static gboolean is_measured_cap(const Governor *governor, const KnobState *state)
 {
@@ -79,11 +80,11 @@ static void hold_budget(Governor *governor)
     g_autoptr(GPtrArray) states = g_ptr_array_new();
     double rest_w = 0;
     g_autoptr(GArray) consumers = list_consumers(governor, states, &rest_w);
-    /* Once the node's meter is gone, nothing can show that the rest has fallen. */
-    gboolean has_meter = monitor_part_w(governor->monitor, "node") > 0;
-    governor->had_meter |= has_meter;
-    governor->rest_w =
-        MAX(rest_w, governor->rest_w * (has_meter || !governor->had_meter ? REST_MEMORY : 1));
+    governor->rest_w = MAX(rest_w, governor->rest_w * REST_MEMORY);
+    if (monitor_part_w(governor->monitor, "node") > 0)
+        governor->metered_rest_w = MAX(rest_w, governor->metered_rest_w * METERED_REST_MEMORY);
+    else
+        governor->rest_w = MAX(governor->rest_w, governor->metered_rest_w);
     watts_divide((Consumer *)consumers->data, consumers->len,
                  governor->budget_w / (1 + GOVERNOR_MARGIN) - governor->rest_w);
     for (guint i = 0; i < states->len; i++)
@@ -118,5 +119,5 @@ void governor_step(Governor *governor)
     if (governor->budget_w > 0)
         hold_budget(governor);
     else
-        governor->rest_w = 0;
+        governor->rest_w = governor->metered_rest_w = 0;
 }

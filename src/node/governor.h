@@ -19,8 +19,8 @@ typedef struct {
     double budget_w; /* 0 for none */
     gboolean is_proportional;
 
-    double rest_w;      /* the recent peak power of everything that is not capped */
-    gboolean had_meter; /* of the whole node */
+    double rest_w;         /* the recent peak power of everything that is not capped */
+    double metered_rest_w; /* its peak over minutes, kept for when the node's meter goes */
     CpuLoad load;
 } Governor;
 

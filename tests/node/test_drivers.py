@@ -152,9 +152,8 @@ def test_a_node_cap_holds_after_the_nodes_meter_has_gone(joulery, emulate, joule
         "file = power1_average\nmeasures = *\nupdate_ms = 1\nwindow_ms = 0\n",
     )
     ClusterNode(joulery, jouleryd, "[limits]\nmax-node-cap = 330W")
-    wait_until(lambda: 315 < true_w(machine) <= 330)
-    machine.control(f"unload {METER}", "await intel-rapl:0 50")
-    assert true_w(machine) < 335
+    machine.control("await meter 20", f"unload {METER}", "await intel-rapl:0 50")
+    assert true_w(machine) < 333
 
 
 def test_a_reader_keeps_the_channels_that_it_was_told_of(joulery, emulate, jouleryd):
