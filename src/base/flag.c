@@ -96,9 +96,10 @@ const FlagInfo FLAGS[N_FLAGS] = {
                          "Part of the trace could not be written or read. The totals are whole"},
     [FLAG_SETTING_LOST] = {"setting-lost", "A clock or cap ended before the job did",
                            EFFECT_SETTINGS_CHANGED},
-    [FLAG_SETTING_DISTURBED] = {"setting-disturbed",
-                                "Another program overwrote a clock or cap during the job",
-                                EFFECT_SETTINGS_CHANGED},
+    [FLAG_SETTING_DISTURBED] =
+        {"setting-disturbed",
+         "Another program overwrote a clock or cap, or a new device went without it",
+         EFFECT_SETTINGS_CHANGED},
     [FLAG_SETTING_REFUSED] = {"setting-refused",
                               "The site did not allow a setting that a Slurm job asked for. The "
                               "job ran with the site's defaults"},

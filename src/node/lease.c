@@ -11,8 +11,9 @@
 struct Lease {
     Node *node;
     Settings settings;
-    int n_knobs;       /* that it should hold */
-    guint n_lost_caps; /* the knob set's count when it was granted */
+    int n_knobs;             /* that it should hold */
+    guint n_lost_caps;       /* the knob set's count when it was granted */
+    int n_whole[N_CONTROLS]; /* how many knobs a control had, where it took them all */
     gboolean is_cap_estimated;
     ClockSampler *clock_sampler; /* NULL unless it sets a CPU's clock */
 };
@@ -126,6 +127,7 @@ static gboolean take_knobs(Lease *lease, const ClientRights *rights, const Reque
     if (n_taken == 0)
         return error_failed(error, "none of the devices that have it is this job's");
     gboolean has_all = n_taken == count_knobs(node, control);
+    lease->n_whole[control] = has_all ? n_taken : 0;
     FOR_EACH_KNOB (node->knob_set, state) {
         if (state->holder == lease && state->knob->control == control &&
             !check_knob(lease, rights, state, has_all, error))
@@ -306,6 +308,12 @@ json_t *lease_release(Lease *lease)
         (node->governor_holder == lease && node->knob_set->n_lost_caps != lease->n_lost_caps))
         flag_add(flags, FLAG_SETTING_LOST,
                  "the driver of one of the job's settings went away while the job ran");
+    for (Control control = 0; control < N_CONTROLS; control++) {
+        if (lease->n_whole[control] > 0 && count_knobs(node, control) > lease->n_whole[control])
+            flag_add(flags, FLAG_SETTING_DISTURBED,
+                     "a CPU or device came while the job ran, and did not get its %s",
+                     CONTROLS[control].name);
+    }
     if (lease->is_cap_estimated)
         flag_add(flags, FLAG_CAP_ESTIMATED,
                  "the node's meter averages over a longer time than it had been watched, so at "

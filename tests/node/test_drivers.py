@@ -127,6 +127,16 @@ def test_a_cpu_that_goes_offline_is_restored_on_its_return(joulery, emulate, jou
     wait_until(lambda: machine.read(POLICY + "3/scaling_max_freq") == "2400000")
 
 
+def test_a_cpu_that_comes_online_without_the_jobs_clock_is_flagged(joulery, emulate, jouleryd):
+    machine = emulate("knobs")
+    machine.control("offline 3")
+    jouleryd()
+    job = hold(joulery, "--freq=1500")
+    machine.control("online 3")
+    job.communicate()
+    assert "setting-disturbed" in flag_codes(joulery.json("show"))
+
+
 def test_a_daemon_that_cannot_restore_an_offline_cpu_says_so(emulate, jouleryd):
     machine = emulate("knobs")
     daemon = jouleryd("[limits]\nmax-freq = 1.5GHz")

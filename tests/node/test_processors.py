@@ -321,3 +321,22 @@ def test_a_default_run_that_may_have_boosted_does_not_stand_for_the_base_clock(j
     joulery.run(*POLICY_RUN, "true")
     rows = joulery.json("tags", "solver")["tags"][0]["settings"]
     assert [row["mhz"] for row in rows if row["observed"]] == [3400]
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_a_limit_from_an_unseen_source_is_not_restored(joulery, emulate, jouleryd, from_the_start):
+    machine = emulate("knobs")
+    (machine.root / COOLING).write_text("2")
+    machine.control("unload /sys/class/thermal/*")
+    if from_the_start:
+        jouleryd()
+    joulery("run", "--freq=1300", "true")
+    machine.control("load /sys/class/thermal/*")
+    (machine.root / COOLING).write_text("0")
+    assert clocks_mhz(machine) == [2400] * 8
+
+
+def test_a_limit_set_by_hand_costs_the_other_cores_no_boost(joulery, emulate):
+    machine = emulate("knobs", EPYC)
+    limit(machine).write_text("2000000")
+    assert clocks_during(joulery, machine, "--freq=1500", "--cpus=0")[:2] == [1500, 3400]

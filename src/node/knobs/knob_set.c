@@ -176,74 +176,12 @@ static void set_original(KnobState *state, double value)
     state->saved[0] = g_strdup_printf("%.0f", value * state->knob->scale);
 }
 
-/* A masked knob's own value cannot be read, and a write would lose it, so the write is put off
- * while the mask is low enough, unless it is for a site's limit. Otherwise, restoring the value
- * that shows would make a passing limit permanent. The last known value is saved instead, or else
- * the highest. */
-static gboolean save(KnobSet *knob_set, KnobState *state, GError **error)
-{
-    const Knob *knob = state->knob;
-    double before = state->effective;
-    state->effective = state_original(state);
-    gboolean has_mask = (state->is_deferred && state->effective == before) || is_masked(knob);
-    state->is_deferred = has_mask && state->layers[LAYER_SITE] == 0 &&
-                         state_value_before(state, N_LAYERS) >= state->effective;
-    state->written = 0;
-    if (state->is_deferred)
-        return TRUE;
-    if (!(state->saved = knob_save(knob, error)))
-        return FALSE;
-    state->is_guessed = has_mask && !state->was_masked;
-    state->was_masked = has_mask;
-    if (has_mask)
-        set_original(state, state->known < state->effective ? knob->max : state->known);
-    undo_journal_set(knob_set->journal, knob, state->saved);
-    return TRUE;
-}
-
-static gboolean save_new(KnobSet *knob_set, GError **error)
-{
-    FOR_EACH_KNOB (knob_set, state) {
-        state->is_deferred &= has_layers(state);
-        if (!state->saved && has_layers(state) && !save(knob_set, state, error))
-            return FALSE;
-    }
-    return undo_journal_write(knob_set->journal, error);
-}
-
 /* One knob's change within a commit. */
 typedef struct {
     KnobState *state;
     double before, after;
     gboolean is_restore;
 } KnobChange;
-
-static int compare_changes(gconstpointer a, gconstpointer b)
-{
-    const KnobChange *left = a, *right = b;
-    return (left->after > left->before) - (right->after > right->before);
-}
-
-/* Caps are lowered before any is raised, so their sum never exceeds both the old and the new
- * one. */
-static GArray *list_changes(KnobSet *knob_set)
-{
-    GArray *changes = g_array_new(FALSE, FALSE, sizeof(KnobChange));
-    FOR_EACH_KNOB (knob_set, state) {
-        if (!state->saved)
-            continue;
-        KnobChange change = {.state = state,
-                             .before = state->effective,
-                             .after = state->original,
-                             .is_restore = !has_layers(state)};
-        if (!change.is_restore)
-            change.after = knob_round(state->knob, state_value_before(state, N_LAYERS));
-        if (change.is_restore || change.after != state->written)
-            g_array_append_val(changes, change);
-    }
-    g_array_sort(changes, compare_changes);
-    return changes;
-}
 
 static double rounding(const Knob *knob)
 {
@@ -275,6 +213,117 @@ static gboolean read_back(const KnobChange *change, int64_t deadline_ns, GError 
            error_failed(error, "%s was set to %s but shows %s", knob->id,
                         control_format(knob->control, change->after).text,
                         control_format(knob->control, state->effective).text);
+}
+
+/* The kernel does not show every source of a limit. So a higher value is written: a limit set by
+ * hand gives way to it, and a mask leaves `effective` as it was before. */
+static void try_raising(GArray *changes)
+{
+    for (guint i = 0; i < changes->len; i++) {
+        const KnobChange *change = &g_array_index(changes, KnobChange, i);
+        knob_write(change->state->knob, change->after, FALSE, change->state->saved, NULL);
+    }
+    int64_t deadline_ns = clock_now_ns() + SETTLE_NS;
+    for (guint i = 0; i < changes->len; i++)
+        read_back(&g_array_index(changes, KnobChange, i), deadline_ns, NULL);
+}
+
+static gboolean is_clock_limited(const Knob *knob, double value)
+{
+    return knob->control == CONTROL_FREQ && value < knob->shown_max && value != knob->base;
+}
+
+/* It skips the base clock, since to write that would switch boost off. */
+static double step_above(const Knob *knob, double value)
+{
+    double above = value;
+    do
+        above += ROUNDING_MHZ;
+    while (above < knob->shown_max && knob_round(knob, above) <= value);
+    return above < knob->shown_max ? knob_round(knob, above) : knob->max;
+}
+
+/* To restore the value that a masked knob shows would make a passing limit permanent. The last
+ * known value is saved instead, or else the highest. */
+static void save_unmasked(KnobSet *knob_set, KnobState *state, gboolean has_mask)
+{
+    state->is_guessed = has_mask && !state->was_masked;
+    state->was_masked = has_mask;
+    if (has_mask)
+        set_original(state, state->known <= state->effective ? state->knob->max : state->known);
+    undo_journal_set(knob_set->journal, state->knob, state->saved);
+}
+
+/* A masked knob's own value cannot be read, and a write would lose it, so the write is put off
+ * while the mask is low enough, unless it is for a site's limit. A clock that is limited for no
+ * visible reason is added to `doubtful`. */
+static gboolean save(KnobSet *knob_set, KnobState *state, GArray *doubtful, GError **error)
+{
+    const Knob *knob = state->knob;
+    double before = state->effective;
+    state->effective = state_original(state);
+    gboolean has_mask = (state->is_deferred && state->effective == before) || is_masked(knob);
+    state->is_deferred = has_mask && state->layers[LAYER_SITE] == 0 &&
+                         state_value_before(state, N_LAYERS) >= state->effective;
+    state->written = 0;
+    if (state->is_deferred)
+        return TRUE;
+    if (!(state->saved = knob_save(knob, error)))
+        return FALSE;
+    if (has_mask || !is_clock_limited(knob, state->effective)) {
+        save_unmasked(knob_set, state, has_mask);
+        return TRUE;
+    }
+    KnobChange trial = {
+        .state = state, .before = state->effective, .after = step_above(knob, state->effective)};
+    g_array_append_val(doubtful, trial);
+    undo_journal_set(knob_set->journal, knob, state->saved);
+    return TRUE;
+}
+
+static gboolean save_new(KnobSet *knob_set, GError **error)
+{
+    g_autoptr(GArray) doubtful = g_array_new(FALSE, FALSE, sizeof(KnobChange));
+    FOR_EACH_KNOB (knob_set, state) {
+        state->is_deferred &= has_layers(state);
+        if (!state->saved && has_layers(state) && !save(knob_set, state, doubtful, error))
+            return FALSE;
+    }
+    if (!undo_journal_write(knob_set->journal, error))
+        return FALSE;
+    try_raising(doubtful);
+    for (guint i = 0; i < doubtful->len; i++) {
+        const KnobChange *trial = &g_array_index(doubtful, KnobChange, i);
+        save_unmasked(knob_set, trial->state, trial->state->effective <= trial->before);
+    }
+    return undo_journal_write(knob_set->journal, error);
+}
+
+static int compare_changes(gconstpointer a, gconstpointer b)
+{
+    const KnobChange *left = a, *right = b;
+    return (left->after > left->before) - (right->after > right->before);
+}
+
+/* Caps are lowered before any is raised, so their sum never exceeds both the old and the new
+ * one. */
+static GArray *list_changes(KnobSet *knob_set)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(KnobChange));
+    FOR_EACH_KNOB (knob_set, state) {
+        if (!state->saved)
+            continue;
+        KnobChange change = {.state = state,
+                             .before = state->effective,
+                             .after = state->original,
+                             .is_restore = !has_layers(state)};
+        if (!change.is_restore)
+            change.after = knob_round(state->knob, state_value_before(state, N_LAYERS));
+        if (change.is_restore || change.after != state->written)
+            g_array_append_val(changes, change);
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
 }
 
 static void restore(KnobSet *knob_set, KnobState *state)
@@ -374,8 +423,6 @@ static void follow_raised_limit(KnobSet *knob_set, KnobState *state, double now)
     }
 }
 
-/* The kernel does not show every source of a limit. So a lowered clock is written again: a limit
- * set by hand gives way to that, and a mask does not. */
 void knob_set_adopt_hand_limits(KnobSet *knob_set)
 {
     g_autoptr(GArray) lowered = g_array_new(FALSE, FALSE, sizeof(KnobChange));
@@ -388,15 +435,13 @@ void knob_set_adopt_hand_limits(KnobSet *knob_set)
         KnobChange change = {.state = state, .before = now, .after = state->written};
         if (state->before_hand_limit > 0 && now > state->original)
             follow_raised_limit(knob_set, state, now);
-        else if (now < state->effective && now < knob->shown_max && now != knob->base &&
-                 !is_masked(knob) && knob_write(knob, state->written, FALSE, state->saved, NULL))
+        else if (now < state->effective && is_clock_limited(knob, now) && !is_masked(knob))
             g_array_append_val(lowered, change);
     }
-    int64_t deadline_ns = clock_now_ns() + SETTLE_NS;
+    try_raising(lowered);
     for (guint i = 0; i < lowered->len; i++) {
         const KnobChange *change = &g_array_index(lowered, KnobChange, i);
         KnobState *state = change->state;
-        read_back(change, deadline_ns, NULL);
         if (state->effective <= change->before)
             continue;
         if (state->before_hand_limit == 0)
